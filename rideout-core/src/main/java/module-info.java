@@ -1,0 +1,10 @@
+import org.jspecify.annotations.NullMarked;
+
+/** Policy, retry, circuit, ramp, budget, bulkhead and events. */
+@NullMarked
+module dev.rideout {
+    requires static transitive org.jspecify;
+    requires org.slf4j;
+
+    exports dev.rideout;
+}
