@@ -4,7 +4,11 @@ import org.jspecify.annotations.NullMarked;
 @NullMarked
 module dev.rideout {
     requires static transitive org.jspecify;
+    requires java.sql;
     requires org.slf4j;
 
     exports dev.rideout;
+    exports dev.rideout.spi;
+
+    uses dev.rideout.Listener;
 }

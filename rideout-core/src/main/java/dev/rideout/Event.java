@@ -1,0 +1,102 @@
+package dev.rideout;
+
+import java.time.Duration;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Something that happened to a dependency. A {@code cause} is a class name and a SQLState, never an exception's
+ * message, which may quote a payload or a bind value.
+ *
+ * <pre>{@code
+ * if (event instanceof Event.Retrying retry) retries.increment();
+ * }</pre>
+ */
+public sealed interface Event {
+    /** The name of the dependency. */
+    String dependency();
+
+    /** When it happened. */
+    Instant at();
+
+    /** Attempt number {@code attempt} failed, and another follows after {@code delay}. */
+    record Retrying(String dependency, Instant at, int attempt, Duration delay, String cause) implements Event {}
+
+    /** The failure report: a call ended in a failure that was not permanent. */
+    record GaveUp(String dependency, Instant at, int attempts, Duration elapsed, Reason reason, String cause)
+            implements Event {
+        /** Why there was no further attempt. */
+        public enum Reason {
+            /** A limit on attempts or time was reached, in a module that runs its own loop. */
+            LIMIT_REACHED,
+            /** {@code max-attempts} were made. */
+            ATTEMPTS_USED,
+            /** The next attempt could not have started before the deadline. */
+            DEADLINE,
+            /** The retry budget is empty. */
+            BUDGET_EMPTY,
+            /** The circuit opened. */
+            CIRCUIT_OPEN,
+            /** Too many callers were waiting, or the executor refused the retry. */
+            SHED,
+            /** The call may have been applied, so repeating it might apply it twice. */
+            UNSAFE_TO_REPEAT,
+            /** An inner layer has retried this failure. */
+            ALREADY_RETRIED,
+            /** The thread was interrupted. */
+            INTERRUPTED
+        }
+    }
+
+    /** The circuit moved. */
+    record StateChanged(String dependency, Instant at, CircuitState from, CircuitState to) implements Event {}
+
+    /** A probe failed or expired; {@code probe} counts from 1 in each outage. */
+    record ProbeFailed(String dependency, Instant at, int probe, String cause) implements Event {}
+
+    /** The ramp now admits {@code limit} calls at a time, and holds {@code waiting} back. */
+    record RampChanged(String dependency, Instant at, int limit, int waiting) implements Event {}
+
+    /** The open circuit turned {@code calls} away in the last second. */
+    record Rejected(String dependency, Instant at, long calls) implements Event {}
+
+    /** A call was turned away because too many were waiting. */
+    record Shed(String dependency, Instant at) implements Event {}
+
+    /** The listener that receives this was too slow, and missed {@code events}. */
+    record Dropped(String dependency, Instant at, long events) implements Event {}
+
+    /** A connection to the database broke. */
+    record ConnectionLost(String dependency, Instant at, String cause) implements Event {}
+
+    /** A broken connection was replaced. */
+    record Reconnected(String dependency, Instant at, Duration after) implements Event {}
+
+    /** A transaction ran again on a new connection, with the same results. */
+    record Replayed(String dependency, Instant at, int steps) implements Event {}
+
+    /** A lost transaction could not be replayed. Nothing of it was committed. */
+    record ReplayRefused(String dependency, Instant at, String reason) implements Event {}
+
+    /** The outcome of a commit whose reply was lost has been proved. */
+    record CommitSettled(String dependency, Instant at, boolean committed) implements Event {}
+
+    /** The outcome of a commit is unknown. With an {@code id}, it can be settled later. */
+    record CommitUnknown(
+            String dependency, Instant at, @Nullable String id) implements Event {}
+
+    /** Something that a person should hear of. */
+    record Alert(String dependency, Instant at, Kind kind, String message) implements Event {
+        /** What the alert is about. */
+        public enum Kind {
+            /** The circuit opened. Raised once per outage. */
+            CIRCUIT_OPENED,
+            /** The circuit closed after {@link #CIRCUIT_OPENED}. */
+            RECOVERED,
+            /** The server no longer has a commit that it acknowledged. */
+            DATA_LOST,
+            /** Commits run without the guard, so a lost reply can't be settled. */
+            UNGUARDED
+        }
+    }
+}

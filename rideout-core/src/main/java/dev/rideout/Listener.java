@@ -1,0 +1,16 @@
+package dev.rideout;
+
+/**
+ * Receives events in order, one at a time, off the caller's thread. It may block or throw: only its own events are
+ * delayed or dropped. Implementations registered with {@link java.util.ServiceLoader} hear every dependency, through
+ * one instance for each.
+ *
+ * <pre>{@code
+ * Listener pager = event -> { if (event instanceof Event.Alert alert) page(alert.message()); };
+ * }</pre>
+ */
+@FunctionalInterface
+public interface Listener {
+    /** Handles one event. */
+    void on(Event event);
+}

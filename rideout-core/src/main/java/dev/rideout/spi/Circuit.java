@@ -1,0 +1,388 @@
+package dev.rideout.spi;
+
+import static dev.rideout.CircuitState.CLOSED;
+import static dev.rideout.CircuitState.HALF_OPEN;
+import static dev.rideout.CircuitState.OPEN;
+import static dev.rideout.CircuitState.RAMPING;
+import static dev.rideout.CircuitState.RECONNECTING;
+
+import dev.rideout.CircuitOpenException;
+import dev.rideout.CircuitState;
+import dev.rideout.Clock;
+import dev.rideout.Event;
+import dev.rideout.Policy;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
+
+/** The state machine behind a {@link Gate}. Every transition happens under the monitor, and in this file. */
+final class Circuit {
+    private static final int FIRST_RAMP_LIMIT = 2;
+    private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(5);
+    private static final Duration PERMIT_TIMEOUT = Duration.ofSeconds(10);
+    private static final Duration RELAPSE_WINDOW = Duration.ofMinutes(1);
+
+    private final String name;
+    private final Policy policy;
+    private final Clock clock;
+    private final RandomGenerator random;
+    private final Events events;
+    private final Monitor monitor = new Monitor();
+    private final Health health;
+    private final Waiters<Permit> waiters;
+    private final @Nullable Prober prober;
+    private final Duration permitTimeout;
+
+    private volatile Phase phase;
+    /** The circuit closed on a probe's word alone, and no call has succeeded since. */
+    private volatile boolean unproven;
+
+    private Outage outage;
+
+    Circuit(String name, Policy policy, Clock clock, RandomGenerator random, @Nullable Probe probe, Events events) {
+        this.name = name;
+        this.policy = policy;
+        this.clock = clock;
+        this.random = random;
+        this.events = events;
+        health = new Health(policy, clock.nanoTime());
+        waiters = new Waiters<>(name, policy.maxWaiting().orElse(Integer.MAX_VALUE), clock, monitor, Permit::release);
+        permitTimeout = policy.attemptTimeout().orElse(PERMIT_TIMEOUT);
+        Duration probeTimeout = policy.attemptTimeout().orElse(PROBE_TIMEOUT);
+        prober = probe == null ? null : new Prober(probe, probeTimeout, clock, monitor, this::ramp, this::probeFailed);
+        phase = new Phase(CLOSED);
+        outage = new Outage(clock.nanoTime());
+    }
+
+    CircuitState state() {
+        return phase.state;
+    }
+
+    Waiters<Permit> waiters() {
+        return waiters;
+    }
+
+    @Nullable
+    Permit pass(long now) {
+        Phase current = phase;
+        if (current.state != CLOSED) {
+            return null;
+        }
+        health.advance(now);
+        return current;
+    }
+
+    CompletableFuture<Permit> admit(Deadline deadline) {
+        Phase seen = phase;
+        if (seen.state == CLOSED) {
+            health.advance(clock.nanoTime());
+            return CompletableFuture.completedFuture(new Ticket(seen));
+        }
+        return seen.state == OPEN ? reject() : monitor.get(() -> admitOrQueue(deadline));
+    }
+
+    void shutDown() {
+        monitor.run(() -> {
+            stopProber();
+            phase.timer.cancel();
+            phase = new Phase(OPEN);
+            waiters.failAll(() -> new CircuitOpenException(name));
+        });
+    }
+
+    private CompletableFuture<Permit> admitOrQueue(Deadline deadline) {
+        if (phase.hasRoom()) {
+            return CompletableFuture.completedFuture(new Ticket(phase));
+        }
+        if (phase.state == OPEN || phase.state == HALF_OPEN) {
+            return reject();
+        }
+        phase.ramp.noteHeldBack();
+        if (waiters.isFull()) {
+            events.emit(new Event.Shed(name, clock.now()));
+        }
+        return waiters.join(deadline);
+    }
+
+    private CompletableFuture<Permit> reject() {
+        events.countRejection();
+        return CompletableFuture.failedFuture(new CircuitOpenException(name));
+    }
+
+    private void serveWaiters() {
+        while (waiters.size() > 0 && phase.hasRoom()) {
+            waiters.grant(new Ticket(phase));
+        }
+        if (waiters.size() > 0) {
+            phase.ramp.noteHeldBack();
+        }
+    }
+
+    // What happened.
+
+    private void failedWhileClosed(Throwable cause, boolean unreachable) {
+        long now = clock.nanoTime();
+        boolean lost = unreachable && prober != null;
+        if (!lost && !health.failed(now)) {
+            return;
+        }
+        if (!unproven || now - phase.began > RELAPSE_WINDOW.toNanos()) {
+            outage = new Outage(now);
+        } else if (outage.alerted) {
+            outage = outage.sequel(now);
+        } else if (lost) {
+            relapse(cause);
+            return;
+        }
+        if (lost) {
+            moveTo(RECONNECTING);
+        } else {
+            open(cause);
+        }
+        tryAgainLater();
+    }
+
+    private void probeFailed(Throwable cause) {
+        events.emit(new Event.ProbeFailed(name, clock.now(), outage.waits(), Causes.describe(cause)));
+        outage.failures++;
+        if (phase.state == RECONNECTING && outageIsPastLimits()) {
+            open(cause);
+        }
+        tryAgainLater();
+    }
+
+    private void succeededWhileRecovering() {
+        unproven = false;
+        if (phase.state == HALF_OPEN) {
+            ramp();
+            return;
+        }
+        Ramp.Step step = phase.ramp.succeeded();
+        if (step == Ramp.Step.FULL_LOAD) {
+            close();
+        } else if (step == Ramp.Step.GREW) {
+            outage.progressed(clock.nanoTime());
+            reportRamp();
+        }
+    }
+
+    private void failedWhileRecovering(Throwable cause, boolean unreachable, int stamp) {
+        boolean lost = unreachable && prober != null;
+        Ramp.Step step = lost || phase.state == HALF_OPEN ? Ramp.Step.COLLAPSED : phase.ramp.failed(stamp);
+        if (step == Ramp.Step.COLLAPSED) {
+            relapse(cause);
+        } else if (step == Ramp.Step.SHRANK) {
+            reportRamp();
+        }
+    }
+
+    // Where that leads.
+
+    private void relapse(Throwable cause) {
+        outage.relapsed();
+        if (prober == null || outageIsPastLimits()) {
+            open(cause);
+        } else {
+            moveTo(RECONNECTING);
+        }
+        tryAgainLater();
+    }
+
+    private void open(Throwable cause) {
+        moveTo(OPEN);
+        waiters.failAll(() -> new CircuitOpenException(name));
+        if (!outage.alerted) {
+            outage.alerted = true;
+            alert(
+                    Event.Alert.Kind.CIRCUIT_OPENED,
+                    "The circuit opened after " + Causes.describe(cause)
+                            + ". Calls fail at once until the server is back.");
+        }
+    }
+
+    private void tryAgainLater() {
+        if (prober == null) {
+            unlessMoved(outage.nextWait(policy.halfOpen(), random), () -> moveTo(HALF_OPEN));
+        } else {
+            Duration wait = outage.nextWait(policy.reconnect(), random);
+            prober.probeAfter(wait.compareTo(Policy.SHORTEST_PROBE_WAIT) < 0 ? Policy.SHORTEST_PROBE_WAIT : wait);
+        }
+    }
+
+    private void ramp() {
+        stopProber();
+        unproven = prober != null;
+        moveTo(RAMPING);
+        serveWaiters();
+        reportRamp();
+        closeWhenCalm();
+    }
+
+    /** There may be too few calls to finish a round. */
+    private void closeWhenCalm() {
+        unlessMoved(outage.calm(), () -> {
+            if (phase.ramp.stayedCalm() && waiters.size() == 0) {
+                close();
+            } else {
+                closeWhenCalm();
+            }
+        });
+    }
+
+    private void close() {
+        health.reset();
+        moveTo(CLOSED);
+        serveWaiters();
+        if (outage.alerted) {
+            Duration length = Duration.ofMillis((clock.nanoTime() - outage.began) / 1_000_000);
+            alert(
+                    Event.Alert.Kind.RECOVERED,
+                    "The circuit closed, " + Settings.text(length) + " after the outage began.");
+        }
+    }
+
+    private void moveTo(CircuitState state) {
+        Phase left = phase;
+        left.timer.cancel();
+        phase = new Phase(state);
+        events.emit(new Event.StateChanged(name, clock.now(), left.state, state));
+    }
+
+    private void unlessMoved(Duration delay, Runnable action) {
+        Phase armed = phase;
+        armed.timer = clock.schedule(delay, () -> armed.ifCurrent(action));
+    }
+
+    private boolean outageIsPastLimits() {
+        return health.pastLimits(outage.failures, clock.nanoTime() - outage.failingSince);
+    }
+
+    private void stopProber() {
+        if (prober != null) {
+            prober.stop();
+        }
+    }
+
+    private void reportRamp() {
+        events.emit(new Event.RampChanged(name, clock.now(), phase.ramp.limit(), waiters.size()));
+    }
+
+    private void alert(Event.Alert.Kind kind, String message) {
+        events.emit(new Event.Alert(name, clock.now(), kind, message));
+    }
+
+    /** One stay in one state. A closed phase is also the permit that all its calls share. */
+    private final class Phase implements Permit {
+        final CircuitState state;
+        final long began = clock.nanoTime();
+        final Ramp ramp;
+        Clock.Task timer = () -> {};
+
+        Phase(CircuitState state) {
+            this.state = state;
+            int places = switch (state) {
+                case RAMPING -> FIRST_RAMP_LIMIT;
+                case HALF_OPEN -> 1;
+                case CLOSED, RECONNECTING, OPEN -> 0;
+            };
+            ramp = new Ramp(places, policy.openAfterFailures());
+        }
+
+        boolean hasRoom() {
+            return state == CLOSED || ramp.hasRoom();
+        }
+
+        void ifCurrent(Runnable action) {
+            monitor.run(() -> {
+                if (phase == this) {
+                    action.run();
+                }
+            });
+        }
+
+        @Override
+        public void succeeded() {
+            if (phase == this) {
+                health.succeeded();
+                if (unproven) {
+                    unproven = false;
+                }
+            }
+        }
+
+        @Override
+        public void failed(Throwable cause) {
+            ifCurrent(() -> failedWhileClosed(cause, false));
+        }
+
+        @Override
+        public void unreachable(Throwable cause) {
+            ifCurrent(() -> failedWhileClosed(cause, true));
+        }
+
+        @Override
+        public void release() {}
+    }
+
+    /** A permit for one call. Unless the circuit is closed it holds a place, which it loses if it takes too long. */
+    private final class Ticket implements Permit {
+        private final Phase issuer;
+        private final AtomicBoolean ended = new AtomicBoolean();
+        private final int stamp;
+        private final Clock.Task expiry;
+        private boolean vacated;
+
+        Ticket(Phase issuer) {
+            this.issuer = issuer;
+            boolean limited = issuer.state != CLOSED;
+            stamp = limited ? issuer.ramp.take() : 0;
+            expiry = limited ? clock.schedule(permitTimeout, () -> vacate(issuer.ramp::noteExpired)) : () -> {};
+        }
+
+        @Override
+        public void succeeded() {
+            end(issuer::succeeded, Circuit.this::succeededWhileRecovering);
+        }
+
+        @Override
+        public void failed(Throwable cause) {
+            end(() -> issuer.failed(cause), () -> failedWhileRecovering(cause, false, stamp));
+        }
+
+        @Override
+        public void unreachable(Throwable cause) {
+            end(() -> issuer.unreachable(cause), () -> failedWhileRecovering(cause, true, stamp));
+        }
+
+        @Override
+        public void release() {
+            end(() -> {}, () -> {});
+        }
+
+        private void end(Runnable whileClosed, Runnable whileRecovering) {
+            if (!ended.compareAndSet(false, true)) {
+                return;
+            }
+            expiry.cancel();
+            if (issuer.state == CLOSED) {
+                whileClosed.run();
+            } else {
+                vacate(whileRecovering);
+            }
+        }
+
+        /** A verdict still counts after expiry, or calls slower than the timeout could never close the circuit. */
+        private void vacate(Runnable verdict) {
+            issuer.ifCurrent(() -> {
+                if (!vacated) {
+                    vacated = true;
+                    issuer.ramp.giveBack();
+                }
+                verdict.run();
+                serveWaiters();
+            });
+        }
+    }
+}

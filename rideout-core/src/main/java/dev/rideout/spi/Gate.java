@@ -1,0 +1,200 @@
+package dev.rideout.spi;
+
+import dev.rideout.CircuitOpenException;
+import dev.rideout.CircuitState;
+import dev.rideout.Clock;
+import dev.rideout.Event;
+import dev.rideout.Listener;
+import dev.rideout.Policy;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The circuit, prober, ramp and event stream of one remote thing.
+ *
+ * <pre>{@code
+ * Gate gate = Gate.builder("orders-db", policy).probe(() -> connect().close()).build();
+ * Permit permit = gate.enter(deadline);
+ * try {
+ *     Connection connection = connect();
+ *     permit.succeeded();
+ *     return connection;
+ * } catch (SQLException e) {
+ *     permit.unreachable(e);
+ *     throw e;
+ * } finally {
+ *     permit.release();
+ * }
+ * }</pre>
+ */
+public final class Gate implements AutoCloseable {
+    private final String name;
+    private final Clock clock;
+    private final RandomGenerator random;
+    private final Events events;
+    private final Circuit circuit;
+
+    private Gate(Builder builder) {
+        name = builder.name;
+        clock = builder.clock;
+        random = builder.random;
+        events = new Events(name, clock);
+        builder.listeners.forEach(events::add);
+        circuit = new Circuit(name, builder.policy, clock, random, builder.probe, events);
+    }
+
+    /** Starts a gate. The name appears in events, logs and errors, so it must hold no secret. */
+    public static Builder builder(String name, Policy policy) {
+        return new Builder(name, policy);
+    }
+
+    /** The name of the remote thing. */
+    public String name() {
+        return name;
+    }
+
+    /** The clock that this gate runs on. */
+    public Clock clock() {
+        return clock;
+    }
+
+    /** The source of this gate's jitter. */
+    public RandomGenerator random() {
+        return random;
+    }
+
+    /** Where the circuit stands. */
+    public CircuitState state() {
+        return circuit.state();
+    }
+
+    /** How many callers wait for the prober or the ramp. */
+    public int waiting() {
+        return circuit.waiters().size();
+    }
+
+    /**
+     * Asks for a permit. The future is pending while the gate is reconnecting or the ramp is full, and fails with a
+     * {@link dev.rideout.RejectedException}. Its dependents may run on a timer's thread, so they must not block.
+     * Cancelling it withdraws the request; if it is too late to cancel, the permit is the caller's to end.
+     */
+    public CompletableFuture<Permit> admit(Deadline deadline) {
+        return circuit.admit(deadline);
+    }
+
+    /** Like {@link #admit}, but blocks and throws. An interrupt withdraws the request, and leaks no permit. */
+    public Permit enter(Deadline deadline) throws InterruptedException {
+        return circuit.waiters().await(admit(deadline));
+    }
+
+    /**
+     * The way in that takes no lock and allocates nothing. It gives a permit if the circuit is closed, and null if the
+     * caller must ask {@link #admit}. The permit is shared between calls, so each verdict given to it counts.
+     *
+     * @param now a fresh reading of the clock's {@link Clock#nanoTime}
+     * @throws CircuitOpenException if the circuit is open
+     */
+    public @Nullable Permit pass(long now) {
+        Permit permit = circuit.pass(now);
+        if (permit == null && circuit.state() == CircuitState.OPEN) {
+            events.countRejection();
+            throw new CircuitOpenException(name);
+        }
+        return permit;
+    }
+
+    /** The time to stamp on an event. */
+    public Instant now() {
+        return clock.now();
+    }
+
+    /** Sends an event to every listener, without waiting for any. */
+    public void emit(Event event) {
+        events.emit(event);
+    }
+
+    /** Adds a listener for the events from now on. */
+    public void addListener(Listener listener) {
+        events.add(Objects.requireNonNull(listener, "listener"));
+    }
+
+    /** Reports that an attempt, counted from 1, failed and that another follows. */
+    public void retrying(int attempt, Duration wait, Throwable cause) {
+        emit(new Event.Retrying(name, now(), attempt, wait, Causes.describe(cause)));
+    }
+
+    /** Emits the failure report of a call that ran out of attempts or time. */
+    public void gaveUp(int attempts, Duration elapsed, Throwable cause) {
+        gaveUp(attempts, elapsed, Event.GaveUp.Reason.LIMIT_REACHED, cause);
+    }
+
+    /** Emits the failure report of a call. */
+    public void gaveUp(int attempts, Duration elapsed, Event.GaveUp.Reason reason, Throwable cause) {
+        emit(new Event.GaveUp(name, now(), attempts, elapsed, reason, Causes.describe(cause)));
+    }
+
+    /** Reports a call that a {@link Bulkhead} shed. The gate reports those that it sheds itself. */
+    public void shed() {
+        emit(new Event.Shed(name, now()));
+    }
+
+    /** Stops the prober and fails the waiters. From now on the circuit is open, with no alert. */
+    @Override
+    public void close() {
+        circuit.shutDown();
+    }
+
+    /** Collects the optional parts of a gate. */
+    public static final class Builder {
+        private final String name;
+        private final Policy policy;
+        private final List<Listener> listeners = new ArrayList<>();
+        private Clock clock = Clock.system();
+        private RandomGenerator random = () -> ThreadLocalRandom.current().nextLong();
+        private @Nullable Probe probe;
+
+        private Builder(String name, Policy policy) {
+            if (name.isBlank()) {
+                throw new IllegalArgumentException("A dependency needs a name, for its logs and alerts");
+            }
+            this.name = name;
+            this.policy = Objects.requireNonNull(policy, "policy");
+        }
+
+        /** Replaces the system clock. */
+        public Builder clock(Clock clock) {
+            this.clock = Objects.requireNonNull(clock, "clock");
+            return this;
+        }
+
+        /** Replaces the source of jitter. It must be safe for all the threads that use the gate. */
+        public Builder random(RandomGenerator random) {
+            this.random = Objects.requireNonNull(random, "random");
+            return this;
+        }
+
+        /** Lets callers wait out an outage while one prober watches the server. */
+        public Builder probe(Probe probe) {
+            this.probe = Objects.requireNonNull(probe, "probe");
+            return this;
+        }
+
+        /** Adds a listener. */
+        public Builder listener(Listener listener) {
+            listeners.add(Objects.requireNonNull(listener, "listener"));
+            return this;
+        }
+
+        /** A closed gate. It starts no thread until something fails. */
+        public Gate build() {
+            return new Gate(this);
+        }
+    }
+}
