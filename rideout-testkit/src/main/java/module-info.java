@@ -9,4 +9,5 @@ module dev.rideout.testkit {
     requires static com.h2database;
 
     exports dev.rideout.testkit;
+    exports dev.rideout.testkit.clock;
 }

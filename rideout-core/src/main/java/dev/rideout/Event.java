@@ -22,7 +22,7 @@ public sealed interface Event {
     /** Attempt number {@code attempt} failed, and another follows after {@code delay}. */
     record Retrying(String dependency, Instant at, int attempt, Duration delay, String cause) implements Event {}
 
-    /** The failure report: a call ended in a failure that was not permanent. */
+    /** The failure report: a call failed, other than by a permanent failure or a rejection at its first attempt. */
     record GaveUp(String dependency, Instant at, int attempts, Duration elapsed, Reason reason, String cause)
             implements Event {
         /** Why there was no further attempt. */
@@ -43,6 +43,8 @@ public sealed interface Event {
             UNSAFE_TO_REPEAT,
             /** An inner layer has retried this failure. */
             ALREADY_RETRIED,
+            /** After a retry, the call failed in a way that no retry can mend. */
+            PERMANENT,
             /** The thread was interrupted. */
             INTERRUPTED
         }

@@ -22,7 +22,7 @@ final class Circuit {
     private static final int FIRST_RAMP_LIMIT = 2;
     private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(5);
     private static final Duration PERMIT_TIMEOUT = Duration.ofSeconds(10);
-    private static final Duration RELAPSE_WINDOW = Duration.ofMinutes(1);
+    private static final Duration RELAPSE_WINDOW = Duration.ofSeconds(10);
 
     private final String name;
     private final Policy policy;
@@ -83,6 +83,11 @@ final class Circuit {
         return seen.state == OPEN ? reject() : monitor.get(() -> admitOrQueue(deadline));
     }
 
+    CircuitOpenException rejection() {
+        events.countRejection();
+        return new CircuitOpenException(name);
+    }
+
     void shutDown() {
         monitor.run(() -> {
             stopProber();
@@ -107,8 +112,7 @@ final class Circuit {
     }
 
     private CompletableFuture<Permit> reject() {
-        events.countRejection();
-        return CompletableFuture.failedFuture(new CircuitOpenException(name));
+        return CompletableFuture.failedFuture(rejection());
     }
 
     private void serveWaiters() {
@@ -133,6 +137,8 @@ final class Circuit {
         } else if (outage.alerted) {
             outage = outage.sequel(now);
         } else if (lost) {
+            // The same outage goes on, but the time spent closed was no failure.
+            outage.failingSince += now - phase.began;
             relapse(cause);
             return;
         }
@@ -192,7 +198,7 @@ final class Circuit {
 
     private void open(Throwable cause) {
         moveTo(OPEN);
-        waiters.failAll(() -> new CircuitOpenException(name));
+        waiters.failAll(this::rejection);
         if (!outage.alerted) {
             outage.alerted = true;
             alert(

@@ -99,15 +99,14 @@ public final class Gate implements AutoCloseable {
      * caller must ask {@link #admit}. The permit is shared between calls, so each verdict given to it counts.
      *
      * @param now a fresh reading of the clock's {@link Clock#nanoTime}
-     * @throws CircuitOpenException if the circuit is open
      */
     public @Nullable Permit pass(long now) {
-        Permit permit = circuit.pass(now);
-        if (permit == null && circuit.state() == CircuitState.OPEN) {
-            events.countRejection();
-            throw new CircuitOpenException(name);
-        }
-        return permit;
+        return circuit.pass(now);
+    }
+
+    /** If the circuit is open, counts a rejected call and returns the exception for it. Takes no lock. */
+    public @Nullable CircuitOpenException rejection() {
+        return circuit.state() == CircuitState.OPEN ? circuit.rejection() : null;
     }
 
     /** The time to stamp on an event. */

@@ -47,6 +47,11 @@ final class LogListener implements Listener {
 
     @Override
     public void on(Event event) {
+        if (event instanceof Event.GaveUp report && report.reason() == Event.GaveUp.Reason.ALREADY_RETRIED) {
+            // The layer that did the retrying has logged the one report.
+            write(Level.DEBUG, event.dependency() + ": " + line(event).text());
+            return;
+        }
         Allowance allowance = allowances.computeIfAbsent(event.getClass(), type -> new Allowance());
         // Each of these asks for a person's attention, and an unknown commit's id is needed to settle it.
         boolean vital = event instanceof Event.Alert || event instanceof Event.CommitUnknown;

@@ -1,6 +1,8 @@
 package dev.rideout.spi;
 
 import dev.rideout.Clock;
+import java.time.Duration;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -75,6 +77,11 @@ public final class Scope {
             return nanos;
         }
         return Math.max(0, Math.min(nanos, deadline - (own.equals(on) ? now : own.nanoTime())));
+    }
+
+    /** The time that this attempt has left; empty outside any. */
+    public Optional<Duration> remaining() {
+        return Optional.ofNullable(clock).map(own -> Deadline.at(own, deadline).remaining());
     }
 
     /** Notes that this attempt made a call of its own, so that part of it may have been applied. */

@@ -1,0 +1,91 @@
+package dev.rideout;
+
+import dev.rideout.spi.Causes;
+import java.io.IOException;
+import java.net.ConnectException;
+import java.net.NoRouteToHostException;
+import java.net.UnknownHostException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.TimeoutException;
+
+/** What a failure proves, and what else follows from it. The built-in classification is here. */
+record Verdict(Failure failure, Trait trait) {
+    /** What sets a failure apart from others of its kind. */
+    enum Trait {
+        NONE,
+        /** No connection could be made. */
+        UNREACHABLE,
+        /** A healthy server chose this transaction as a deadlock's victim. */
+        DEADLOCK,
+        /** Only the whole transaction can be run again, so no inner retry has settled it. */
+        RUN_AGAIN,
+        /** Rideout has waited or retried for this as long as it may. */
+        SPENT,
+        /** A commit may have landed. Nothing may retry it, or hide it behind a fallback. */
+        UNKNOWN_OUTCOME,
+        /** The caller lost interest, which says nothing of the server. */
+        ABANDONED
+    }
+
+    static final Verdict MAYBE_APPLIED = new Verdict(Failure.maybeApplied(), Trait.NONE);
+    static final Verdict ABANDONED = new Verdict(Failure.permanent(), Trait.ABANDONED);
+
+    private static final Verdict PERMANENT = new Verdict(Failure.permanent(), Trait.NONE);
+    private static final Verdict UNREACHABLE = new Verdict(Failure.neverApplied(), Trait.UNREACHABLE);
+
+    /** The outermost cause that we recognise decides, since it knows most about how far the operation got. */
+    static Verdict of(List<Throwable> chain) {
+        if (chain.stream().anyMatch(cause -> Causes.sqlState(cause).equals(Optional.of("08007")))) {
+            return new Verdict(Failure.maybeApplied(), Trait.UNKNOWN_OUTCOME);
+        }
+        for (Throwable cause : chain) {
+            Optional<String> state = Causes.sqlState(cause);
+            if (state.isPresent()) {
+                return ofSqlState(state.get());
+            } else if (cause instanceof InterruptedException
+                    || cause instanceof WaitInterruptedException
+                    || cause instanceof CancellationException) {
+                return ABANDONED;
+            } else if (cause instanceof RejectedException) {
+                return new Verdict(Failure.overloaded(Duration.ZERO), Trait.SPENT);
+            } else if (isConnectFailure(cause)) {
+                return UNREACHABLE;
+            } else if (cause instanceof IOException || cause instanceof TimeoutException) {
+                return MAYBE_APPLIED;
+            }
+        }
+        return PERMANENT;
+    }
+
+    private static Verdict ofSqlState(String state) {
+        return switch (state) {
+            case "40001" -> new Verdict(Failure.neverApplied(), Trait.RUN_AGAIN);
+            case "40P01" -> new Verdict(Failure.neverApplied(), Trait.DEADLOCK);
+            case "58000" -> new Verdict(Failure.neverApplied(), Trait.SPENT);
+            case "08001", "57P03" -> UNREACHABLE;
+            case "57P01", "57P02" -> MAYBE_APPLIED;
+            default -> state.startsWith("08") ? MAYBE_APPLIED : PERMANENT;
+        };
+    }
+
+    private static boolean isConnectFailure(Throwable cause) {
+        return cause instanceof ConnectException
+                || cause instanceof NoRouteToHostException
+                || cause instanceof UnknownHostException
+                // By name, so that the core needn't require the java.net.http module.
+                || cause.getClass().getName().equals("java.net.http.HttpConnectTimeoutException");
+    }
+
+    Failure.Kind kind() {
+        return failure.kind();
+    }
+
+    /** A nested call's failure proves nothing about the steps before it, nor that our own server is unreachable. */
+    Verdict ofNestedCall() {
+        Failure.Kind kind = kind() == Failure.Kind.NEVER_APPLIED ? Failure.Kind.MAYBE_APPLIED : kind();
+        return new Verdict(new Failure(kind, failure.retryAfter()), trait == Trait.UNREACHABLE ? Trait.NONE : trait);
+    }
+}
