@@ -48,6 +48,9 @@ public final class Bulkhead {
 
     /** Like {@link #enter}, without blocking. Cancelling the future leaves the line. Its dependents must not block. */
     public CompletableFuture<Bulkhead> admit(Deadline deadline) {
+        if (tryEnter()) {
+            return CompletableFuture.completedFuture(this);
+        }
         return monitor.get(() -> {
             serve();
             if (tryEnter()) {

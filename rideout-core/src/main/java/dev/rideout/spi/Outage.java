@@ -36,7 +36,11 @@ final class Outage {
 
     void relapsed() {
         failures++;
-        relapses = Math.min(relapses + 1, LONGEST_CALM_SECONDS - 1);
+        relapses = oneMoreRelapse();
+    }
+
+    private int oneMoreRelapse() {
+        return Math.min(relapses + 1, LONGEST_CALM_SECONDS - 1);
     }
 
     /** Real calls got through, which ends the run of failures. */
@@ -53,7 +57,7 @@ final class Outage {
     /** A fresh outage for alerts and limits, which backs off from where this one stopped. */
     Outage sequel(long now) {
         Outage next = new Outage(now);
-        next.relapses = relapses;
+        next.relapses = oneMoreRelapse();
         next.waits = waits;
         next.lastWait = lastWait;
         return next;
