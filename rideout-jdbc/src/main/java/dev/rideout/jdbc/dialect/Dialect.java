@@ -1,0 +1,117 @@
+package dev.rideout.jdbc.dialect;
+
+import dev.rideout.jdbc.sql.Grammar;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.List;
+import java.util.Properties;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** All that differs between databases and their drivers. Every connection here is the vendor's own. */
+public interface Dialect {
+    Grammar grammar();
+
+    Guard guard(String schema);
+
+    // Connecting
+
+    /** Refuses settings under which the guarantees can't be kept. */
+    default void check(String url, Properties properties) throws SQLException {}
+
+    /** Asks a new connection who and what is at its other end. */
+    Backend handshake(Connection connection, String url) throws SQLException;
+
+    /** Ends a backend whose client has given it up, so that its locks go. It never touches another. */
+    void end(Connection connection, Backend abandoned) throws SQLException;
+
+    // Errors
+
+    /** Whether a failure to connect means that the server is away, rather than that the request is wrong. */
+    boolean isOutage(SQLException connectFailure);
+
+    Fault classify(SQLException failure);
+
+    // Transactions
+
+    /** Whether a transaction is open although the connection is in autocommit. It costs no round trip. */
+    boolean inTransaction(Connection connection) throws SQLException;
+
+    /** Whether an error has left the open transaction able only to roll back. It costs no round trip. */
+    default boolean aborted(Connection connection) throws SQLException {
+        return false;
+    }
+
+    /** Whether this error rolls the whole transaction back, and lets the next statement start another. */
+    default boolean rollsBackAll(SQLException failure) {
+        return false;
+    }
+
+    /** Whether the open transaction is read-only. */
+    default boolean readOnly(Connection connection) throws SQLException {
+        return false;
+    }
+
+    /** Opens a transaction around one autocommit statement. */
+    default Wrap wrap(Connection connection, Statement statement) throws SQLException {
+        connection.setAutoCommit(false);
+        return () -> connection.setAutoCommit(true);
+    }
+
+    /** Undoes {@link #wrap}, once its transaction has ended. */
+    interface Wrap {
+        void undo() throws SQLException;
+    }
+
+    // Connection state
+
+    /** Whether a rollback undoes SET. */
+    default boolean settingsAreTransactional() {
+        return false;
+    }
+
+    /** Whether this setter of {@link Connection} may commit the open transaction. */
+    default boolean setterCommits(String setter) {
+        return false;
+    }
+
+    /** Whether the connection still has a lock, a temporary table or anything else that can't be rebuilt. */
+    boolean holdsState(Connection connection) throws SQLException;
+
+    /** Looks up the stored routines that have any of these names, in any schema. */
+    List<Definition> routines(Connection connection, Set<String> names) throws SQLException;
+
+    /** Looks up the views that have any of these names, in any schema. */
+    List<Definition> views(Connection connection, Set<String> names) throws SQLException;
+
+    default boolean backslashEscapes(Connection connection) throws SQLException {
+        return false;
+    }
+
+    // Values and results
+
+    /** A private copy of a value of one of the vendor's own types; null if it isn't one that can be copied. */
+    default @Nullable Object copy(Object value) {
+        return null;
+    }
+
+    /** The whole content of a value of one of the vendor's own types; null if it isn't one that can be compared. */
+    default @Nullable String content(Object value) throws SQLException {
+        return null;
+    }
+
+    /** Whether reading this autocommit statement's results may need the server. */
+    boolean fetchesLazily(Statement statement) throws SQLException;
+
+    /** Whether results that have reached the client can still be read once their connection is lost. */
+    default boolean resultsOutliveConnection() {
+        return true;
+    }
+
+    /** Makes the rows that a lost connection had fetched readable again, if that can be done. */
+    default @Nullable ResultSet revive(ResultSet orphan, Connection connection) throws SQLException {
+        return null;
+    }
+}

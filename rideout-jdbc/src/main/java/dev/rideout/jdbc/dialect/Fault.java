@@ -1,0 +1,25 @@
+package dev.rideout.jdbc.dialect;
+
+/** What a vendor's exception means. It is decided by code, never by text, since servers speak many languages. */
+public enum Fault {
+    /** The connection is gone. */
+    LOST,
+    /** The connection is gone, by a shutdown or by an administrator who meant to stop the statement. */
+    KILLED,
+    /** The connection is gone because a limit that its owner set was reached. Running the work again would defy it. */
+    EXPIRED,
+    /** A deadlock, a lock timeout or a serialization failure: the work may succeed if it runs again. */
+    CONFLICT,
+    /** The statement was cancelled or timed out. */
+    CANCELLED,
+    /** The statement can't run inside a transaction. */
+    NEEDS_AUTOCOMMIT,
+    /** The server refuses writes. */
+    READ_ONLY,
+    /** An ordinary error. */
+    OTHER;
+
+    public boolean endsConnection() {
+        return this == LOST || this == KILLED || this == EXPIRED;
+    }
+}

@@ -1,0 +1,185 @@
+package dev.rideout.jdbc.dialect.h2;
+
+import dev.rideout.jdbc.dialect.Backend;
+import dev.rideout.jdbc.dialect.Definition;
+import dev.rideout.jdbc.dialect.Dialect;
+import dev.rideout.jdbc.dialect.Fault;
+import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Queries;
+import dev.rideout.jdbc.sql.Grammar;
+import dev.rideout.jdbc.sql.Trait;
+import java.sql.Array;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import org.h2.api.ErrorCode;
+import org.h2.api.Interval;
+import org.h2.jdbc.JdbcConnection;
+import org.h2.jdbc.JdbcResultSet;
+import org.jspecify.annotations.Nullable;
+
+/** H2 2, as a server or embedded. */
+public final class H2Dialect implements Dialect {
+    /** Session ids start again after a restart, so a session is named by its start time too. */
+    private static final String BACKEND_ID = "session_id || '/' || EXTRACT(EPOCH FROM session_start)";
+
+    private static final String HANDSHAKE = """
+            SELECT %s, READONLY(), %s,
+                   (SELECT is_admin FROM information_schema.users WHERE user_name = CURRENT_USER)
+            FROM information_schema.sessions WHERE session_id = SESSION_ID()""".formatted(BACKEND_ID, H2Guard.NOW);
+
+    private final H2Grammar grammar = new H2Grammar();
+
+    @Override
+    public Grammar grammar() {
+        return grammar;
+    }
+
+    @Override
+    public Guard guard(String schema) {
+        return new H2Guard(schema);
+    }
+
+    @Override
+    public Backend handshake(Connection connection, String url) throws SQLException {
+        if (!connection.unwrap(JdbcConnection.class).getSession().isRemote()) {
+            return new Backend("", "", "", Backend.Role.EMBEDDED, 0);
+        }
+        return Queries.one(connection, HANDSHAKE, row -> {
+            boolean readOnly = row.getBoolean(2);
+            boolean admin = row.getBoolean(4);
+            if (admin && !readOnly && !url.toUpperCase(Locale.ROOT).contains(";WRITE_DELAY=")) {
+                // By default H2 acknowledges a commit half a second before it writes it, and a crash then loses it.
+                Queries.execute(connection, "SET WRITE_DELAY 0");
+            }
+            return new Backend(
+                    admin ? row.getString(1) : "",
+                    "",
+                    "",
+                    readOnly ? Backend.Role.REPLICA : Backend.Role.PRIMARY,
+                    row.getLong(3));
+        });
+    }
+
+    @Override
+    public void end(Connection connection, Backend abandoned) throws SQLException {
+        List<Integer> sessions = Queries.list(
+                connection,
+                "SELECT session_id FROM information_schema.sessions WHERE " + BACKEND_ID + " = ?",
+                row -> row.getInt(1),
+                abandoned.id());
+        for (int session : sessions) {
+            Queries.execute(connection, "CALL ABORT_SESSION(?)", session);
+        }
+    }
+
+    @Override
+    public boolean isOutage(SQLException failure) {
+        return classify(failure).endsConnection() || failure.getErrorCode() == ErrorCode.DATABASE_IS_IN_EXCLUSIVE_MODE;
+    }
+
+    @Override
+    public Fault classify(SQLException failure) {
+        return switch (failure.getErrorCode()) {
+            case ErrorCode.CONNECTION_BROKEN_1 -> Queries.timedOut(failure) ? Fault.EXPIRED : Fault.LOST;
+            case ErrorCode.DATABASE_CALLED_AT_SHUTDOWN, ErrorCode.DATABASE_IS_CLOSED -> Fault.LOST;
+            case ErrorCode.DEADLOCK_1, ErrorCode.LOCK_TIMEOUT_1, ErrorCode.CONCURRENT_UPDATE_1 -> Fault.CONFLICT;
+            case ErrorCode.STATEMENT_WAS_CANCELED -> Fault.CANCELLED;
+            default -> Fault.OTHER;
+        };
+    }
+
+    @Override
+    public boolean inTransaction(Connection connection) throws SQLException {
+        // BEGIN turns autocommit off until the transaction ends.
+        return !connection.getAutoCommit();
+    }
+
+    @Override
+    public boolean rollsBackAll(SQLException failure) {
+        return failure.getErrorCode() == ErrorCode.DEADLOCK_1;
+    }
+
+    @Override
+    public boolean setterCommits(String setter) {
+        return setter.equals("setTransactionIsolation");
+    }
+
+    @Override
+    public boolean holdsState(Connection connection) throws SQLException {
+        return Queries.test(
+                connection, "SELECT COUNT(*) > 0 FROM information_schema.tables WHERE table_type = 'LOCAL TEMPORARY'");
+    }
+
+    @Override
+    public List<Definition> routines(Connection connection, Set<String> names) throws SQLException {
+        // A routine is Java code with the connection in its hands, unless it was declared DETERMINISTIC.
+        return Queries.list(
+                connection,
+                """
+                SELECT LOWER(routine_name) FROM information_schema.routines
+                WHERE LOWER(routine_name) = ANY (?) AND is_deterministic = 'NO'""",
+                row -> new Definition(row.getString(1), true, Set.of(Trait.OPAQUE_STATE), Set.of()),
+                lowerCase(names));
+    }
+
+    @Override
+    public List<Definition> views(Connection connection, Set<String> names) throws SQLException {
+        return Queries.list(
+                connection,
+                """
+                SELECT LOWER(table_name), COALESCE(view_definition, '') FROM information_schema.views
+                WHERE LOWER(table_name) = ANY (?)""",
+                row -> new Definition(
+                        row.getString(1),
+                        false,
+                        Set.of(),
+                        grammar.tokens(row.getString(2), false).names()),
+                lowerCase(names));
+    }
+
+    private static Object lowerCase(Set<String> names) {
+        return names.stream().map(name -> name.toLowerCase(Locale.ROOT)).toArray(String[]::new);
+    }
+
+    @Override
+    public @Nullable Object copy(Object value) {
+        return value instanceof Interval ? value : null;
+    }
+
+    @Override
+    public @Nullable String content(Object value) {
+        // An array prints as its trace name, a colon and its SQL.
+        if (value instanceof Array) {
+            return value.toString().substring(value.toString().indexOf(':') + 1);
+        }
+        return value instanceof Interval ? value.toString() : null;
+    }
+
+    @Override
+    public boolean fetchesLazily(Statement statement) {
+        return true;
+    }
+
+    @Override
+    public boolean resultsOutliveConnection() {
+        return false;
+    }
+
+    @Override
+    public ResultSet revive(ResultSet orphan, Connection connection) throws SQLException {
+        return new JdbcResultSet(
+                connection.unwrap(JdbcConnection.class),
+                null,
+                null,
+                ((JdbcResultSet) orphan).getResult(),
+                0,
+                true,
+                false,
+                false);
+    }
+}

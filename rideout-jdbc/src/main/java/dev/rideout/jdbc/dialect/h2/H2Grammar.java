@@ -1,0 +1,113 @@
+package dev.rideout.jdbc.dialect.h2;
+
+import dev.rideout.jdbc.sql.Effect;
+import dev.rideout.jdbc.sql.Grammar;
+import dev.rideout.jdbc.sql.SqlProfile;
+import dev.rideout.jdbc.sql.Syntax;
+import dev.rideout.jdbc.sql.Tokens;
+import dev.rideout.jdbc.sql.Trait;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What H2's statements and built-in functions mean for recovery. */
+final class H2Grammar extends Grammar {
+    private static final Set<String> HARMLESS_FUNCTIONS = words("""
+            array_agg array_contains array_get bitand bitor bitxor bool_and bool_or cardinality casewhen
+            current_catalog current_schema database date_trunc dateadd datediff day_of_month day_of_week day_of_year
+            decode every final formatdatetime group_concat h2version hash hextoraw hour ifnull instr lcase listagg
+            locate median minute month new nvl nvl2 old parsedatetime quarter rand random random_uuid rawtohex rownum
+            schema second secure_rand session_id space string_agg system_range timestampadd timestampdiff to_char top
+            translate trunc truncate ucase unnest user uuid week year
+            """);
+
+    private static final Set<String> IRREVERSIBLE_FUNCTIONS =
+            words("abort_session cancel_session csvwrite file_write link_schema");
+
+    /** The settings of a connection. They leave its transaction open, where any other SET may commit it. */
+    private static final Set<String> CONNECTION_SETTINGS = words("""
+            catalog lazy_query_execution lock_timeout non_keywords query_timeout schema schema_search_path search_path
+            throttle time truncate_large_length variable_binary
+            """);
+
+    @Override
+    protected Set<Syntax> syntax() {
+        return Set.of(Syntax.DOLLAR_QUOTES, Syntax.NESTED_COMMENTS, Syntax.SLASH_COMMENTS, Syntax.BACKTICKS);
+    }
+
+    @Override
+    protected void classify(Tokens statement, SqlProfile profile) {
+        if (transactionControl(statement, profile)) {
+            return;
+        }
+        switch (statement.word(0)) {
+            case "select", "values", "table", "with", "show", "explain", "call", "{" -> query(statement, profile);
+            case "insert", "update", "delete", "merge", "replace" -> query(statement, profile.does(Effect.WRITE));
+            case "set" -> set(statement, profile);
+            case "use" -> profile.sets(settingKey(statement, 0), statement);
+            case "create", "declare" -> {
+                profile.does(Effect.MAY_COMMIT);
+                if (statement.contains("local", "temporary") || statement.matches(0, "declare")) {
+                    profile.with(Trait.HOLDS_STATE);
+                }
+            }
+            case "drop" -> profile.does(Effect.MAY_COMMIT).with(Trait.RELEASES_STATE);
+            case "runscript", "execute", "prepare" ->
+                profile.does(Effect.MAY_COMMIT).with(Trait.OPAQUE_STATE);
+            default -> profile.does(Effect.MAY_COMMIT);
+        }
+    }
+
+    private void query(Tokens statement, SqlProfile profile) {
+        scan(statement, profile);
+        if (statement.contains(":=") || statement.contains("set", "(", "@")) {
+            profile.with(Trait.OPAQUE_STATE);
+        }
+        if (statement.contains(".", "nextval")) {
+            profile.does(Effect.WRITE).with(Trait.DRAWS_KEY);
+        }
+        if (statement.contains("current", "value", "for") || statement.contains(".", "currval")) {
+            profile.with(Trait.RECALLS_KEY);
+        }
+    }
+
+    private void set(Tokens statement, SqlProfile profile) {
+        if (statement.matches(1, "@")) {
+            Tokens value = statement.from(statement.matches(3, "=") || statement.matches(3, "to") ? 4 : 3);
+            if (isConstant(value)) {
+                profile.sets(list(statement.slice(1, 3)), statement);
+            } else {
+                query(value, profile.does(Effect.LOCAL).with(Trait.OPAQUE_STATE));
+            }
+        } else if (statement.matches(1, "autocommit")) {
+            profile.does(Effect.MAY_COMMIT).with(Trait.SETS_AUTOCOMMIT);
+        } else if (statement.matches(1, "session") || statement.matches(1, "transaction")) {
+            // Both set the connection's isolation level, and commit.
+            profile.sets(settingKey(statement, 1), statement).does(Effect.MAY_COMMIT);
+        } else if (!CONNECTION_SETTINGS.contains(statement.word(1))) {
+            profile.does(Effect.MAY_COMMIT);
+        } else if (statement.contains("(") || statement.contains("@")) {
+            profile.does(Effect.LOCAL).with(Trait.OPAQUE_STATE);
+        } else {
+            profile.sets(settingKey(statement, 1), statement);
+        }
+    }
+
+    private static boolean isConstant(Tokens value) {
+        Tokens unsigned = value.from(value.matches(0, "-") ? 1 : 0);
+        return unsigned.size() == 1 && unsigned.get(0).isConstant();
+    }
+
+    @Override
+    protected @Nullable Set<Trait> builtIn(String name, Tokens code, int open) {
+        return switch (name) {
+            case "nextval" -> Set.of(Trait.DRAWS_KEY);
+            case "currval", "identity", "scope_identity", "last_insert_id", "lastval" -> Set.of(Trait.RECALLS_KEY);
+            default -> {
+                if (IRREVERSIBLE_FUNCTIONS.contains(name)) {
+                    yield Set.of(Trait.IRREVERSIBLE);
+                }
+                yield HARMLESS_FUNCTIONS.contains(name) ? Set.of() : null;
+            }
+        };
+    }
+}

@@ -1,0 +1,183 @@
+package dev.rideout.jdbc.dialect.h2;
+
+import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Queries;
+import dev.rideout.jdbc.dialect.Ticket;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.h2.api.ErrorCode;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The guard on H2. H2's clock stands still within a transaction, so a marker can't refuse a late commit. Fences are
+ * therefore kept for good: one row for each commit that was lost before it landed.
+ */
+final class H2Guard implements Guard {
+    static final String NOW = "CAST(FLOOR(EXTRACT(EPOCH FROM CURRENT_TIMESTAMP) * 1000) AS BIGINT)";
+    private static final int INSTALL_ATTEMPTS = 5;
+
+    private static final Set<Integer> MISSING = Set.of(
+            ErrorCode.SCHEMA_NOT_FOUND_1,
+            ErrorCode.TABLE_OR_VIEW_NOT_FOUND_1,
+            ErrorCode.TABLE_OR_VIEW_NOT_FOUND_WITH_CANDIDATES_2,
+            ErrorCode.TABLE_OR_VIEW_NOT_FOUND_DATABASE_EMPTY_1,
+            ErrorCode.NOT_ENOUGH_RIGHTS_FOR_1);
+
+    private final String schema;
+
+    H2Guard(String schema) {
+        this.schema = schema;
+    }
+
+    @Override
+    public List<String> schema() {
+        return Stream.of(
+                        "CREATE SCHEMA IF NOT EXISTS {schema}",
+                        """
+                        CREATE TABLE IF NOT EXISTS {schema}.commit_guard (
+                            connection_id UUID NOT NULL,
+                            seq BIGINT NOT NULL,
+                            issued_ms BIGINT NOT NULL,
+                            committed BOOLEAN NOT NULL,
+                            PRIMARY KEY (connection_id, seq))""",
+                        """
+                        CREATE TABLE IF NOT EXISTS {schema}.guard_format (
+                            only_row BOOLEAN PRIMARY KEY CHECK (only_row),
+                            version INTEGER NOT NULL,
+                            installation VARCHAR(12) NOT NULL,
+                            complete_since_ms BIGINT NOT NULL,
+                            swept_ms BIGINT NOT NULL)""",
+                        "GRANT SELECT, INSERT, UPDATE, DELETE ON {schema}.commit_guard, {schema}.guard_format TO PUBLIC",
+                        """
+                        INSERT INTO {schema}.guard_format
+                            SELECT TRUE, %d, RIGHT(CAST(RANDOM_UUID() AS VARCHAR), 12), {now}, {now}
+                            WHERE NOT EXISTS (SELECT 1 FROM {schema}.guard_format)""".formatted(FORMAT))
+                .map(this::expand)
+                .toList();
+    }
+
+    private String expand(String sql) {
+        return sql.replace("{schema}", schema).replace("{now}", NOW);
+    }
+
+    @Override
+    public @Nullable Installation find(Connection connection) throws SQLException {
+        try {
+            List<Installation> found = Queries.list(
+                    connection,
+                    expand("SELECT version, installation, swept_ms FROM {schema}.guard_format"),
+                    row -> Installation.of(row.getInt(1), row.getString(2), row.getLong(3)));
+            return found.isEmpty() ? null : found.get(0);
+        } catch (SQLException e) {
+            if (isOwnFailure(e)) {
+                return null;
+            }
+            throw e;
+        }
+    }
+
+    @Override
+    public void install(Connection connection) throws SQLException {
+        // IF NOT EXISTS still demands the right to create, which the owner of a ready-made schema may lack.
+        boolean hasSchema = Queries.test(
+                connection,
+                "SELECT COUNT(*) > 0 FROM information_schema.schemata WHERE LOWER(schema_name) = ?",
+                schema);
+        for (String sql : schema().subList(hasSchema ? 1 : 0, schema().size())) {
+            // H2's DDL isn't transactional. The loser of a race finds the step done when it tries again.
+            for (int attempt = 1; ; attempt++) {
+                try {
+                    Queries.execute(connection, sql);
+                    break;
+                } catch (SQLException e) {
+                    if (attempt == INSTALL_ATTEMPTS || connection.isClosed()) {
+                        throw e;
+                    }
+                }
+            }
+        }
+    }
+
+    @Override
+    public String commitSql() {
+        return expand("INSERT INTO {schema}.commit_guard VALUES (?, ?, ?, TRUE); COMMIT");
+    }
+
+    @Override
+    public Receipt commit(PreparedStatement commit, Ticket ticket, boolean wrote) throws SQLException {
+        Queries.bind(commit, ticket.connection(), ticket.sequence(), ticket.issuedMillis());
+        commit.execute();
+        return Receipt.MARKED;
+    }
+
+    @Override
+    public boolean isOwnFailure(SQLException failure) {
+        return MISSING.contains(failure.getErrorCode());
+    }
+
+    @Override
+    public Verdict fence(Connection connection, Ticket ticket) throws SQLException {
+        try {
+            Queries.execute(
+                    connection,
+                    expand("INSERT INTO {schema}.commit_guard VALUES (?, ?, ?, FALSE)"),
+                    ticket.connection(),
+                    ticket.sequence(),
+                    ticket.issuedMillis());
+        } catch (SQLException e) {
+            // The row that is there may be the marker or an earlier fence. Only its flag says which.
+            if (e.getErrorCode() != ErrorCode.DUPLICATE_KEY_1) {
+                throw e;
+            }
+        }
+        return Queries.one(
+                connection,
+                expand("""
+                        SELECT (SELECT committed FROM {schema}.commit_guard WHERE connection_id = ? AND seq = ?),
+                               complete_since_ms
+                        FROM {schema}.guard_format"""),
+                row -> {
+                    if (row.getBoolean(1)) {
+                        return Verdict.COMMITTED;
+                    }
+                    return row.wasNull() || ticket.issuedMillis() < row.getLong(2) ? Verdict.FORGOTTEN : Verdict.FENCED;
+                },
+                ticket.connection(),
+                ticket.sequence());
+    }
+
+    @Override
+    public boolean remembers(Connection connection, Ticket ticket) throws SQLException {
+        return Queries.test(connection, expand("""
+                SELECT ? < complete_since_ms OR EXISTS (
+                    SELECT 1 FROM {schema}.commit_guard WHERE connection_id = ? AND seq >= ? AND committed)
+                FROM {schema}.guard_format"""), ticket.issuedMillis(), ticket.connection(), ticket.sequence());
+    }
+
+    @Override
+    public void sweep(Connection connection) throws SQLException {
+        // The horizon is committed first, so that no fence trusts the absence of a row that is being deleted.
+        Queries.execute(connection, expand("""
+                UPDATE {schema}.guard_format
+                SET complete_since_ms = GREATEST(complete_since_ms, {now} - ?), swept_ms = {now}"""), RETENTION.toMillis());
+        record Latest(Object connection, long sequence) {}
+        List<Latest> superseding =
+                Queries.list(connection, expand("""
+                        SELECT connection_id, MAX(seq) FROM {schema}.commit_guard
+                        WHERE committed GROUP BY connection_id HAVING COUNT(*) > 1 FETCH FIRST 10000 ROWS ONLY"""), row -> new Latest(row.getObject(1), row.getLong(2)));
+        for (Latest latest : superseding) {
+            Queries.execute(
+                    connection,
+                    expand("DELETE FROM {schema}.commit_guard WHERE connection_id = ? AND seq < ? AND committed"),
+                    latest.connection(),
+                    latest.sequence());
+        }
+        Queries.execute(connection, expand("""
+                DELETE FROM {schema}.commit_guard
+                WHERE committed AND issued_ms < (SELECT complete_since_ms FROM {schema}.guard_format)"""));
+    }
+}

@@ -1,0 +1,67 @@
+package dev.rideout.jdbc.dialect.postgresql;
+
+import dev.rideout.jdbc.dialect.Definition;
+import dev.rideout.jdbc.dialect.Queries;
+import dev.rideout.jdbc.sql.Effect;
+import dev.rideout.jdbc.sql.SqlProfile;
+import dev.rideout.jdbc.sql.Trait;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Set;
+
+/** Reads routines and views from PostgreSQL's catalog, in every schema, since the search path may have changed. */
+final class PostgresCatalog {
+    private static final String ROUTINES = """
+            SELECT p.proname, p.provolatile = 'v', n.nspname = 'pg_catalog', l.lanname IN ('sql', 'plpgsql'),
+                   CASE WHEN p.prosrc = '' THEN pg_catalog.pg_get_functiondef(p.oid) ELSE p.prosrc END
+            FROM pg_catalog.pg_proc p
+            JOIN pg_catalog.pg_namespace n ON n.oid = p.pronamespace
+            JOIN pg_catalog.pg_language l ON l.oid = p.prolang
+            WHERE p.proname = ANY (?::name[])""";
+
+    private static final String VIEWS = """
+            SELECT viewname, definition FROM pg_catalog.pg_views
+            WHERE viewname = ANY (?::name[]) AND schemaname NOT IN ('pg_catalog', 'information_schema')""";
+
+    private final PostgresGrammar grammar;
+
+    PostgresCatalog(PostgresGrammar grammar) {
+        this.grammar = grammar;
+    }
+
+    List<Definition> routines(Connection connection, Set<String> names) throws SQLException {
+        return Queries.list(connection, ROUTINES, this::routine, (Object) names.toArray(String[]::new));
+    }
+
+    List<Definition> views(Connection connection, Set<String> names) throws SQLException {
+        return Queries.list(connection, VIEWS, this::view, (Object) names.toArray(String[]::new));
+    }
+
+    private Definition routine(ResultSet row) throws SQLException {
+        String name = row.getString(1);
+        boolean mayWrite = row.getBoolean(2);
+        boolean builtIn = row.getBoolean(3);
+        boolean readable = row.getBoolean(4);
+        if (builtIn || !readable) {
+            // The grammar knows the built-ins that leave state. Foreign code could do anything that it is allowed to.
+            boolean opaque = !builtIn && mayWrite;
+            return new Definition(name, mayWrite && !builtIn, opaque ? Set.of(Trait.OPAQUE_STATE) : Set.of(), Set.of());
+        }
+        SqlProfile body = new SqlProfile("");
+        grammar.scanBody(row.getString(5), body);
+        return new Definition(name, mayWrite && body.effect() != Effect.READ, body.traits(), body.routines());
+    }
+
+    private Definition view(ResultSet row) throws SQLException {
+        String source = row.getString(2);
+        SqlProfile body = new SqlProfile("");
+        grammar.scanBody(source, body);
+        return new Definition(
+                row.getString(1),
+                body.has(Trait.NOTIFIES),
+                body.traits(),
+                grammar.tokens(source, false).names());
+    }
+}

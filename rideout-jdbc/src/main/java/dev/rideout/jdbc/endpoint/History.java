@@ -1,0 +1,126 @@
+package dev.rideout.jdbc.endpoint;
+
+import dev.rideout.jdbc.dialect.Backend;
+import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Ticket;
+import java.sql.SQLException;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Checks that the database still has what it acknowledged. When it doesn't, or is another database altogether, a new era
+ * begins, and work from an earlier era is never carried into it.
+ */
+public final class History {
+    private static final int SLOTS = 16;
+
+    /** A server loses its newest commits first. More than one is checked, since replies can overtake each other. */
+    private static final int CHECKED = 3;
+
+    private final AtomicReferenceArray<@Nullable Ticket> acknowledged = new AtomicReferenceArray<>(SLOTS);
+    private final AtomicLong losses = new AtomicLong();
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Consumer<String> alarm;
+    private long lossesChecked;
+    private String identity = "";
+    private String server = "";
+    private int era;
+    private volatile String lastBreak = "";
+
+    History(Consumer<String> alarm) {
+        this.alarm = alarm;
+    }
+
+    public void acknowledged(Ticket ticket) {
+        acknowledged.lazySet(ticket.connection().hashCode() & (SLOTS - 1), ticket);
+    }
+
+    public void connectionLost() {
+        losses.incrementAndGet();
+    }
+
+    /** The guard was dropped from a database that stayed the same, so its successor proves no change. */
+    public void guardDropped() {
+        lock.lock();
+        try {
+            identity = "";
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Why the present era began. */
+    public String lastBreak() {
+        return lastBreak;
+    }
+
+    /** Checks a new connection before anything else runs on it, and stamps it with its era. */
+    void admit(Link link) throws SQLException {
+        Backend backend = link.backend();
+        long lossesSeen = losses.get();
+        // Asked outside the lock, so that a connection that hangs holds up no other.
+        boolean checks = backend.role() == Backend.Role.PRIMARY && isDue(backend, lossesSeen);
+        Ticket missing = checks ? missingCommit(link) : null;
+        String seen = backend.cluster().isEmpty() ? link.installation() : backend.cluster();
+        lock.lock();
+        try {
+            if (!identity.isEmpty() && !seen.isEmpty() && !identity.equals(seen)) {
+                newEra("the server now answering is a different database, with none of this one's history");
+            } else if (missing != null && newest().contains(missing)) {
+                newEra("the database no longer has a commit that it had acknowledged, as happens after a failover to "
+                        + "an asynchronous replica, a restore, or a crash with delayed writes");
+            }
+            identity = seen.isEmpty() ? identity : seen;
+            if (checks) {
+                server = backend.server();
+                lossesChecked = Math.max(lossesChecked, lossesSeen);
+            }
+            link.era(era);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private boolean isDue(Backend backend, long lossesSeen) {
+        lock.lock();
+        try {
+            return lossesSeen > lossesChecked || !server.equals(backend.server());
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private @Nullable Ticket missingCommit(Link link) throws SQLException {
+        Guard guard = link.guard();
+        for (Ticket ticket : newest().stream().limit(CHECKED).toList()) {
+            if (guard != null
+                    && ticket.installation().equals(link.installation())
+                    && !guard.remembers(link.connection(), ticket)) {
+                return ticket;
+            }
+        }
+        return null;
+    }
+
+    private List<Ticket> newest() {
+        return IntStream.range(0, SLOTS)
+                .mapToObj(acknowledged::get)
+                .filter(Objects::nonNull)
+                .sorted(Comparator.comparingLong(Ticket::issuedMillis).reversed())
+                .toList();
+    }
+
+    private void newEra(String reason) {
+        IntStream.range(0, SLOTS).forEach(slot -> acknowledged.set(slot, null));
+        era++;
+        lastBreak = reason;
+        alarm.accept(reason);
+    }
+}

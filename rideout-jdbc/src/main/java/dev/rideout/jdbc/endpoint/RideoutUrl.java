@@ -1,0 +1,86 @@
+package dev.rideout.jdbc.endpoint;
+
+import dev.rideout.jdbc.dialect.Vendor;
+import java.net.URLDecoder;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Properties;
+import java.util.TreeMap;
+
+/**
+ * A URL and its properties, taken apart into what is the vendor's and what is Rideout's.
+ *
+ * @param settings the {@code rideout.*} settings without that prefix; the URL's win over the properties'
+ */
+public record RideoutUrl(Vendor vendor, String vendorUrl, Properties login, Map<String, String> settings) {
+    public static final String PREFIX = "jdbc:rideout:";
+    private static final String SETTING = "rideout.";
+
+    public static boolean accepts(String url) {
+        return url.regionMatches(true, 0, PREFIX, 0, PREFIX.length());
+    }
+
+    /** Reads a Rideout URL or a vendor's. */
+    public static RideoutUrl parse(String url, Properties properties) {
+        Map<String, String> settings = new TreeMap<>();
+        Properties login = new Properties();
+        // Defaults show only through the first, and values that aren't strings only through the second.
+        properties.stringPropertyNames().forEach(key -> login.put(key, properties.getProperty(key)));
+        login.putAll(properties);
+        for (Object key : List.copyOf(login.keySet())) {
+            if (isSetting(key.toString())) {
+                settings.put(settingName(key.toString()), String.valueOf(login.remove(key)));
+            }
+        }
+
+        Vendor vendor = Vendor.of(url);
+        String whole = accepts(url) ? "jdbc:" + url.substring(PREFIX.length()) : url;
+        boolean semicolons = vendor == Vendor.H2;
+        int start = whole.indexOf(semicolons ? ';' : '?');
+        if (start < 0) {
+            return new RideoutUrl(vendor, whole, login, settings);
+        }
+        List<String> kept = new ArrayList<>();
+        for (String pair : whole.substring(start + 1).split(semicolons ? "(?<!\\\\);" : "&", -1)) {
+            if (isSetting(pair)) {
+                String[] halves = pair.split("=", 2);
+                String value = halves.length == 2 ? halves[1] : "";
+                settings.put(settingName(halves[0]), semicolons ? value : decode(value));
+            } else {
+                kept.add(pair);
+            }
+        }
+        String rest = kept.isEmpty() ? "" : whole.charAt(start) + String.join(semicolons ? ";" : "&", kept);
+        return new RideoutUrl(vendor, whole.substring(0, start) + rest, login, settings);
+    }
+
+    /** A percent sign that starts no escape is meant as it is, as in {@code retry-budget=20%}. */
+    private static String decode(String value) {
+        return URLDecoder.decode(value.replaceAll("%(?![0-9a-fA-F]{2})", "%25"), StandardCharsets.UTF_8);
+    }
+
+    private static boolean isSetting(String key) {
+        return key.regionMatches(true, 0, SETTING, 0, SETTING.length());
+    }
+
+    private static String settingName(String key) {
+        return key.substring(SETTING.length()).toLowerCase(Locale.ROOT);
+    }
+
+    /** Names the database in logs and errors: the URL without its parameters or anything that could be a secret. */
+    public String name() {
+        return vendorUrl
+                .substring("jdbc:".length())
+                .replaceFirst("[?;].*", "")
+                .replaceFirst("//.*@", "//")
+                .replaceAll("(?i)password=[^,)]*", "");
+    }
+
+    @Override
+    public String toString() {
+        return name();
+    }
+}

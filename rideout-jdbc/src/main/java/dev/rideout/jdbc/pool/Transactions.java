@@ -1,0 +1,106 @@
+package dev.rideout.jdbc.pool;
+
+import dev.rideout.Event;
+import dev.rideout.Policy;
+import dev.rideout.jdbc.TransactionBlock;
+import dev.rideout.jdbc.dialect.Fault;
+import dev.rideout.jdbc.endpoint.Endpoint;
+import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.session.Failures;
+import dev.rideout.jdbc.session.Session;
+import dev.rideout.spi.Causes;
+import dev.rideout.spi.Deadline;
+import dev.rideout.spi.Nesting;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** Runs a block in a transaction, and again whenever that transaction provably didn't commit and may do better. */
+public final class Transactions {
+    private final Endpoint endpoint;
+
+    public Transactions(Endpoint endpoint) {
+        this.endpoint = endpoint;
+    }
+
+    public <T extends @Nullable Object> T run(SimpleDataSource.Source source, TransactionBlock<T> block)
+            throws SQLException {
+        Policy policy = endpoint.policy();
+        int maxAttempts = policy.isSet("max-attempts") ? policy.maxAttempts() : Integer.MAX_VALUE;
+        long start = endpoint.clock().nanoTime();
+        Deadline deadline = null;
+        Duration wait = Duration.ZERO;
+        for (int attempt = 1; ; attempt++) {
+            Connection connection = source.get();
+            Session session = Session.of(connection);
+            long commits = session.commits();
+            try {
+                return once(connection, session, block);
+            } catch (SQLException | RuntimeException e) {
+                // A block that committed part of its work, by DDL or a commit of its own, would do that part twice.
+                boolean committedInPart = session.commits() != commits;
+                Link.quietly(connection::close);
+                if (committedInPart || !mayRunAgain(e)) {
+                    throw e;
+                }
+                deadline = deadline == null ? Deadline.after(endpoint.clock(), policy.deadline()) : deadline;
+                wait = policy.retry().next(attempt, wait, endpoint.gate().random());
+                Event.GaveUp.Reason reason = attempt >= maxAttempts
+                        ? Event.GaveUp.Reason.ATTEMPTS_USED
+                        : deadline.remaining().compareTo(wait) <= 0
+                                ? Event.GaveUp.Reason.DEADLINE
+                                : pause(attempt, wait, e);
+                if (reason != null) {
+                    endpoint.gate()
+                            .gaveUp(attempt, Duration.ofNanos(endpoint.clock().nanoTime() - start), reason, e);
+                    Nesting.markRetried(e);
+                    throw e;
+                }
+            } finally {
+                // The outcome is decided, and no trouble in handing the connection back may hide it.
+                Link.quietly(connection::close);
+            }
+        }
+    }
+
+    private Event.GaveUp.@Nullable Reason pause(int attempt, Duration wait, Exception cause) {
+        endpoint.gate().retrying(attempt, wait, cause);
+        try {
+            endpoint.clock().sleep(wait);
+            return null;
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            return Event.GaveUp.Reason.INTERRUPTED;
+        }
+    }
+
+    private static <T extends @Nullable Object> T once(
+            Connection connection, Session session, TransactionBlock<T> block) throws SQLException {
+        try {
+            connection.setAutoCommit(false);
+            T result = block.run(connection);
+            session.refuseIfUndone();
+            connection.commit();
+            return result;
+        } catch (SQLException | RuntimeException | Error e) {
+            Link.quietly(connection::rollback);
+            throw e;
+        }
+    }
+
+    /** Looks through the wrappers of frameworks. Any doubt about a commit, anywhere in the chain, rules a rerun out. */
+    private boolean mayRunAgain(Exception failure) {
+        boolean conflict = false;
+        for (Throwable cause : Causes.chain(failure)) {
+            if (cause instanceof SQLException sql) {
+                if (Failures.UNKNOWN.equals(sql.getSQLState())) {
+                    return false;
+                }
+                conflict |= Failures.RUN_AGAIN.equals(sql.getSQLState())
+                        || endpoint.dialect().classify(sql) == Fault.CONFLICT;
+            }
+        }
+        return conflict;
+    }
+}

@@ -1,0 +1,104 @@
+package dev.rideout.jdbc.replay;
+
+import dev.rideout.jdbc.endpoint.Link;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.sql.SQLException;
+import java.util.Calendar;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A JDBC call with private copies of its arguments, so that it can be made again on another connection. */
+public final class Call {
+    private final Method method;
+    private final @Nullable Object[] arguments;
+    private final long bytes;
+    private final boolean repeatable;
+
+    Call(Method method, @Nullable Object[] arguments, long bytes, boolean repeatable) {
+        this.method = method;
+        this.arguments = arguments;
+        this.bytes = bytes;
+        this.repeatable = repeatable;
+    }
+
+    /** Calls the vendor's object, and lets what it throws through as it is. */
+    public static @Nullable Object invoke(Object physical, Method method, @Nullable Object[] arguments)
+            throws SQLException {
+        try {
+            return method.invoke(physical, arguments);
+        } catch (InvocationTargetException e) {
+            if (e.getCause() instanceof SQLException failure) {
+                throw failure;
+            }
+            if (e.getCause() instanceof Error error) {
+                throw error;
+            }
+            throw e.getCause() instanceof RuntimeException unchecked ? unchecked : new IllegalStateException(e);
+        } catch (IllegalAccessException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    public @Nullable Object on(Object physical, Link link) throws SQLException {
+        @Nullable Object[] resolved = arguments.clone();
+        for (int i = 0; i < resolved.length; i++) {
+            if (resolved[i] instanceof Target target) {
+                resolved[i] = target.on(link);
+            }
+        }
+        return invoke(physical, method, resolved);
+    }
+
+    public String name() {
+        return method.getName();
+    }
+
+    public int arity() {
+        return arguments.length;
+    }
+
+    public @Nullable Object argument(int index) {
+        return arguments[index];
+    }
+
+    /** About how much memory it holds. */
+    public long bytes() {
+        return bytes;
+    }
+
+    /** False if an argument, such as a stream, couldn't be copied. */
+    public boolean repeatable() {
+        return repeatable;
+    }
+
+    boolean is(Method other, @Nullable Object[] otherArguments) {
+        if (!method.equals(other)) {
+            return false;
+        }
+        for (int i = 0; i < arguments.length; i++) {
+            if (!same(arguments[i], otherArguments[i])) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** A driver uses a calendar for its zone, and overwrites its time. */
+    private static boolean same(@Nullable Object a, @Nullable Object b) {
+        if (a instanceof Calendar first && b instanceof Calendar second) {
+            return first.getClass() == second.getClass() && first.getTimeZone().equals(second.getTimeZone());
+        }
+        return Objects.equals(a, b);
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Call call && is(call.method, call.arguments);
+    }
+
+    @Override
+    public int hashCode() {
+        return method.hashCode() * 31 + (arguments.length == 0 ? 0 : Objects.hashCode(arguments[0]));
+    }
+}

@@ -1,0 +1,122 @@
+package dev.rideout.jdbc.replay;
+
+import dev.rideout.jdbc.endpoint.Link;
+import java.lang.reflect.Method;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The steps of one transaction, in order and within a limit of memory. Once it can't be replayed it keeps nothing. */
+public final class ReplayLog {
+    private static final int STEP_BYTES = 256;
+
+    private final Values values;
+    private final long limit;
+    private List<Step> steps = new ArrayList<>();
+    private long bytes;
+    private @Nullable String refusal;
+
+    public ReplayLog(Values values, long limit) {
+        this.values = values;
+        this.limit = limit;
+    }
+
+    /** Why it can't be replayed, or null if it can. */
+    public @Nullable String refusal() {
+        return refusal;
+    }
+
+    /** Whether the application has seen nothing yet that a replay would have to match. */
+    public boolean isBlank() {
+        return refusal == null && steps.isEmpty();
+    }
+
+    public int size() {
+        return steps.size();
+    }
+
+    /** Rules a replay out. The first reason stands. */
+    public void forbid(String reason) {
+        if (refusal == null) {
+            refusal = reason;
+            steps = List.of();
+        }
+    }
+
+    public void add(Step step, long stepBytes) {
+        if (refusal == null) {
+            steps.add(step);
+            grow(STEP_BYTES + stepBytes);
+        }
+    }
+
+    private void grow(long more) {
+        bytes += more;
+        if (bytes > limit) {
+            forbid("its record outgrew rideout.replay-limit");
+        }
+    }
+
+    /** Records a call and its answer, which is a value or an exception. */
+    public void observed(Target target, Method method, @Nullable Object[] arguments, @Nullable Object answer)
+            throws SQLException {
+        if (refusal != null) {
+            return;
+        }
+        Observations run;
+        long before = 0;
+        if (!steps.isEmpty() && steps.get(steps.size() - 1) instanceof Observations last && last.target() == target) {
+            run = last;
+            before = run.bytes();
+        } else {
+            run = new Observations(target, values);
+            steps.add(run);
+        }
+        if (run.add(method, arguments, answer)) {
+            grow(run.bytes() - before);
+        } else {
+            forbid("it read a stream, a LOB or another value that can't be compared");
+        }
+    }
+
+    /** Records a call that returned a result set or a savepoint. */
+    public void returned(Target from, Method method, @Nullable Object[] arguments, Target.Returned child) {
+        Call call = values.call(method, arguments);
+        add(new Returning(from, call, child), call.bytes());
+    }
+
+    private record Returning(Target from, Call call, Target.Returned target) implements Step {
+        @Override
+        public boolean replay(Link link) throws SQLException {
+            Object physical = call.on(from.on(link), link);
+            if (physical != null) {
+                target.rebind(physical, link);
+            }
+            return physical != null;
+        }
+    }
+
+    /** Runs every step again, and stops at the first whose result differs. Returns whether all matched. */
+    public boolean replay(Link link) throws SQLException {
+        Map<Target, Step> lastUse = new IdentityHashMap<>();
+        for (Step step : steps) {
+            for (Target target = step.target(); target != null; target = target.parent()) {
+                lastUse.put(target, step);
+            }
+        }
+        for (Step step : steps) {
+            if (!step.replay(link)) {
+                return false;
+            }
+            for (Target target = step.target(); target != null; target = target.parent()) {
+                if (lastUse.get(target) == step) {
+                    target.replayed();
+                }
+            }
+        }
+        return refusal == null;
+    }
+}

@@ -1,0 +1,220 @@
+package dev.rideout.jdbc.replay;
+
+import dev.rideout.jdbc.dialect.Dialect;
+import java.lang.reflect.Array;
+import java.lang.reflect.Method;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.net.InetAddress;
+import java.net.URL;
+import java.sql.BatchUpdateException;
+import java.sql.SQLException;
+import java.sql.SQLType;
+import java.sql.Timestamp;
+import java.util.ArrayList;
+import java.util.Calendar;
+import java.util.Date;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Properties;
+import java.util.UUID;
+import java.util.WeakHashMap;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+
+/** The allow-list of values that can be copied for a replay, and compared in one. Streams and LOBs are not on it. */
+public final class Values {
+    private static final Object UNCOPYABLE = new Object();
+    private static final int OBJECT_BYTES = 32;
+    private static final int MAX_DEPTH = 8;
+
+    private final Dialect dialect;
+
+    /** The arrays that the application made with {@code createArrayOf}, which are tied to their connection. */
+    private final Map<java.sql.Array, Call> recipes = new WeakHashMap<>();
+
+    public Values(Dialect dialect) {
+        this.dialect = dialect;
+    }
+
+    public void madeBy(java.sql.Array array, Call recipe) {
+        if (recipe.repeatable()) {
+            recipes.put(array, recipe);
+        }
+    }
+
+    public Call call(Method method, @Nullable Object[] arguments) {
+        @Nullable Object[] copies = arguments;
+        long bytes = 2L * OBJECT_BYTES;
+        for (int i = 0; i < arguments.length; i++) {
+            Object copy = copy(arguments[i], 0);
+            if (copy == UNCOPYABLE) {
+                return new Call(method, new Object[arguments.length], bytes, false);
+            }
+            if (copy != arguments[i]) {
+                copies = copies == arguments ? arguments.clone() : copies;
+                copies[i] = copy;
+            }
+            bytes += size(arguments[i]);
+        }
+        return new Call(method, copies, bytes, true);
+    }
+
+    private @Nullable Object copy(@Nullable Object value, int depth) {
+        if (value == null || isImmutable(value) || value instanceof Target || value instanceof Executor) {
+            return value;
+        }
+        if (value instanceof Date date) {
+            return date.clone();
+        }
+        if (value instanceof Calendar calendar) {
+            return calendar.clone();
+        }
+        if (value instanceof Properties properties) {
+            return properties.clone();
+        }
+        if (value instanceof java.sql.Array array) {
+            Call recipe = recipes.get(array);
+            return recipe == null
+                    ? UNCOPYABLE
+                    : (Target) link -> Objects.requireNonNull(recipe.on(link.connection(), link));
+        }
+        if (value.getClass().isArray() && depth < MAX_DEPTH) {
+            return copyArray(value, depth);
+        }
+        if (value instanceof Map<?, ?> map) {
+            boolean plain = map.entrySet().stream()
+                    .allMatch(entry -> entry.getKey() instanceof String
+                            && (entry.getValue() == null || isImmutable(entry.getValue())));
+            return plain ? new LinkedHashMap<>(map) : UNCOPYABLE;
+        }
+        Object copy = dialect.copy(value);
+        return copy == null ? UNCOPYABLE : copy;
+    }
+
+    private Object copyArray(Object array, int depth) {
+        int length = Array.getLength(array);
+        Class<?> component = array.getClass().getComponentType();
+        Object copy = Array.newInstance(component, length);
+        System.arraycopy(array, 0, copy, 0, length);
+        for (int i = 0; i < length && !component.isPrimitive(); i++) {
+            Object element = copy(Array.get(array, i), depth + 1);
+            if (element == UNCOPYABLE || element instanceof Target) {
+                return UNCOPYABLE;
+            }
+            Array.set(copy, i, element);
+        }
+        return copy;
+    }
+
+    private static boolean isImmutable(Object value) {
+        return value instanceof Integer
+                || value instanceof String
+                || value instanceof Long
+                || value instanceof Boolean
+                || value instanceof Double
+                || value instanceof Float
+                || value instanceof Short
+                || value instanceof Byte
+                || value instanceof Character
+                || value instanceof BigDecimal
+                || value instanceof BigInteger
+                || value instanceof UUID
+                || value instanceof Enum
+                || value instanceof Class
+                || value instanceof SQLType
+                || value instanceof URL
+                || value instanceof InetAddress
+                || value.getClass().getPackageName().equals("java.time");
+    }
+
+    private long size(@Nullable Object value) {
+        if (value instanceof String text) {
+            return OBJECT_BYTES + 2L * text.length();
+        }
+        if (value instanceof byte[] bytes) {
+            return OBJECT_BYTES + bytes.length;
+        }
+        if (value instanceof BigDecimal number) {
+            return 2L * OBJECT_BYTES + number.precision() / 2;
+        }
+        if (value == null || isImmutable(value) || value instanceof Date || value instanceof Executor) {
+            return OBJECT_BYTES;
+        }
+        if (value instanceof Object[] elements) {
+            long total = OBJECT_BYTES;
+            for (Object element : elements) {
+                total += size(element);
+            }
+            return total;
+        }
+        if (value instanceof java.sql.Array array && recipes.containsKey(array)) {
+            return recipes.get(array).bytes();
+        }
+        if (value.getClass().isArray()) {
+            return OBJECT_BYTES + 8L * Array.getLength(value);
+        }
+        return value instanceof Calendar ? 512 : size(value.toString());
+    }
+
+    /**
+     * Adds a value that the application saw to a digest.
+     *
+     * @return false if it isn't a value whose whole content is known
+     */
+    public boolean digest(@Nullable Object value, Digest digest) throws SQLException {
+        if (value == null) {
+            digest.add('0', 0);
+        } else if (value instanceof String text) {
+            digest.add('s', text);
+        } else if (value instanceof Boolean flag) {
+            digest.add('b', flag ? 1 : 0);
+        } else if (value instanceof Integer || value instanceof Long) {
+            digest.add(value instanceof Long ? 'l' : 'i', ((Number) value).longValue());
+        } else if (value instanceof byte[] bytes) {
+            digest.add('x', bytes);
+        } else if (value instanceof Date date) {
+            digest.add('d', date.getTime());
+            digest.add('n', value instanceof Timestamp time ? time.getNanos() : 0);
+        } else if (isImmutable(value)) {
+            digest.add('v', value.toString());
+        } else if (value instanceof SQLException failure) {
+            digest.add('e', failure.getSQLState() + "/" + failure.getErrorCode());
+            return !(failure instanceof BatchUpdateException batch) || digest(batch.getLargeUpdateCounts(), digest);
+        } else if (value.getClass().isArray() || value instanceof Map) {
+            return digestAll(elements(value), digest);
+        } else {
+            String content = dialect.content(value);
+            digest.add('o', String.valueOf(content));
+            return content != null;
+        }
+        return true;
+    }
+
+    private static List<@Nullable Object> elements(Object container) {
+        List<@Nullable Object> elements = new ArrayList<>();
+        if (container instanceof Map<?, ?> map) {
+            map.forEach((key, value) -> {
+                elements.add(key);
+                elements.add(value);
+            });
+        } else {
+            for (int i = 0; i < Array.getLength(container); i++) {
+                elements.add(Array.get(container, i));
+            }
+        }
+        return elements;
+    }
+
+    private boolean digestAll(List<@Nullable Object> elements, Digest digest) throws SQLException {
+        digest.add('[', elements.size());
+        for (Object element : elements) {
+            if (!digest(element, digest)) {
+                return false;
+            }
+        }
+        return true;
+    }
+}

@@ -1,0 +1,76 @@
+package dev.rideout.jdbc.session;
+
+import dev.rideout.jdbc.dialect.Definition;
+import dev.rideout.jdbc.dialect.Dialect;
+import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.sql.SqlProfile;
+import dev.rideout.jdbc.sql.Trait;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+
+/** Finds out what stored routines and views may have done. It runs only in recovery, so it costs nothing day to day. */
+final class CatalogAudit {
+    private static final int MAX_DEPTH = 32;
+
+    private final Dialect dialect;
+    private final Set<String> stateless;
+
+    CatalogAudit(Dialect dialect, Set<String> stateless) {
+        this.dialect = dialect;
+        this.stateless = stateless;
+    }
+
+    /** These routines and all that they call, but for those that the user vouches for. */
+    List<Definition> routines(Link link, Set<String> names) throws SQLException {
+        return reachable(link, names, false, stateless);
+    }
+
+    /** Whether any of these queries reads a view that writes through a function. */
+    boolean hidesWrites(Link link, Collection<SqlProfile> queries) throws SQLException {
+        boolean backslashes = dialect.backslashEscapes(link.connection());
+        Set<String> names = new HashSet<>();
+        for (SqlProfile query : queries) {
+            names.addAll(dialect.grammar().tokens(query.sql(), backslashes).names());
+        }
+        // A query that called a routine itself would have counted as a write, so only its views matter.
+        Set<String> used = new HashSet<>();
+        for (Definition view : dialect.views(link.connection(), names)) {
+            if (view.writes()) {
+                return true;
+            }
+            used.addAll(view.uses());
+        }
+        return reachable(link, used, true, Set.of()).stream().anyMatch(Definition::writes);
+    }
+
+    private List<Definition> reachable(Link link, Set<String> roots, boolean views, Set<String> skipped)
+            throws SQLException {
+        List<Definition> all = new ArrayList<>();
+        Set<String> seen = new HashSet<>();
+        Set<String> next = new HashSet<>(roots);
+        for (int depth = 0; ; depth++) {
+            next.removeIf(name -> !seen.add(name) || skipped.contains(name.toLowerCase(Locale.ROOT)));
+            if (next.isEmpty()) {
+                return all;
+            }
+            if (depth == MAX_DEPTH) {
+                all.add(new Definition(next.iterator().next(), true, Set.of(Trait.OPAQUE_STATE), Set.of()));
+                return all;
+            }
+            List<Definition> found = new ArrayList<>(dialect.routines(link.connection(), next));
+            if (views) {
+                found.addAll(dialect.views(link.connection(), next));
+            }
+            all.addAll(found);
+            next = new HashSet<>();
+            for (Definition definition : found) {
+                next.addAll(definition.uses());
+            }
+        }
+    }
+}

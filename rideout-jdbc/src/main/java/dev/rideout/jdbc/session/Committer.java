@@ -1,0 +1,213 @@
+package dev.rideout.jdbc.session;
+
+import dev.rideout.Event;
+import dev.rideout.jdbc.dialect.Backend;
+import dev.rideout.jdbc.dialect.Fault;
+import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Ticket;
+import dev.rideout.jdbc.endpoint.Endpoint;
+import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.session.ConnectionState.Ending;
+import dev.rideout.jdbc.sql.Trait;
+import dev.rideout.spi.Causes;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** Commits with the guard's marker, and finds out what became of a commit whose reply was lost. */
+final class Committer {
+    /** A fence gets this long even when the deadline has passed, since its answer turns "unknown" into a fact. */
+    private static final Duration LEAST_TIME_TO_FENCE = Duration.ofSeconds(1);
+
+    private final Session session;
+    private final Endpoint endpoint;
+    private UUID connectionId = UUID.randomUUID();
+    private long sequence;
+
+    Committer(Session session) {
+        this.session = session;
+        this.endpoint = session.endpoint;
+    }
+
+    /** Commits the application's own transaction, exactly once or with a true error. */
+    void commit() throws SQLException {
+        Transaction transaction = session.transaction;
+        transaction.refuseIfDoomed();
+        Link link = session.readyLink();
+        if (link != null && link.unwrapped()) {
+            transaction.unseen("work may have been done through unwrap()");
+        }
+        boolean aborted = false;
+        try {
+            if (link != null || transaction.started) {
+                do {
+                    link = session.ready();
+                    aborted = session.dialect.aborted(link.connection());
+                } while (!tryCommit(link));
+            }
+        } catch (SQLException e) {
+            if (!transaction.doomed()) {
+                session.endTransaction(Ending.ROLLED_BACK);
+            }
+            throw e;
+        }
+        session.endTransaction(aborted ? Ending.ROLLED_BACK : Ending.COMMITTED);
+        session.recheckState();
+    }
+
+    /**
+     * Makes one attempt to commit. If the server refuses, the transaction is rolled back and its error thrown.
+     *
+     * @return false if the link is gone and the commit provably never will land, so that the work can be replayed
+     */
+    boolean tryCommit(Link link) throws SQLException {
+        Transaction transaction = session.transaction;
+        boolean aborted = session.dialect.aborted(link.connection());
+        Guard guard = link.guard();
+        Ticket ticket = null;
+        try {
+            if (guard == null || aborted || !(transaction.wrote() || (transaction.sent() && guard.detectsWrites()))) {
+                link.connection().commit();
+                return true;
+            }
+            ticket = ticket(link);
+            Guard.Receipt receipt = link.commit(guard, ticket, transaction.wrote());
+            if (receipt == Guard.Receipt.MARKED) {
+                acknowledged(ticket);
+            }
+            if (receipt != Guard.Receipt.UNCONFIRMED) {
+                return true;
+            }
+            session.recovery.lose(link, "a commit that the standby hasn't confirmed");
+        } catch (SQLException e) {
+            if (!session.recovery.noticeLoss(link, e)) {
+                return refused(link, ticket == null ? null : guard, e);
+            }
+        }
+        return !aborted && settle(link.backend(), ticket);
+    }
+
+    /** Writes the marker now, because the transaction is about to become read-only. */
+    void markEarly(Link link) throws SQLException {
+        Guard guard = link.guard();
+        if (guard != null) {
+            guard.mark(link.connection(), ticket(link), session.transaction.wrote());
+        }
+    }
+
+    private Ticket ticket(Link link) {
+        Transaction transaction = session.transaction;
+        if (transaction.ticket == null) {
+            transaction.ticket = link.ticket(connectionId, ++sequence);
+        }
+        return transaction.ticket;
+    }
+
+    private void acknowledged(Ticket ticket) {
+        endpoint.history().acknowledged(ticket);
+        endpoint.janitor().marked();
+    }
+
+    /** The server answered with an error, so nothing was committed. */
+    private boolean refused(Link link, @Nullable Guard guard, SQLException failure) throws SQLException {
+        session.transaction.ticket = null;
+        if (guard == null || !guard.isOwnFailure(failure)) {
+            rollBack(link);
+            throw failure;
+        }
+        // A new connection installs the guard again, and reads the server's clock again.
+        endpoint.history().guardDropped();
+        session.recovery.lose(link, "a commit guard that had to be renewed");
+        return false;
+    }
+
+    /** Rolls back what is open on the link. If that fails the link is given up, which rolls back as well. */
+    void rollBack(Link link) {
+        try {
+            link.connection().rollback();
+        } catch (SQLException e) {
+            session.recovery.lose(link, Causes.describe(e));
+        }
+    }
+
+    /** Decides whether a commit whose reply was lost has landed. */
+    private boolean settle(Backend old, @Nullable Ticket ticket) throws SQLException {
+        Transaction transaction = session.transaction;
+        if (!transaction.wrote() && (!transaction.sent() || onlyRead(transaction))) {
+            // Committing it or not comes to the same.
+            return !transaction.has(Trait.EXCLUSION);
+        }
+        if (ticket == null && old.role() != Backend.Role.REPLICA) {
+            transaction.mayCommit("its COMMIT was sent without the commit guard");
+            throw session.recovery.notReplayed("it has no marker");
+        }
+        transaction.inDoubt = true;
+        while (true) {
+            Link link = session.reconnection.freshLink();
+            if (old.role() == Backend.Role.REPLICA && link.backend().role() == Backend.Role.REPLICA) {
+                // No fence can be written here. But a replay that matches on a replica shows that it wrote nothing.
+                transaction.unproven = "its COMMIT was sent to a replica, which may have been promoted";
+                return settled(false);
+            }
+            try {
+                Guard.Verdict verdict = ticket == null ? Guard.Verdict.FORGOTTEN : link.fence(ticket, timeToFence());
+                if (verdict == Guard.Verdict.FORGOTTEN) {
+                    transaction.unproven = "the commit guard has no record that reaches back to its COMMIT";
+                    throw session.recovery.notReplayed("it has no marker");
+                }
+                if (ticket != null && verdict == Guard.Verdict.COMMITTED) {
+                    acknowledged(ticket);
+                }
+                return settled(verdict == Guard.Verdict.COMMITTED);
+            } catch (SQLException e) {
+                if (transaction.doomed()) {
+                    throw e;
+                }
+                Fault fault = link.fault(e);
+                if (!session.recovery.noticeLoss(link, e) && fault != Fault.CONFLICT && fault != Fault.CANCELLED) {
+                    throw session.recovery.giveUp(e);
+                }
+                if (!fault.endsConnection() || session.reconnection.deadline().passed()) {
+                    session.reconnection.pause();
+                }
+            }
+        }
+    }
+
+    private boolean onlyRead(Transaction transaction) throws SQLException {
+        while (true) {
+            Link link = session.reconnection.freshLink();
+            try {
+                return !session.recovery.hidesWrites(link, transaction);
+            } catch (SQLException e) {
+                if (!session.recovery.noticeLoss(link, e)) {
+                    return false;
+                }
+            }
+        }
+    }
+
+    private Duration timeToFence() {
+        Duration remaining = session.reconnection.deadline().remaining();
+        return remaining.compareTo(LEAST_TIME_TO_FENCE) < 0 ? LEAST_TIME_TO_FENCE : remaining;
+    }
+
+    private boolean settled(boolean committed) {
+        Transaction transaction = session.transaction;
+        transaction.inDoubt = false;
+        transaction.fenced = !committed;
+        transaction.ticket = null;
+        endpoint.emit(new Event.CommitSettled(endpoint.name(), endpoint.clock().now(), committed));
+        return committed;
+    }
+
+    /**
+     * Leaves a commit for someone to settle later, and returns its id. The janitor deletes a marker that a later one
+     * from the same connection follows, so this connection takes a new name.
+     */
+    String unsettled(Ticket ticket) {
+        connectionId = UUID.randomUUID();
+        return new CommitId(ticket, endpoint.options().guardSchema()).toString();
+    }
+}

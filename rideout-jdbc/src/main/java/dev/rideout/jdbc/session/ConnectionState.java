@@ -1,0 +1,152 @@
+package dev.rideout.jdbc.session;
+
+import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.sql.SqlProfile;
+import dev.rideout.jdbc.sql.Trait;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a connection has that outlives its transactions: settings, which a new connection can be given, and anything
+ * else, which it can't.
+ */
+final class ConnectionState {
+    private static final int LIMIT = 1024;
+
+    /** As they stood when the open transaction began, since its replay makes the later ones again. Oldest first. */
+    private final Map<Object, Setting> settled = new LinkedHashMap<>();
+
+    private final List<Change> pending = new ArrayList<>();
+    private final Set<String> routines = new HashSet<>();
+    private boolean typedSettings;
+    private boolean holds;
+    private boolean mayHaveReleased;
+    private boolean drewKey;
+    private @Nullable String opaque;
+
+    /** Puts one setting into force on a connection in autocommit. */
+    interface Setting {
+        void apply(Link link) throws SQLException;
+    }
+
+    private record Change(Object key, Setting setting, boolean transactional) {}
+
+    /** How a transaction ended. */
+    enum Ending {
+        COMMITTED,
+        ROLLED_BACK,
+        UNKNOWN
+    }
+
+    /** Records a setting that no transaction can take back. Each is absolute, so only the last of a key matters. */
+    void set(Object key, Setting setting) {
+        settled.remove(key);
+        if (settled.size() < LIMIT) {
+            settled.put(key, setting);
+        } else {
+            opaque("more than " + LIMIT + " settings");
+        }
+    }
+
+    /** Records a setting made within the open transaction. */
+    void setInTransaction(Object key, Setting setting, boolean transactional) {
+        if (pending.size() < 64 * LIMIT) {
+            pending.add(new Change(key, setting, transactional));
+        } else {
+            opaque("more settings in one transaction than are recorded");
+        }
+    }
+
+    /** A position that {@link #rollBackTo} can return to. */
+    int mark() {
+        return pending.size();
+    }
+
+    void rollBackTo(int mark) {
+        pending.subList(Math.min(mark, pending.size()), pending.size()).removeIf(Change::transactional);
+    }
+
+    /** Something may have kept or undone the open transaction's settings, and there is no telling which. */
+    void loseTrack() {
+        if (pending.stream().anyMatch(Change::transactional)) {
+            opaque("settings that a typed COMMIT or ROLLBACK TO may or may not have undone");
+        }
+    }
+
+    void transactionEnded(Ending ending) {
+        if (ending == Ending.UNKNOWN) {
+            loseTrack();
+        } else if (ending == Ending.ROLLED_BACK) {
+            rollBackTo(0);
+        }
+        pending.forEach(change -> set(change.key(), change.setting()));
+        pending.clear();
+    }
+
+    /** Called before a statement is sent: a routine may leave state although no reply comes. */
+    void sending(SqlProfile profile) {
+        if (routines.size() < LIMIT) {
+            routines.addAll(profile.routines());
+        } else if (!routines.containsAll(profile.routines())) {
+            opaque("whatever more than " + LIMIT + " stored routines may have left");
+        }
+    }
+
+    /** Called once the application has had a statement's answer, good or bad. */
+    void ran(SqlProfile profile) {
+        holds |= profile.has(Trait.HOLDS_STATE);
+        mayHaveReleased |= holds && profile.has(Trait.RELEASES_STATE);
+        drewKey |= profile.has(Trait.DRAWS_KEY) || !profile.routines().isEmpty();
+        typedSettings |= !profile.changes().isEmpty();
+        if (profile.has(Trait.OPAQUE_STATE)) {
+            opaque("settings or variables whose values only the server knew");
+        }
+    }
+
+    void opaque(String what) {
+        if (opaque == null) {
+            opaque = what;
+        }
+    }
+
+    /** Whether it is worth asking the server if the locks and temporary tables are all gone. */
+    boolean mayHaveReleased() {
+        return mayHaveReleased;
+    }
+
+    void stillHolds(boolean answer) {
+        holds = answer;
+        mayHaveReleased = false;
+    }
+
+    /** What a new connection would lack for certain, or null if nothing. */
+    @Nullable
+    String irreplaceable() {
+        return opaque != null ? opaque : holds ? "a lock, a temporary table, a cursor or a LISTEN" : null;
+    }
+
+    /** Whether SQL has changed settings, so that only the server knows what a getter should answer. */
+    boolean hasTypedSettings() {
+        return typedSettings;
+    }
+
+    boolean drewKey() {
+        return drewKey;
+    }
+
+    Set<String> routines() {
+        return routines;
+    }
+
+    void restore(Link link) throws SQLException {
+        for (Setting setting : settled.values()) {
+            setting.apply(link);
+        }
+    }
+}

@@ -1,0 +1,57 @@
+package dev.rideout.jdbc.session;
+
+import dev.rideout.jdbc.dialect.Queries;
+import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.replay.Call;
+import java.lang.reflect.Method;
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+
+/** The metadata of a result set or of parameters. Drivers fill it in lazily, so it must follow a new connection too. */
+final class DescriptionHandle extends Handle {
+    private final Queries.Work<@Nullable Object> source;
+    private @Nullable Link link;
+    private Object physical;
+
+    private DescriptionHandle(Session session, Queries.Work<@Nullable Object> source, Object physical) {
+        super(session);
+        this.source = source;
+        this.physical = physical;
+        this.link = session.link();
+    }
+
+    static @Nullable Object of(Session session, Method getter, Queries.Work<@Nullable Object> source)
+            throws SQLException {
+        Object own = source.run();
+        return own == null ? null : new DescriptionHandle(session, source, own).newProxy(getter.getReturnType());
+    }
+
+    @Override
+    Object physical() {
+        return physical;
+    }
+
+    @Override
+    boolean canWork() {
+        return false;
+    }
+
+    @Override
+    @Nullable
+    Object call(Method method, @Nullable Object[] arguments) throws SQLException {
+        try {
+            return Call.invoke(physical, method, arguments);
+        } catch (SQLException e) {
+            if (link == null || !(session.recovery.noticeLoss(link, e) || link.isGone())) {
+                throw e;
+            }
+            Object again = source.run();
+            if (again == null) {
+                throw e;
+            }
+            physical = again;
+            link = session.link();
+            return Call.invoke(again, method, arguments);
+        }
+    }
+}

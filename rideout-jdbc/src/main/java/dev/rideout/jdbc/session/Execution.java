@@ -1,0 +1,297 @@
+package dev.rideout.jdbc.session;
+
+import dev.rideout.jdbc.dialect.Fault;
+import dev.rideout.jdbc.dialect.Queries;
+import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.replay.Call;
+import dev.rideout.jdbc.replay.Digest;
+import dev.rideout.jdbc.replay.ReplayLog;
+import dev.rideout.jdbc.replay.Step;
+import dev.rideout.jdbc.replay.Target;
+import dev.rideout.jdbc.sql.Effect;
+import dev.rideout.jdbc.sql.SqlProfile;
+import dev.rideout.jdbc.sql.Token;
+import dev.rideout.jdbc.sql.Trait;
+import java.lang.reflect.Method;
+import java.sql.BatchUpdateException;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** One execution of a statement: all that it takes to run it again, and the vendor's statement that has its results. */
+final class Execution implements Step, Target {
+    final SqlProfile profile;
+
+    /** Whether the guard's marker must be written before it. */
+    boolean marksEarly;
+
+    private final StatementHandle statement;
+    private final Session session;
+    private final Call call;
+    private final boolean batch;
+    private final Inputs.Snapshot inputs;
+    private final Results results;
+    private volatile @Nullable Statement physical;
+    private boolean sent;
+    private @Nullable Object answer;
+    private @Nullable ResultSetHandle rows;
+    private final Digest outcome = new Digest();
+    private @Nullable KeptResults kept;
+
+    Execution(StatementHandle statement, SqlProfile profile, Method method, @Nullable Object[] arguments) {
+        this.statement = statement;
+        this.session = statement.session;
+        this.profile = profile;
+        this.call = session.values.call(method, arguments);
+        this.batch = method.getName().endsWith("Batch");
+        this.inputs = statement.inputs.snapshot(batch);
+        this.results = new Results(session, statement.proxy());
+    }
+
+    boolean repeatable() {
+        return inputs.repeatable();
+    }
+
+    /** Whether it is several statements, of which some can fail and others succeed. */
+    boolean hasParts() {
+        return batch || profile.statements() > 1;
+    }
+
+    boolean wasSent() {
+        return sent;
+    }
+
+    int timeoutSeconds() {
+        return statement.inputs.number("setQueryTimeout");
+    }
+
+    /** Runs it for the application, which has seen nothing of it yet. */
+    Link run(Link link) throws SQLException {
+        bind(link);
+        send(link);
+        return link;
+    }
+
+    /** Gets the vendor's statement ready. After a first try that is a new one, since the old may have lost its inputs. */
+    Statement bind(Link link) throws SQLException {
+        Statement bound = sent ? null : statement.on(link);
+        if (sent ? !repeatable() : statement.inputs.lacksSomething(batch)) {
+            session.discardLink();
+            throw session.recovery.notReplayed(
+                    "a stream, a LOB or a batch past rideout.replay-limit can't be sent again");
+        }
+        if (bound == null) {
+            return rebuild(link);
+        }
+        physical = bound;
+        return bound;
+    }
+
+    private Statement rebuild(Link link) throws SQLException {
+        Statement old = physical;
+        if (old != null) {
+            Link.quietly(old::close);
+        }
+        Statement created = statement.create(link, inputs.calls());
+        physical = created;
+        if (statement.isLatest(this)) {
+            statement.adopt(created, link);
+        }
+        return created;
+    }
+
+    void send(Link link) throws SQLException {
+        answer = invoke(link);
+    }
+
+    private @Nullable Object invoke(Link link) throws SQLException {
+        if (profile.has(Trait.RECALLS_KEY) && session.state.drewKey() && !link.drewKey()) {
+            throw session.recovery.stateLost("the last key that it had drawn");
+        }
+        if (marksEarly) {
+            session.committer.markEarly(link);
+        }
+        if (profile.has(Trait.DRAWS_KEY) || !profile.routines().isEmpty()) {
+            link.noteKeyDrawn();
+        }
+        sent = true;
+        kept = null;
+        results.bind(link);
+        session.runner.sent(this);
+        return call.on(on(link), link);
+    }
+
+    /** What the application gets. */
+    @Nullable
+    Object answer() {
+        return rows() == null ? answer : Objects.requireNonNull(rows).proxy();
+    }
+
+    private @Nullable ResultSetHandle rows() {
+        if (rows == null && answer instanceof ResultSet own) {
+            rows = results.wrap(own, this);
+            answer = null;
+        }
+        return rows;
+    }
+
+    /** Whether this autocommit read could lose its connection while its rows are being read. */
+    boolean mayNeedRerun() throws SQLException {
+        return profile.effect() == Effect.READ && session.dialect.fetchesLazily(Objects.requireNonNull(physical));
+    }
+
+    /** Adds it to a log, with the error that the application is about to see, if any. */
+    void record(ReplayLog log, @Nullable SQLException failure) throws SQLException {
+        results.recordIn(log);
+        if (!repeatable()) {
+            log.forbid("it sent a stream, a LOB, a very large batch or another value that can't be sent again");
+        } else if (sent) {
+            session.values.digest(failure != null ? failure : rows() != null ? "rows" : answer, outcome);
+            log.add(this, statement.creation().bytes() + call.bytes() + inputs.bytes());
+        }
+    }
+
+    @Override
+    public boolean replay(Link link) throws SQLException {
+        rebuild(link);
+        Object again;
+        try {
+            again = invoke(link);
+        } catch (SQLException e) {
+            if (link.fault(e) != Fault.OTHER && link.fault(e) != Fault.READ_ONLY) {
+                throw e;
+            }
+            again = e;
+        }
+        if (rows != null && again instanceof ResultSet own) {
+            rows.rebind(own, link);
+            again = "rows";
+        }
+        Digest digest = new Digest();
+        session.values.digest(again, digest);
+        return digest.matches(outcome);
+    }
+
+    @Override
+    public Target target() {
+        return this;
+    }
+
+    @Override
+    public Object on(Link link) {
+        return Objects.requireNonNull(physical);
+    }
+
+    @Override
+    public void replayed() {
+        if (!statement.isLatest(this)) {
+            closeUnless(null);
+        }
+    }
+
+    /** Closes the vendor's statement, unless it is the one that the application's statement still uses. */
+    @SuppressWarnings("ReferenceEquality")
+    void closeUnless(@Nullable Statement inUse) {
+        results.close();
+        Statement own = physical;
+        if (own != null && own != inUse) {
+            Link.quietly(own::close);
+        }
+    }
+
+    void cancelAtServer() throws SQLException {
+        Statement own = physical;
+        try {
+            if (own != null) {
+                own.cancel();
+            }
+        } catch (SQLException e) {
+            if (!results.linkIsGone()) {
+                throw e;
+            }
+        }
+    }
+
+    /** Takes the results out of a statement that would lose them, should its commit have to be settled elsewhere. */
+    void keepResults() throws SQLException {
+        if (!session.dialect.resultsOutliveConnection()) {
+            boolean wantsKeys = call.arity() == 2 || statement.creation().arity() == 2;
+            kept = new KeptResults(Objects.requireNonNull(physical), wantsKeys);
+        }
+    }
+
+    /** Answers {@code getResultSet}, {@code getUpdateCount}, an OUT parameter and their like. */
+    @Nullable
+    Object result(Method method, @Nullable Object[] arguments) throws SQLException {
+        if (kept != null && results.linkIsGone() && KeptResults.answers(method)) {
+            Object answered = kept.answer(method);
+            return answered instanceof ResultSet own ? results.wrap(own, this).proxy() : answered;
+        }
+        return results.read(this, method, arguments);
+    }
+
+    /** Whether any part met a conflict. That may have rolled back the parts before it too. */
+    boolean metConflict(Link link, SQLException failure) {
+        for (SQLException part = failure; part != null; part = part.getNextException()) {
+            if (link.fault(part) == Fault.CONFLICT) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** The failure, with update counts that show that the whole batch was rolled back. */
+    SQLException allUndone(SQLException failure) {
+        if (!(failure instanceof BatchUpdateException partly)
+                || Arrays.stream(partly.getLargeUpdateCounts()).allMatch(count -> count == Statement.EXECUTE_FAILED)) {
+            return failure;
+        }
+        long[] counts = new long[partly.getLargeUpdateCounts().length];
+        Arrays.fill(counts, Statement.EXECUTE_FAILED);
+        SQLException undone = new BatchUpdateException(
+                failure.getMessage(), failure.getSQLState(), failure.getErrorCode(), counts, failure.getCause());
+        undone.setNextException(failure.getNextException());
+        return undone;
+    }
+
+    /** Tells the connection's state how to make this statement's settings again. */
+    void recordSettings() {
+        for (SqlProfile.Change change : profile.changes()) {
+            if (change.bound() && (hasParts() || !repeatable())) {
+                session.state.opaque("settings from a batch or a script with parameters");
+                continue;
+            }
+            List<@Nullable Object> key = new ArrayList<>();
+            for (Token token : change.key()) {
+                key.add(
+                        token.type() == Token.Type.PARAMETER
+                                ? statement.inputs.parameterValue(Integer.parseInt(token.text()))
+                                : token.text());
+            }
+            session.state.setInTransaction(
+                    key,
+                    change.bound() ? again(statement.creation(), inputs.calls(), call) : again(change.sql()),
+                    session.dialect.settingsAreTransactional());
+        }
+    }
+
+    private static ConnectionState.Setting again(String sql) {
+        return link -> Queries.execute(link.connection(), sql);
+    }
+
+    private static ConnectionState.Setting again(Call creation, List<Call> inputs, Call execute) {
+        return link -> {
+            try (Statement again = (Statement) Objects.requireNonNull(creation.on(link.connection(), link))) {
+                for (Call input : inputs) {
+                    input.on(again, link);
+                }
+                execute.on(again, link);
+            }
+        };
+    }
+}

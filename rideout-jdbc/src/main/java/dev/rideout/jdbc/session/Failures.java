@@ -1,0 +1,83 @@
+package dev.rideout.jdbc.session;
+
+import dev.rideout.spi.Nesting;
+import java.sql.SQLException;
+import java.sql.SQLNonTransientConnectionException;
+import java.sql.SQLTimeoutException;
+import java.sql.SQLTransactionRollbackException;
+import java.sql.SQLTransientConnectionException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Rideout's own errors. Each says what happened, what that means for the data, and what to do. None has the vendor's
+ * exception as its cause, whose message may quote bind values.
+ */
+public final class Failures {
+    public static final String RUN_AGAIN = "40001";
+    public static final String UNAVAILABLE = "58000";
+    public static final String UNKNOWN = "08007";
+    public static final String STATE_LOST = "08006";
+
+    private Failures() {}
+
+    static SQLException notReplayed(String database, String reason) {
+        return new SQLTransactionRollbackException(
+                "The connection to " + database + " was lost, and the transaction was not replayed because " + reason
+                        + ". Nothing of it was committed. Roll back and run it again.",
+                RUN_AGAIN);
+    }
+
+    /** The database is away. No outer layer should retry this, since Rideout has waited as long as it was allowed to. */
+    public static SQLException unavailable(String database, String reason, @Nullable Throwable cause) {
+        SQLException failure = new SQLTransientConnectionException(
+                database + " is unavailable: " + reason + ". Nothing was committed. Try again later.",
+                UNAVAILABLE,
+                cause);
+        Nesting.markRetried(failure);
+        return failure;
+    }
+
+    static SQLException unknown(String database, String reason, @Nullable String id) {
+        return new SQLNonTransientConnectionException(
+                "The connection to " + database + " was lost, and the work may or may not have been committed: "
+                        + reason + ". Don't run it again before you "
+                        + (id == null ? "have checked the data." : "have settled it with: rideout outcome " + id),
+                UNKNOWN);
+    }
+
+    static SQLException resultsLost(String database) {
+        return new SQLNonTransientConnectionException(
+                "The connection to " + database + " was lost before these results were read. Their transaction had "
+                        + "already ended, so don't run it again before you have checked the data.",
+                UNKNOWN);
+    }
+
+    static SQLException stateLost(String database, String state) {
+        return new SQLNonTransientConnectionException(
+                "The connection to " + database + " was lost, and with it " + state + ", which can't be rebuilt. This "
+                        + "connection is closed. Open another and start the work that needs that state afresh.",
+                STATE_LOST);
+    }
+
+    static SQLException cancelled(String database) {
+        return new SQLTimeoutException(
+                "The statement was cancelled or timed out while " + database + " was away. Nothing was committed.",
+                "57014");
+    }
+
+    /** The answer to further work in a transaction that is lost. It keeps the promise that the first error made. */
+    static SQLException mustRollBack(SQLException first) {
+        String message = "This transaction was lost, and all work is refused until rollback(). ";
+        return switch (String.valueOf(first.getSQLState())) {
+            case UNKNOWN -> new SQLNonTransientConnectionException(message + first.getMessage(), UNKNOWN);
+            case UNAVAILABLE -> new SQLTransientConnectionException(message + first.getMessage(), UNAVAILABLE, first);
+            default -> new SQLTransactionRollbackException(message + "Nothing of it was committed.", RUN_AGAIN);
+        };
+    }
+
+    static SQLException closed(@Nullable SQLException reason) {
+        return reason != null && STATE_LOST.equals(reason.getSQLState())
+                ? new SQLNonTransientConnectionException(reason.getMessage(), STATE_LOST)
+                : new SQLNonTransientConnectionException("This connection is closed.", "08003");
+    }
+}

@@ -1,0 +1,128 @@
+package dev.rideout.jdbc.session;
+
+import dev.rideout.jdbc.replay.Call;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What the application has put into a statement: settings, parameters and a batch. With them it can be made again. */
+final class Inputs {
+    private final long limit;
+    private final Map<String, Call> settings = new LinkedHashMap<>();
+    private final Map<@Nullable Object, Call> outParameters = new LinkedHashMap<>();
+    private final Map<@Nullable Object, Call> parameters = new LinkedHashMap<>();
+    private List<Call> batch = new ArrayList<>();
+    private long batchBytes;
+
+    /** Whether the batch holds something that wasn't kept. */
+    private boolean batchIsPartial;
+
+    /** The parameters that a new physical statement couldn't be given, until the application sets them again. */
+    private final List<@Nullable Object> missing = new ArrayList<>();
+
+    private boolean batchIsMissing;
+
+    /**
+     * All that one execution needs.
+     *
+     * @param repeatable false if the calls lack something, such as a stream
+     */
+    record Snapshot(List<Call> calls, long bytes, boolean repeatable) {}
+
+    Inputs(long limit) {
+        this.limit = limit;
+    }
+
+    void setting(Call call) {
+        // The order matters: setMaxRows and setLargeMaxRows set the same thing.
+        settings.remove(call.name());
+        settings.put(call.name(), call);
+    }
+
+    /** The value given to a setter such as {@code setQueryTimeout}, or 0. */
+    int number(String setter) {
+        Call call = settings.get(setter);
+        return call != null && call.argument(0) instanceof Integer value ? value : 0;
+    }
+
+    void outParameter(@Nullable Object index, Call call) {
+        outParameters.put(index, call);
+    }
+
+    void parameter(@Nullable Object index, Call call) {
+        parameters.put(index, call);
+        missing.remove(index);
+    }
+
+    @Nullable
+    Object parameterValue(int index) {
+        Call call = parameters.get(index);
+        return call == null || call.arity() < 2 ? null : call.argument(1);
+    }
+
+    void clearParameters() {
+        parameters.clear();
+        missing.clear();
+    }
+
+    void addBatch(Call addBatch) {
+        batchIsMissing |= !missing.isEmpty();
+        parameters.values().forEach(this::addToBatch);
+        addToBatch(addBatch);
+    }
+
+    private void addToBatch(Call call) {
+        batchBytes += call.bytes();
+        batchIsPartial |= !call.repeatable() || batchBytes > limit;
+        if (batchIsPartial) {
+            batch = List.of();
+        } else {
+            batch.add(call);
+        }
+    }
+
+    void clearBatch() {
+        batch = new ArrayList<>();
+        batchBytes = 0;
+        batchIsPartial = false;
+        batchIsMissing = false;
+    }
+
+    Snapshot snapshot(boolean ofBatch) {
+        Collection<Call> values = ofBatch ? batch : parameters.values();
+        List<Call> calls = new ArrayList<>(settings.size() + outParameters.size() + values.size());
+        calls.addAll(settings.values());
+        calls.addAll(outParameters.values());
+        calls.addAll(values);
+        long bytes = 0;
+        boolean repeatable = !(ofBatch && batchIsPartial);
+        for (Call call : calls) {
+            bytes += call.bytes();
+            repeatable &= call.repeatable();
+        }
+        return new Snapshot(calls, bytes, repeatable);
+    }
+
+    /** The calls that bring a new physical statement up to date. What they can't bring is noted as missing. */
+    List<Call> forNewStatement() {
+        List<Call> calls = new ArrayList<>(snapshot(true).calls());
+        batchIsMissing |= batchIsPartial;
+        missing.clear();
+        parameters.forEach((index, call) -> {
+            if (call.repeatable()) {
+                calls.add(call);
+            } else {
+                missing.add(index);
+            }
+        });
+        return calls;
+    }
+
+    /** Whether the physical statement lacks something that the application gave to an earlier one. */
+    boolean lacksSomething(boolean ofBatch) {
+        return ofBatch ? batchIsMissing : !missing.isEmpty();
+    }
+}

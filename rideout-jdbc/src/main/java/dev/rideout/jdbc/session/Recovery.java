@@ -1,0 +1,280 @@
+package dev.rideout.jdbc.session;
+
+import dev.rideout.Event;
+import dev.rideout.jdbc.dialect.Definition;
+import dev.rideout.jdbc.dialect.Fault;
+import dev.rideout.jdbc.dialect.Ticket;
+import dev.rideout.jdbc.endpoint.Endpoint;
+import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.sql.Trait;
+import dev.rideout.spi.Causes;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes up for a lost connection: reconnects, restores the state, replays the transaction and compares. Every way of
+ * failing goes through {@link #giveUp}, which sees to it that no error promises more than is known.
+ */
+final class Recovery {
+    private static final int MAX_REPLAYS = 3;
+
+    /** A statement that was killed after running this long was probably killed for that. */
+    private static final Duration LONG_STATEMENT = Duration.ofSeconds(2);
+
+    private final Session session;
+    private final Endpoint endpoint;
+    private final CatalogAudit audit;
+    private boolean stateWasLost;
+    private boolean replaying;
+
+    /** A long statement was ended by {@code failure} on {@code server}. */
+    private record Kill(Transaction transaction, String server, SQLException failure) {}
+
+    private @Nullable Kill kill;
+
+    Recovery(Session session) {
+        this.session = session;
+        this.endpoint = session.endpoint;
+        this.audit = new CatalogAudit(session.dialect, endpoint.options().statelessRoutines());
+    }
+
+    /** Returns whether this failure is the loss of the session's link, and if so gives the link up. */
+    boolean noticeLoss(Link link, SQLException failure) {
+        if (link != session.link() || session.transaction.doomedBy(failure)) {
+            return false;
+        }
+        Fault fault = link.fault(failure);
+        if (!fault.endsConnection()) {
+            return false;
+        }
+        Transaction transaction = session.transaction;
+        if (link == session.readyLink() || replaying) {
+            if (fault == Fault.EXPIRED) {
+                transaction.veto = failure;
+            } else if (fault == Fault.KILLED && session.runner.runningFor().compareTo(LONG_STATEMENT) > 0) {
+                kill = new Kill(transaction, link.backend().server(), failure);
+            }
+        }
+        lose(link, Causes.describe(failure));
+        return true;
+    }
+
+    /** Gives the link up. Whatever is asked of the session next starts the recovery. */
+    void lose(Link link, String cause) {
+        Transaction transaction = session.transaction;
+        boolean inUse = link == session.readyLink();
+        if (link.unwrapped() && session.transactional()) {
+            transaction.unseen("work may have been done through unwrap()");
+        }
+        if (transaction.started && (inUse || replaying)) {
+            transaction.losses++;
+        }
+        stateWasLost = true;
+        session.reconnection.lost(link, transaction.started || session.state.irreplaceable() != null);
+        session.discardLink();
+        endpoint.history().connectionLost();
+        if (!session.isClosed()) {
+            endpoint.emit(
+                    new Event.ConnectionLost(endpoint.name(), endpoint.clock().now(), cause));
+        }
+    }
+
+    /** Returns a link on which the session can carry on as if nothing had happened. */
+    Link recover() throws SQLException {
+        while (true) {
+            Transaction transaction = session.transaction;
+            ruleOutAtOnce(transaction);
+            Link link = session.reconnection.freshLink();
+            try {
+                if (stateWasLost) {
+                    ruleOutByCatalog(link, transaction);
+                }
+                restore(link);
+                if (replay(link, transaction)) {
+                    stateWasLost = false;
+                    return link;
+                }
+            } catch (SQLException e) {
+                if (!noticeLoss(link, e)) {
+                    throw transaction.doomedBy(e) || session.isClosed() ? e : end(e);
+                }
+            } catch (RuntimeException e) {
+                giveUp(Failures.notReplayed(endpoint.name(), "the driver failed with " + Causes.describe(e)));
+                session.discardLink();
+                throw e;
+            }
+        }
+    }
+
+    /** The cases that no server is needed to decide. */
+    private void ruleOutAtOnce(Transaction transaction) throws SQLException {
+        String state = session.state.irreplaceable();
+        if (state != null) {
+            throw stateLost(state);
+        }
+        if (transaction.doomed()) {
+            return;
+        }
+        if (transaction.mayHaveCommitted() != null) {
+            throw notReplayed(transaction.mayHaveCommitted());
+        }
+        if (transaction.veto != null) {
+            throw giveUp(transaction.veto);
+        }
+        if (session.runner.cancelled()) {
+            throw giveUp(Failures.cancelled(endpoint.name()));
+        }
+    }
+
+    private void ruleOutByCatalog(Link link, Transaction transaction) throws SQLException {
+        List<Definition> inTransaction =
+                transaction.doomed() ? List.of() : audit.routines(link, transaction.routines());
+        for (Definition routine : inTransaction) {
+            if (routine.traits().contains(Trait.IRREVERSIBLE)) {
+                transaction.mayCommit("the routine " + routine.name() + " has effects that no rollback undoes");
+            } else if (routine.traits().contains(Trait.EXCLUSION) && !transaction.log.isBlank()) {
+                transaction.log.forbid("the routine " + routine.name() + " relies on locks that were lost");
+            }
+            transaction.note(routine.traits());
+        }
+        if (transaction.readInFlight && hidesWrites(link, transaction)) {
+            transaction.mayCommit("the query reads a view that writes");
+        }
+        for (Definition routine : audit.routines(link, session.state.routines())) {
+            if (routine.traits().contains(Trait.HOLDS_STATE) || routine.traits().contains(Trait.OPAQUE_STATE)) {
+                throw stateLost("whatever the routine " + routine.name()
+                        + " left behind (if it leaves nothing, list it " + "in rideout.stateless-routines)");
+            }
+        }
+        session.state.routines().retainAll(transaction.routines());
+        if (transaction.doomed()) {
+            return;
+        }
+        if (kill != null
+                && kill.transaction() == transaction
+                && kill.server().equals(link.backend().server())) {
+            throw giveUp(kill.failure());
+        }
+        String refusal = transaction.losses > MAX_REPLAYS
+                ? "it had been replayed " + MAX_REPLAYS + " times already"
+                : transaction.log.refusal();
+        if (refusal != null) {
+            throw notReplayed(refusal);
+        }
+    }
+
+    boolean hidesWrites(Link link, Transaction transaction) throws SQLException {
+        return audit.hidesWrites(link, transaction.reads());
+    }
+
+    private void restore(Link link) throws SQLException {
+        try {
+            session.state.restore(link);
+            link.connection().setAutoCommit(session.autoCommit);
+        } catch (SQLException e) {
+            throw link.lostBy(e) ? e : stateLost("a setting that the server now refuses (" + Causes.describe(e) + ")");
+        }
+    }
+
+    /** Returns false if the replay should be tried again. */
+    private boolean replay(Link link, Transaction transaction) throws SQLException {
+        if (transaction.doomed() || transaction.log.isBlank()) {
+            return true;
+        }
+        transaction.ticket = null;
+        replaying = true;
+        try {
+            if (transaction.log.replay(link)) {
+                if (transaction.fenced
+                        && transaction.has(Trait.NOTIFIES)
+                        && session.dialect.readOnly(link.connection())) {
+                    transaction.mayCommit(
+                            "it sent a notification from a read-only transaction, which leaves no marker");
+                } else {
+                    endpoint.emit(
+                            new Event.Replayed(endpoint.name(), endpoint.clock().now(), transaction.log.size()));
+                    return true;
+                }
+            }
+        } catch (SQLException e) {
+            if (transaction.doomedBy(e) || session.isClosed()) {
+                throw e;
+            }
+            if (noticeLoss(link, e)) {
+                return false;
+            }
+            if (link.fault(e) == Fault.CONFLICT) {
+                // Replays start together, and can get in each other's way where the originals didn't.
+                transaction.losses++;
+                session.discardLink();
+                return false;
+            }
+        } finally {
+            replaying = false;
+        }
+        session.discardLink();
+        throw session.runner.cancelled()
+                ? giveUp(Failures.cancelled(endpoint.name()))
+                : notReplayed("its results were different the second time");
+    }
+
+    SQLException notReplayed(String reason) {
+        SQLException failure = giveUp(Failures.notReplayed(endpoint.name(), reason));
+        if (Failures.RUN_AGAIN.equals(failure.getSQLState())) {
+            endpoint.emit(
+                    new Event.ReplayRefused(endpoint.name(), endpoint.clock().now(), reason));
+        }
+        return failure;
+    }
+
+    SQLException stateLost(String state) {
+        return end(Failures.stateLost(endpoint.name(), state));
+    }
+
+    SQLException historyBroke() {
+        session.transaction.mayCommit(endpoint.history().lastBreak());
+        session.transaction.inDoubt = false;
+        return end(Failures.unknown(endpoint.name(), endpoint.history().lastBreak(), null));
+    }
+
+    /** Gives up, and closes the logical connection. */
+    SQLException end(SQLException failure) {
+        SQLException truth = giveUp(failure);
+        session.close(truth, false);
+        return truth;
+    }
+
+    /**
+     * Declares the transaction lost.
+     *
+     * @param failure the error to give if it is certain that nothing was committed
+     * @return the error to throw
+     */
+    SQLException giveUp(SQLException failure) {
+        Transaction transaction = session.transaction;
+        if (transaction.doomed()) {
+            return failure;
+        }
+        Ticket open = transaction.inDoubt ? transaction.ticket : null;
+        String doubt = open != null
+                ? "its COMMIT was sent, and the server couldn't be asked what became of it"
+                : transaction.mayHaveCommitted() != null ? transaction.mayHaveCommitted() : transaction.unproven;
+        SQLException truth = failure;
+        if (doubt != null) {
+            // An outcome that speaks only of the last COMMIT would mislead about what committed before it.
+            String id =
+                    open == null || transaction.mayHaveCommitted() != null ? null : session.committer.unsettled(open);
+            truth = Failures.unknown(endpoint.name(), doubt, id);
+            endpoint.emit(
+                    new Event.CommitUnknown(endpoint.name(), endpoint.clock().now(), id));
+        }
+        if (transaction.started) {
+            transaction.doom(truth);
+        }
+        transaction.veto = null;
+        session.reconnection.abandonBackends();
+        return truth;
+    }
+}

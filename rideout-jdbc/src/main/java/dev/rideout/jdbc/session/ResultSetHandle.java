@@ -1,0 +1,127 @@
+package dev.rideout.jdbc.session;
+
+import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.replay.Call;
+import dev.rideout.jdbc.replay.Target;
+import java.lang.reflect.Method;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+
+/** The application's {@link ResultSet}. */
+final class ResultSetHandle extends Handle implements Target.Returned {
+    private final Results results;
+    private final @Nullable Target parent;
+    private final ResultSet proxy = newProxy(ResultSet.class);
+    private ResultSet physical;
+    private boolean closed;
+
+    ResultSetHandle(Results results, ResultSet physical, @Nullable Target parent) {
+        super(results.session());
+        this.results = results;
+        this.physical = physical;
+        this.parent = parent;
+    }
+
+    ResultSet proxy() {
+        return proxy;
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    boolean wraps(ResultSet own) {
+        return physical == own;
+    }
+
+    @Override
+    Object physical() {
+        return physical;
+    }
+
+    @Override
+    public Object on(Link link) {
+        return physical;
+    }
+
+    @Override
+    public @Nullable Target parent() {
+        return parent;
+    }
+
+    @Override
+    public void rebind(Object replayed, Link link) {
+        physical = (ResultSet) replayed;
+        results.bind(link);
+    }
+
+    @Override
+    public void replayed() {
+        if (closed) {
+            Link.quietly(physical::close);
+        }
+    }
+
+    /** Moves the rows that a lost connection had fetched to another, where the driver allows it. */
+    boolean revive(Link fresh) throws SQLException {
+        ResultSet revived = session.dialect.revive(physical, fresh.connection());
+        if (revived != null) {
+            physical = revived;
+        }
+        return revived != null;
+    }
+
+    @Override
+    @Nullable
+    Object call(Method method, @Nullable Object[] arguments) throws SQLException {
+        String name = method.getName();
+        if (name.equals("isClosed")) {
+            return closed || results.isClosed() || (!results.linkIsGone() && physical.isClosed());
+        }
+        if (closed) {
+            return Call.invoke(physical, method, arguments);
+        }
+        switch (name) {
+            case "close" -> close();
+            case "insertRow", "updateRow", "deleteRow" -> write(method, arguments);
+            case "getStatement" -> {
+                return results.statement();
+            }
+            case "getMetaData" -> {
+                return DescriptionHandle.of(session, method, () -> results.peek(this, method, arguments));
+            }
+            case "getWarnings", "clearWarnings" -> {
+                return results.linkIsGone() ? null : Call.invoke(physical, method, arguments);
+            }
+            case "getFetchSize", "getCursorName" -> {
+                return results.peek(this, method, arguments);
+            }
+            default -> {
+                return results.read(this, method, arguments);
+            }
+        }
+        return null;
+    }
+
+    private void close() throws SQLException {
+        closed = true;
+        try {
+            physical.close();
+        } catch (SQLException e) {
+            results.ignoreLoss(e);
+        }
+    }
+
+    /** The driver makes up the SQL itself, so Rideout can neither guard nor replay it. */
+    private void write(Method method, @Nullable Object[] arguments) throws SQLException {
+        session.transaction.refuseIfDoomed();
+        session.ready();
+        if (session.transactional()) {
+            session.transaction.unseen("it wrote through an updatable result set");
+        }
+        results.peek(this, method, arguments);
+    }
+
+    @Override
+    public String toString() {
+        return physical.toString();
+    }
+}

@@ -1,0 +1,177 @@
+package dev.rideout.jdbc.session;
+
+import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.replay.Call;
+import dev.rideout.jdbc.replay.ReplayLog;
+import dev.rideout.jdbc.replay.Target;
+import java.lang.reflect.Method;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The results of one execution or catalog query, and the way to them. While their transaction is open, all that is read is
+ * recorded, and a replay brings them back. Afterwards they stay on the connection that produced them.
+ */
+final class Results {
+    private final Session session;
+    private final @Nullable Statement statement;
+    private @Nullable Link link;
+    private @Nullable ReplayLog log;
+    private @Nullable ResultSetHandle latest;
+    private @Nullable ResultSetHandle beforeLatest;
+    private boolean closed;
+    private boolean gone;
+
+    Results(Session session, @Nullable Statement statement) {
+        this.session = session;
+        this.statement = statement;
+    }
+
+    Session session() {
+        return session;
+    }
+
+    @Nullable
+    Statement statement() {
+        return statement;
+    }
+
+    void bind(Link current) {
+        link = current;
+    }
+
+    /** The log is the open transaction's, or that of an autocommit read, which can be replayed by itself. */
+    void recordIn(ReplayLog target) {
+        log = target;
+    }
+
+    /** The statement was closed, or has run again. */
+    void close() {
+        closed = true;
+    }
+
+    boolean isClosed() {
+        return closed;
+    }
+
+    boolean linkIsGone() {
+        return link == null || link.isGone();
+    }
+
+    /** Lets a failure pass unless it is the loss of the connection, which is left for the next call to deal with. */
+    void ignoreLoss(SQLException failure) throws SQLException {
+        if (link == null || (!session.recovery.noticeLoss(link, failure) && !link.isGone())) {
+            throw failure;
+        }
+    }
+
+    /** The application's result set for one of the vendor's. It is the same one each time that the vendor's is. */
+    ResultSetHandle wrap(ResultSet own, @Nullable Target parent) {
+        ResultSetHandle known = known(own);
+        if (known != null) {
+            return known;
+        }
+        beforeLatest = latest;
+        latest = new ResultSetHandle(this, own, parent);
+        return latest;
+    }
+
+    private @Nullable ResultSetHandle known(ResultSet own) {
+        if (latest != null && latest.wraps(own)) {
+            return latest;
+        }
+        return beforeLatest != null && beforeLatest.wraps(own) ? beforeLatest : null;
+    }
+
+    /** Makes a call whose answer the application's next steps may depend on, and records it. */
+    @Nullable
+    Object read(Target target, Method method, @Nullable Object[] arguments) throws SQLException {
+        Object answer;
+        try {
+            answer = peek(target, method, arguments);
+        } catch (SQLException e) {
+            if (log != null && !closed) {
+                log.observed(target, method, arguments, e);
+            }
+            throw e;
+        }
+        if (answer instanceof ResultSet own) {
+            return nested(target, method, arguments, own).proxy();
+        }
+        if (log != null && !closed) {
+            log.observed(target, method, arguments, answer);
+        }
+        return LobHandle.wrapIfLob(session, method, arguments, answer);
+    }
+
+    private ResultSetHandle nested(Target target, Method method, @Nullable Object[] arguments, ResultSet own) {
+        boolean seen = known(own) != null;
+        ResultSetHandle rows = wrap(own, target);
+        if (log != null && !seen) {
+            log.returned(target, method, arguments, rows);
+        }
+        return rows;
+    }
+
+    /** Makes a call without recording it. */
+    @Nullable
+    Object peek(Target target, Method method, @Nullable Object[] arguments) throws SQLException {
+        if (log == session.transaction.log && !closed && !session.isClosed()) {
+            session.transaction.refuseIfDoomed();
+            return session.run(current -> Call.invoke(target.on(current), method, arguments));
+        }
+        Link own = Objects.requireNonNull(link);
+        if (gone) {
+            throw Failures.resultsLost(session.endpoint.name());
+        }
+        try {
+            return Call.invoke(target.on(own), method, arguments);
+        } catch (SQLException e) {
+            if (closed || session.isClosed() || !(session.recovery.noticeLoss(own, e) || brokeEarlier(own, e))) {
+                throw e;
+            }
+        }
+        return afterLoss(target, method, arguments);
+    }
+
+    /** Whether the failure is owed to a loss that was noticed before, rather than an ordinary one on buffered rows. */
+    private boolean brokeEarlier(Link own, SQLException failure) {
+        return own.isGone()
+                && (!session.dialect.resultsOutliveConnection()
+                        || String.valueOf(failure.getSQLState()).startsWith("08"));
+    }
+
+    /** The connection was lost after the results' transaction had ended. */
+    private @Nullable Object afterLoss(Target target, Method method, @Nullable Object[] arguments) throws SQLException {
+        gone = true;
+        ReplayLog read = log;
+        if (read != null && read.refusal() == null && !session.transactional()) {
+            Object answer = session.run(current -> {
+                if (link != current && !read.replay(current)) {
+                    throw Failures.notReplayed(session.endpoint.name(), "its results were different the second time");
+                }
+                return Call.invoke(target.on(current), method, arguments);
+            });
+            gone = false;
+            return answer;
+        }
+        // A write may have been committed, so no error here may say that nothing was.
+        Link fresh = session.link();
+        if (fresh != null && target instanceof ResultSetHandle rows && rows.revive(fresh)) {
+            try {
+                Object answer = Call.invoke(rows.on(fresh), method, arguments);
+                gone = false;
+                return answer;
+            } catch (SQLException e) {
+                if (!fresh.lostBy(e)) {
+                    gone = false;
+                    throw e;
+                }
+            }
+        }
+        throw Failures.resultsLost(session.endpoint.name());
+    }
+}

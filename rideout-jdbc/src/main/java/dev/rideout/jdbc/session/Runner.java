@@ -1,0 +1,212 @@
+package dev.rideout.jdbc.session;
+
+import dev.rideout.jdbc.dialect.Dialect;
+import dev.rideout.jdbc.dialect.Fault;
+import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.session.ConnectionState.Ending;
+import dev.rideout.jdbc.sql.Effect;
+import dev.rideout.jdbc.sql.SqlProfile;
+import dev.rideout.jdbc.sql.Trait;
+import dev.rideout.spi.Causes;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** Runs the application's statements, and keeps track of what each does to the transaction and the connection. */
+final class Runner {
+    private final Session session;
+    private final Dialect dialect;
+    private final Autocommit autocommit;
+    private volatile @Nullable Execution running;
+    private volatile @Nullable Execution onServer;
+    private volatile boolean cancelled;
+    private long sentNanos;
+
+    Runner(Session session) {
+        this.session = session;
+        this.dialect = session.dialect;
+        this.autocommit = new Autocommit(session);
+    }
+
+    /** Leaves the statement's answer in the execution, or throws. */
+    void execute(Execution execution) throws SQLException {
+        cancelled = false;
+        running = execution;
+        session.reconnection.limitTo(execution.timeoutSeconds());
+        try {
+            if (execution.profile.effect() == Effect.ROLLBACK) {
+                // Losing the connection would roll back too, so there is nothing to replay.
+                session.reconnection.abandonBackends();
+                session.endTransaction(Ending.ROLLED_BACK);
+                session.run(execution::run);
+            } else if (session.transactional()) {
+                inTransaction(execution);
+            } else {
+                alone(execution);
+            }
+        } finally {
+            running = null;
+            onServer = null;
+            cancelled = false;
+            session.recheckState();
+        }
+    }
+
+    private void inTransaction(Execution execution) throws SQLException {
+        Transaction transaction = session.transaction;
+        SqlProfile profile = execution.profile;
+        transaction.refuseIfDoomed();
+        transaction.started = true;
+        boolean mayCommit = profile.effect().atLeast(Effect.COMMIT)
+                || (profile.effect() == Effect.BEGIN && transaction.sent())
+                || profile.has(Trait.IRREVERSIBLE);
+        boolean wasAborted = dialect.aborted(beforeSending(profile, mayCommit).connection());
+        execution.marksEarly =
+                profile.has(Trait.FREEZES) && (transaction.queried() || profile.effect() == Effect.WRITE);
+        transaction.sending(profile);
+        boolean succeeded = false;
+        try {
+            session.run(execution::run);
+            succeeded = true;
+            execution.record(transaction.log, null);
+            if (profile.has(Trait.PARTIAL_ROLLBACK)) {
+                session.state.loseTrack();
+            }
+        } catch (SQLException e) {
+            Link link = session.readyLink();
+            Fault fault = link == null ? Fault.LOST : link.fault(e);
+            if (fault == Fault.CONFLICT || fault == Fault.CANCELLED) {
+                transaction.log.forbid("it met a conflict, a timeout or a cancel, which can't be reproduced");
+            }
+            if (link != null && !wasAborted && (dialect.rollsBackAll(e) || dialect.aborted(link.connection()))) {
+                transaction.undoneBy = e;
+            }
+            execution.record(transaction.log, e);
+            throw e;
+        } catch (RuntimeException e) {
+            transaction.log.forbid("the driver failed with " + Causes.describe(e));
+            throw e;
+        } finally {
+            if (!transaction.doomed()) {
+                noteState(execution, succeeded);
+                if (profile.has(Trait.EXCLUSION)) {
+                    transaction.log.forbid("it relied on SKIP LOCKED or an advisory lock to keep others out");
+                }
+                if (profile.effect() == Effect.COMMIT && succeeded) {
+                    session.endTransaction(wasAborted ? Ending.ROLLED_BACK : Ending.COMMITTED);
+                } else if (profile.effect().atLeast(Effect.BEGIN)) {
+                    followServer(profile);
+                }
+            }
+        }
+    }
+
+    private void alone(Execution execution) throws SQLException {
+        Transaction transaction = session.transaction;
+        SqlProfile profile = execution.profile;
+        transaction.started = true;
+        boolean succeeded = false;
+        try {
+            autocommit.run(execution);
+            succeeded = true;
+            if (profile.effect() == Effect.BEGIN || execution.mayNeedRerun()) {
+                execution.record(transaction.log, null);
+            }
+        } finally {
+            if (!transaction.doomed()) {
+                noteState(execution, succeeded);
+                if (profile.effect().atLeast(Effect.STANDALONE)) {
+                    followServer(profile);
+                }
+            }
+            if (session.transaction == transaction && !session.transactional()) {
+                session.endTransaction(succeeded ? Ending.COMMITTED : Ending.ROLLED_BACK);
+            }
+        }
+    }
+
+    /**
+     * Readies the link for a statement. One that may commit by itself can't be run again, so the link is tested first:
+     * a connection that died while it was idle is then no reason for doubt.
+     */
+    Link beforeSending(SqlProfile profile, boolean mayCommit) throws SQLException {
+        Link link = mayCommit ? testedLink() : session.ready();
+        if (mayCommit) {
+            session.transaction.mayCommit("it ran a statement that may commit by itself, or that no rollback undoes");
+        }
+        session.state.sending(profile);
+        return link;
+    }
+
+    Link testedLink() throws SQLException {
+        Link link = session.ready();
+        if (link.connection().isValid(0)) {
+            return link;
+        }
+        session.recovery.lose(link, "a failed validation");
+        return session.ready();
+    }
+
+    private void noteState(Execution execution, boolean succeeded) {
+        SqlProfile profile = execution.profile;
+        session.state.ran(profile);
+        if (succeeded) {
+            execution.recordSettings();
+        } else if (!profile.changes().isEmpty() && profile.statements() > 1) {
+            session.state.opaque("settings from a script that failed half-way");
+        }
+    }
+
+    /** After something that may have begun or ended a transaction, takes the driver's word for where things stand. */
+    void followServer(@Nullable SqlProfile profile) throws SQLException {
+        Link link = session.readyLink();
+        if (link == null) {
+            return;
+        }
+        Connection connection = link.connection();
+        Transaction transaction = session.transaction;
+        if (profile == null || profile.effect() == Effect.MAY_COMMIT) {
+            session.state.loseTrack();
+        }
+        if (profile != null && profile.has(Trait.SETS_AUTOCOMMIT)) {
+            session.autoCommit = connection.getAutoCommit();
+        }
+        if (session.autoCommit) {
+            if (dialect.inTransaction(connection)) {
+                transaction.typed = true;
+            } else if (transaction.typed) {
+                session.endTransaction(Ending.UNKNOWN);
+            }
+        }
+    }
+
+    /** Called as a statement goes to the server, be it the running one or an earlier one in a replay. */
+    void sent(Execution execution) {
+        onServer = execution;
+        sentNanos = session.endpoint.clock().nanoTime();
+    }
+
+    /** How long the running statement has been at the server. */
+    Duration runningFor() {
+        return running != null && running == onServer
+                ? Duration.ofNanos(session.endpoint.clock().nanoTime() - sentNanos)
+                : Duration.ZERO;
+    }
+
+    /** Cancels a statement from another thread, if it is the running one: at the server, in a replay or in a wait. */
+    void cancel(Execution execution) throws SQLException {
+        if (running == execution) {
+            cancelled = true;
+            session.reconnection.wake();
+            Execution target = onServer;
+            if (target != null) {
+                target.cancelAtServer();
+            }
+        }
+    }
+
+    boolean cancelled() {
+        return cancelled;
+    }
+}

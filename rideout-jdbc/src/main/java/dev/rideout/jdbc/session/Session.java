@@ -1,0 +1,245 @@
+package dev.rideout.jdbc.session;
+
+import dev.rideout.jdbc.RideoutConnection;
+import dev.rideout.jdbc.dialect.Dialect;
+import dev.rideout.jdbc.endpoint.Endpoint;
+import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.replay.ReplayLog;
+import dev.rideout.jdbc.replay.Values;
+import dev.rideout.jdbc.session.ConnectionState.Ending;
+import dev.rideout.jdbc.sql.SqlProfile;
+import java.lang.reflect.Proxy;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Properties;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One logical connection. Everything that reaches the server goes through {@link #run}, which hides the loss of the
+ * physical connection when {@link Recovery} can make up for it.
+ */
+public final class Session {
+    final Endpoint endpoint;
+    final Dialect dialect;
+    final Values values;
+    final ConnectionState state = new ConnectionState();
+    final Reconnection reconnection;
+    final Recovery recovery;
+    final Committer committer;
+    final Runner runner;
+    Transaction transaction;
+    boolean autoCommit;
+
+    private final ReentrantLock lock = new ReentrantLock();
+    private final AtomicBoolean closed = new AtomicBoolean();
+    private volatile @Nullable SQLException closedBy;
+    private volatile @Nullable Link link;
+
+    /** Whether the link has this connection's state, and its transaction so far. */
+    private boolean ready;
+
+    private long commits;
+
+    /** Work that can be started again on a new link, once the transaction up to it has been replayed there. */
+    interface Operation<T extends @Nullable Object> {
+        T on(Link link) throws SQLException;
+    }
+
+    private Session(Endpoint endpoint, Properties login, @Nullable Link first) {
+        this.endpoint = endpoint;
+        this.dialect = endpoint.dialect();
+        this.values = new Values(dialect);
+        this.autoCommit = endpoint.defaults().autoCommit();
+        this.transaction =
+                new Transaction(new ReplayLog(values, endpoint.options().replayLimit()));
+        this.link = first;
+        this.ready = first != null && autoCommit;
+        this.reconnection = new Reconnection(this, login, first);
+        this.recovery = new Recovery(this);
+        this.committer = new Committer(this);
+        this.runner = new Runner(this);
+    }
+
+    /** Opens a logical connection. During an outage it is a lazy one, which waits or fails at its first use. */
+    public static Connection connect(Endpoint endpoint, Properties login) throws SQLException {
+        endpoint.connectionOpened();
+        try {
+            return new ConnectionHandle(new Session(endpoint, login, endpoint.openUnlessAway(login))).proxy();
+        } catch (SQLException | RuntimeException e) {
+            endpoint.connectionClosed();
+            throw e;
+        }
+    }
+
+    /** The session behind a connection from {@link #connect}, or from a pool over it. */
+    public static Session of(Connection connection) throws SQLException {
+        return ((Handle) Proxy.getInvocationHandler(connection.unwrap(RideoutConnection.class))).session;
+    }
+
+    /**
+     * Throws the error that has undone the open transaction, if one has. Drivers let {@code commit()} succeed on what is
+     * left, which would tell a caller who swallowed that error that its work was stored.
+     */
+    public void refuseIfUndone() throws SQLException {
+        SQLException failure = transaction.undoneBy;
+        if (failure != null && (dialect.rollsBackAll(failure) || dialect.aborted(ready().connection()))) {
+            throw failure;
+        }
+    }
+
+    /** How many transactions have ended in which something was, or may have been, committed. */
+    public long commits() {
+        return commits;
+    }
+
+    <T extends @Nullable Object> T run(Operation<T> operation) throws SQLException {
+        while (true) {
+            Link current = ready();
+            try {
+                return operation.on(current);
+            } catch (SQLException e) {
+                if (!recovery.noticeLoss(current, e)) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    /** A link that has this connection's state and transaction, recovering one if need be. */
+    Link ready() throws SQLException {
+        Link current = readyLink();
+        if (current == null) {
+            checkOpen();
+            current = recovery.recover();
+            ready = true;
+        }
+        return current;
+    }
+
+    /** The link, if it can be used as it is. */
+    @Nullable
+    Link readyLink() {
+        return ready && !closed.get() ? link : null;
+    }
+
+    /** The link, ready or not. */
+    @Nullable
+    Link link() {
+        return link;
+    }
+
+    /** Takes a new link, which is not ready yet. */
+    void attach(Link fresh) {
+        link = fresh;
+        if (closed.get()) {
+            fresh.close();
+        }
+    }
+
+    void discardLink() {
+        Link old = link;
+        ready = false;
+        link = null;
+        if (old != null) {
+            old.discard();
+        }
+    }
+
+    /** Whether statements are gathered into a transaction, rather than each committed by itself. */
+    boolean transactional() {
+        return !autoCommit || transaction.typed;
+    }
+
+    void endTransaction(Ending ending) {
+        commits +=
+                transaction.wrote() && (ending != Ending.ROLLED_BACK || transaction.mayHaveCommitted() != null) ? 1 : 0;
+        state.transactionEnded(ending);
+        if (transactional()) {
+            transaction.log.forbid("it has ended");
+        }
+        transaction = new Transaction(new ReplayLog(values, endpoint.options().replayLimit()));
+    }
+
+    /** Between transactions, finds out whether an unlock or a DROP has made the connection replaceable again. */
+    void recheckState() {
+        Link current = readyLink();
+        if (current == null || transaction.started || !state.mayHaveReleased()) {
+            return;
+        }
+        try {
+            state.stillHolds(dialect.holdsState(current.connection()));
+            if (!autoCommit) {
+                current.connection().rollback();
+            }
+        } catch (SQLException e) {
+            if (!recovery.noticeLoss(current, e) && !autoCommit) {
+                Link.quietly(current.connection()::rollback);
+            }
+        }
+    }
+
+    SqlProfile profile(@Nullable String sql) throws SQLException {
+        if (sql == null) {
+            return SqlProfile.ofBatch();
+        }
+        if (sql.indexOf('\\') >= 0 && run(current -> dialect.backslashEscapes(current.connection()))) {
+            return dialect.grammar().profile(sql, true);
+        }
+        return endpoint.profile(sql);
+    }
+
+    void enter() {
+        lock.lock();
+    }
+
+    void exit() {
+        if (lock.getHoldCount() == 1) {
+            reconnection.callEnded();
+        }
+        lock.unlock();
+    }
+
+    boolean isClosed() {
+        return closed.get();
+    }
+
+    /** Whether Rideout closed it, rather than the application. */
+    boolean closedByFailure() {
+        return closedBy != null;
+    }
+
+    void checkOpen() throws SQLException {
+        if (closed.get()) {
+            throw Failures.closed(closedBy);
+        }
+    }
+
+    /**
+     * Closes the connection from any thread. A call that is running fails, with whatever is then true of its work.
+     *
+     * @param reason the failure that ends it, if it isn't the application's wish
+     */
+    void close(@Nullable SQLException reason, boolean abruptly) {
+        if (!closed.compareAndSet(false, true)) {
+            return;
+        }
+        closedBy = reason;
+        endpoint.connectionClosed();
+        reconnection.wake();
+        Link last = link;
+        if (!abruptly && lock.tryLock()) {
+            try {
+                reconnection.abandonBackends();
+                if (last != null) {
+                    last.close();
+                }
+            } finally {
+                lock.unlock();
+            }
+        } else if (last != null) {
+            last.abort();
+        }
+    }
+}

@@ -1,0 +1,247 @@
+package dev.rideout.jdbc.session;
+
+import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.replay.Call;
+import dev.rideout.jdbc.sql.SqlProfile;
+import java.lang.reflect.Method;
+import java.sql.CallableStatement;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The application's statement, of any of the three kinds. Its results belong to its latest {@link Execution}. */
+final class StatementHandle extends Handle {
+    final Inputs inputs;
+
+    private final ConnectionHandle connection;
+    private final Call creation;
+    private final Statement proxy;
+    private final @Nullable SqlProfile prepared;
+    private SqlProfile batch = SqlProfile.ofBatch();
+    private volatile Statement physical;
+    private Link link;
+
+    /** Whether the physical statement still has the inputs of a replayed execution, rather than the current ones. */
+    private boolean stale;
+
+    private volatile @Nullable Execution execution;
+    private boolean closed;
+
+    StatementHandle(ConnectionHandle connection, Method method, @Nullable Object[] arguments) throws SQLException {
+        super(connection.session);
+        this.connection = connection;
+        this.inputs = new Inputs(session.endpoint.options().replayLimit());
+        this.creation = session.values.call(method, arguments);
+        this.prepared = method.getReturnType() == Statement.class ? null : session.profile((String) arguments[0]);
+        this.physical = (Statement) Objects.requireNonNull(connection.forward(method, arguments));
+        this.link = session.ready();
+        this.proxy = newProxy(method.getReturnType().asSubclass(Statement.class));
+    }
+
+    Statement proxy() {
+        return proxy;
+    }
+
+    Call creation() {
+        return creation;
+    }
+
+    /** The vendor's statement on this link, with the current inputs. */
+    Statement on(Link current) throws SQLException {
+        if (link != current) {
+            adopt(create(current, List.of()), current);
+        }
+        if (stale) {
+            if (physical instanceof PreparedStatement statement) {
+                statement.clearParameters();
+            }
+            physical.clearBatch();
+            for (Call call : inputs.forNewStatement()) {
+                call.on(physical, current);
+            }
+            stale = false;
+        }
+        return physical;
+    }
+
+    /** Makes a new statement on this link, with the inputs given. */
+    Statement create(Link current, List<Call> calls) throws SQLException {
+        Statement created = (Statement) Objects.requireNonNull(creation.on(current.connection(), current));
+        for (Call call : calls) {
+            call.on(created, current);
+        }
+        return created;
+    }
+
+    void adopt(Statement replacement, Link current) {
+        physical = replacement;
+        link = current;
+        stale = true;
+    }
+
+    boolean isLatest(Execution candidate) {
+        return execution == candidate && !closed;
+    }
+
+    @Override
+    Object physical() throws SQLException {
+        return closed ? physical : session.run(this::on);
+    }
+
+    @Override
+    boolean interjects(String method) {
+        return method.equals("cancel");
+    }
+
+    @Override
+    @Nullable
+    Object call(Method method, @Nullable Object[] arguments) throws SQLException {
+        String name = method.getName();
+        Execution latest = execution;
+        if (name.equals("cancel")) {
+            if (latest != null) {
+                session.runner.cancel(latest);
+            }
+            return null;
+        }
+        if (name.equals("isClosed")) {
+            return closed || session.isClosed() || (!link.isGone() && physical.isClosed());
+        }
+        if (name.equals("close")) {
+            close();
+            return null;
+        }
+        if (closed || session.isClosed()) {
+            if (session.closedByFailure()) {
+                session.checkOpen();
+            }
+            return Call.invoke(physical, method, arguments);
+        }
+        return switch (name) {
+            case "execute", "executeQuery", "executeUpdate", "executeLargeUpdate" ->
+                execute(
+                        arguments.length == 0 && prepared != null ? prepared : session.profile((String) arguments[0]),
+                        method,
+                        arguments);
+            case "executeBatch", "executeLargeBatch" -> executeBatch(method, arguments);
+            case "getResultSet", "getUpdateCount", "getLargeUpdateCount", "getMoreResults", "getGeneratedKeys" ->
+                result(method, arguments);
+            case "getWarnings", "clearWarnings" -> warnings(method, arguments);
+            case "getConnection" -> connection.proxy();
+            case "getMetaData", "getParameterMetaData" ->
+                DescriptionHandle.of(session, method, () -> forward(method, arguments));
+            default -> input(method, arguments);
+        };
+    }
+
+    private @Nullable Object input(Method method, @Nullable Object[] arguments) throws SQLException {
+        String name = method.getName();
+        boolean general = method.getDeclaringClass() == Statement.class;
+        if (method.getDeclaringClass() == CallableStatement.class
+                && (name.startsWith("get") || name.equals("wasNull"))) {
+            return result(method, arguments);
+        }
+        // Frameworks tidy a statement up before they close it, which mustn't wait for a server that is away.
+        boolean away = session.readyLink() == null;
+        if (away && (name.equals("getMaxRows") || name.equals("getQueryTimeout"))) {
+            return inputs.number("s" + name.substring(1));
+        }
+        // Copied first, since a driver may change what it is given.
+        Call call = session.values.call(method, arguments);
+        SqlProfile added = name.equals("addBatch") && general ? session.profile((String) arguments[0]) : null;
+        boolean deferred = away && (name.startsWith("clear") || (general && name.startsWith("set")));
+        Object answer = deferred ? null : forward(method, arguments);
+        stale |= deferred;
+        if (name.equals("addBatch")) {
+            inputs.addBatch(call);
+            if (added != null) {
+                batch.append(added);
+            }
+        } else if (name.equals("clearBatch")) {
+            clearBatch();
+        } else if (name.equals("clearParameters")) {
+            inputs.clearParameters();
+        } else if (name.equals("registerOutParameter")) {
+            inputs.outParameter(arguments[0], call);
+        } else if (general && (name.startsWith("set") || name.equals("closeOnCompletion"))) {
+            inputs.setting(call);
+        } else if (name.startsWith("set")) {
+            inputs.parameter(arguments[0], call);
+        }
+        return answer;
+    }
+
+    private @Nullable Object forward(Method method, @Nullable Object[] arguments) throws SQLException {
+        return session.run(current -> Call.invoke(on(current), method, arguments));
+    }
+
+    private @Nullable Object execute(SqlProfile profile, Method method, @Nullable Object[] arguments)
+            throws SQLException {
+        Execution previous = execution;
+        Execution next = new Execution(this, profile, method, arguments);
+        execution = next;
+        try {
+            session.runner.execute(next);
+            return next.answer();
+        } finally {
+            if (previous != null) {
+                previous.closeUnless(physical);
+            }
+        }
+    }
+
+    private @Nullable Object executeBatch(Method method, @Nullable Object[] arguments) throws SQLException {
+        Execution before = execution;
+        try {
+            return execute(prepared == null ? batch : prepared, method, arguments);
+        } finally {
+            // A driver empties the batch as it runs it. One that never got there must be emptied for it.
+            stale |= execution == before || execution == null || !execution.wasSent();
+            clearBatch();
+        }
+    }
+
+    private void clearBatch() {
+        inputs.clearBatch();
+        batch = SqlProfile.ofBatch();
+    }
+
+    private @Nullable Object result(Method method, @Nullable Object[] arguments) throws SQLException {
+        Execution latest = execution;
+        return latest == null || !latest.wasSent() ? forward(method, arguments) : latest.result(method, arguments);
+    }
+
+    private @Nullable Object warnings(Method method, @Nullable Object[] arguments) throws SQLException {
+        try {
+            return Call.invoke(physical, method, arguments);
+        } catch (SQLException e) {
+            if (link.isGone()) {
+                return null;
+            }
+            throw e;
+        }
+    }
+
+    private void close() throws SQLException {
+        closed = true;
+        Execution latest = execution;
+        if (latest != null) {
+            latest.closeUnless(physical);
+        }
+        try {
+            physical.close();
+        } catch (SQLException e) {
+            if (!session.recovery.noticeLoss(link, e) && !link.isGone()) {
+                throw e;
+            }
+        }
+    }
+
+    @Override
+    public String toString() {
+        return physical.toString();
+    }
+}

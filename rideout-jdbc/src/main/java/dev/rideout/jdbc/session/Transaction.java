@@ -1,0 +1,155 @@
+package dev.rideout.jdbc.session;
+
+import dev.rideout.jdbc.dialect.Ticket;
+import dev.rideout.jdbc.replay.ReplayLog;
+import dev.rideout.jdbc.sql.Effect;
+import dev.rideout.jdbc.sql.SqlProfile;
+import dev.rideout.jdbc.sql.Trait;
+import java.sql.SQLException;
+import java.util.EnumSet;
+import java.util.HashSet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What is at stake on a connection: one transaction, or one statement in autocommit. */
+final class Transaction {
+    private static final int MAX_REMEMBERED = 1024;
+
+    final ReplayLog log;
+
+    /** Whether the application has asked for any work. */
+    boolean started;
+
+    /** Whether it was opened by a BEGIN in autocommit. */
+    boolean typed;
+
+    /** The ticket that its commit will carry, once one has been issued. */
+    @Nullable
+    Ticket ticket;
+
+    /** Whether a COMMIT with that ticket was sent, and its outcome is still open. */
+    boolean inDoubt;
+
+    /** Why a failure now can't promise that nothing was committed, if it can't. */
+    @Nullable
+    String unproven;
+
+    /** Whether a statement that only seems to read was lost where it would have committed by itself. */
+    boolean readInFlight;
+
+    /** Whether its COMMIT was sent once and then fenced. */
+    boolean fenced;
+
+    /** How often it has been cut off. */
+    int losses;
+
+    /** The vendor's error to give instead of a replay, because the application or an administrator meant it to stop. */
+    @Nullable
+    SQLException veto;
+
+    /** The error that has undone it, if any has. */
+    @Nullable
+    SQLException undoneBy;
+
+    private final Set<Trait> traits = EnumSet.noneOf(Trait.class);
+    private final Set<String> routines = new HashSet<>();
+    private final Set<SqlProfile> reads = new HashSet<>();
+    private boolean sent;
+    private boolean wrote;
+    private @Nullable String mayHaveCommitted;
+    private @Nullable SQLException doom;
+
+    Transaction(ReplayLog log) {
+        this.log = log;
+    }
+
+    /** Called before a statement is sent, since it may take effect although no reply comes. */
+    void sending(SqlProfile profile) {
+        sent = true;
+        traits.addAll(profile.traits());
+        if (routines.size() < MAX_REMEMBERED) {
+            routines.addAll(profile.routines());
+        }
+        if (profile.effect().atLeast(Effect.WRITE) && profile.effect() != Effect.BEGIN) {
+            wrote = true;
+        } else if (!wrote) {
+            reads.add(profile);
+            wrote = reads.size() > MAX_REMEMBERED;
+        }
+    }
+
+    /** Notes work that Rideout can neither see into nor repeat. */
+    void unseen(String reason) {
+        started = true;
+        sent = true;
+        wrote = true;
+        log.forbid(reason);
+    }
+
+    /** Notes something that may commit by itself, or has effects that no rollback undoes. */
+    void mayCommit(String reason) {
+        unseen(reason);
+        if (mayHaveCommitted == null) {
+            mayHaveCommitted = reason;
+        }
+    }
+
+    @Nullable
+    String mayHaveCommitted() {
+        return mayHaveCommitted;
+    }
+
+    /** Whether any statement has gone to the server. */
+    boolean sent() {
+        return sent;
+    }
+
+    /** False only if all its SQL looked like reading. */
+    boolean wrote() {
+        return wrote;
+    }
+
+    /** Whether it has run anything that fixes its snapshot, after which its isolation level can't be set. */
+    boolean queried() {
+        return wrote || reads.stream().anyMatch(profile -> profile.effect() == Effect.READ);
+    }
+
+    boolean has(Trait trait) {
+        return traits.contains(trait);
+    }
+
+    /** Adds what the catalog says of a routine that it called. */
+    void note(Set<Trait> more) {
+        traits.addAll(more);
+    }
+
+    Set<String> routines() {
+        return routines;
+    }
+
+    Set<SqlProfile> reads() {
+        return reads;
+    }
+
+    /** From now on only a rollback is accepted, so that nobody commits the second half of a transaction. */
+    void doom(SQLException reason) {
+        doom = reason;
+        log.forbid("it was lost");
+    }
+
+    boolean doomed() {
+        return doom != null;
+    }
+
+    /** Whether this is the very error that it was lost with, as opposed to one from the vendor's driver. */
+    @SuppressWarnings("ReferenceEquality")
+    boolean doomedBy(SQLException failure) {
+        return doom == failure;
+    }
+
+    void refuseIfDoomed() throws SQLException {
+        if (doom != null) {
+            throw Failures.mustRollBack(doom);
+        }
+    }
+}

@@ -1,0 +1,176 @@
+package dev.rideout.jdbc.sql;
+
+import java.util.Collections;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Classifies one database's SQL by allow-list. It is no parser: whatever it doesn't recognise gets the most cautious
+ * profile, which costs an error in an outage and never a write.
+ */
+public abstract class Grammar {
+    /** Standard words that may stand before a parenthesis, and standard functions that change nothing. */
+    private static final Set<String> HARMLESS = words("""
+            all and any array as asc between both by case cast check conflict constraint cube default desc distinct
+            else end escape except exists extract fetch filter first for from full group grouping having if ilike in
+            index intersect interval is join key lateral leading like limit materialized next not of offset on only or
+            order over overlaps partition range returning rollup row rows select set sets similar some table then to
+            trailing union unique using value values when where window with within zone
+            bigint binary bit boolean char character date dec decimal double float int integer nchar numeric precision
+            real smallint time timestamp varbinary varchar varying
+            abs acos ascii asin atan atan2 avg bit_and bit_length bit_or ceil ceiling char_length character_length chr
+            coalesce concat concat_ws convert cos cot count cume_dist current_date current_time current_timestamp
+            current_user degrees dense_rank exp first_value floor greatest json_array json_arrayagg json_exists
+            json_object json_objectagg json_query json_table json_value lag last_value lead least left length ln
+            localtime localtimestamp log log10 lower lpad ltrim max min mod now nth_value ntile nullif octet_length
+            overlay percent_rank percentile_cont percentile_disc pi position pow power radians rank regexp_like
+            regexp_replace regexp_substr repeat replace reverse right round row_number rpad rtrim sign sin sqrt stddev
+            stddev_pop stddev_samp substr substring sum tan trim upper var_pop var_samp variance version
+            """);
+
+    /** After one of these, {@code name(} is a table, alias or type with its columns, and no call. */
+    private static final Set<String> NOT_BEFORE_A_CALL = words("as :: into with recursive references table");
+
+    private static final Set<Trait> WRITING = Set.of(Trait.DRAWS_KEY, Trait.NOTIFIES, Trait.IRREVERSIBLE);
+
+    /** Splits a list of words at white space. */
+    protected static Set<String> words(String list) {
+        return Set.copyOf(List.of(list.strip().split("\\s+")));
+    }
+
+    protected abstract Set<Syntax> syntax();
+
+    /** Fills in the profile of a single statement. */
+    protected abstract void classify(Tokens statement, SqlProfile profile);
+
+    /** The traits of a built-in function, which are none if it only computes; null if it isn't known. */
+    protected abstract @Nullable Set<Trait> builtIn(String name, Tokens code, int open);
+
+    /** The schema in which built-in functions live. */
+    protected String builtInSchema() {
+        return "";
+    }
+
+    public final Tokens tokens(String sql, boolean backslashEscapes) {
+        Set<Syntax> syntax = EnumSet.copyOf(syntax());
+        if (backslashEscapes) {
+            syntax.add(Syntax.BACKSLASH_ESCAPES);
+        }
+        return Tokens.of(sql, syntax);
+    }
+
+    public final SqlProfile profile(String sql, boolean backslashEscapes) {
+        SqlProfile whole = new SqlProfile(sql);
+        for (Tokens statement : tokens(sql, backslashEscapes).split(";")) {
+            SqlProfile part = new SqlProfile(sql);
+            int start = 0;
+            while (statement.get(start).is("(")) {
+                start++;
+            }
+            classify(statement.from(start), part);
+            whole.append(part);
+        }
+        return whole;
+    }
+
+    /** Classifies BEGIN, COMMIT, ROLLBACK and savepoints. Returns false for anything else. */
+    protected static boolean transactionControl(Tokens statement, SqlProfile profile) {
+        boolean bare = statement.size() == 1
+                || (statement.size() == 2 && (statement.matches(1, "work") || statement.matches(1, "transaction")));
+        switch (statement.word(0)) {
+            case "begin" -> profile.does(bare || setsMode(statement) ? Effect.BEGIN : Effect.MAY_COMMIT);
+            case "start" -> profile.does(statement.matches(1, "transaction") ? Effect.BEGIN : Effect.MAY_COMMIT);
+            case "commit", "end" -> profile.does(bare ? Effect.COMMIT : Effect.MAY_COMMIT);
+            case "rollback", "abort" -> {
+                if (statement.contains("to")) {
+                    profile.does(Effect.LOCAL).with(Trait.PARTIAL_ROLLBACK);
+                } else {
+                    profile.does(bare ? Effect.ROLLBACK : Effect.MAY_COMMIT);
+                }
+            }
+            case "savepoint", "release" -> profile.does(Effect.LOCAL);
+            default -> {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private static boolean setsMode(Tokens begin) {
+        return Set.of("work", "transaction", "isolation", "read").contains(begin.word(1));
+    }
+
+    /** Looks through a query, or any other code, for writes, locking clauses and calls. */
+    protected final void scan(Tokens code, SqlProfile profile) {
+        for (int i = 0; i < code.size(); i++) {
+            switch (code.word(i)) {
+                case "insert", "merge" -> profile.does(Effect.WRITE).with(Trait.DRAWS_KEY);
+                case "delete", "into" -> profile.does(Effect.WRITE);
+                case "update" -> {
+                    if (!code.matches(i - 1, "for") && !code.matches(i - 2, "no", "key")) {
+                        profile.does(Effect.WRITE);
+                    }
+                }
+                case "nowait" -> profile.with(Trait.NO_WAIT);
+                case "skip" -> {
+                    if (code.matches(i + 1, "locked")) {
+                        profile.with(Trait.EXCLUSION);
+                    }
+                }
+                case "next" -> {
+                    if (code.matches(i + 1, "value", "for")) {
+                        profile.does(Effect.WRITE).with(Trait.DRAWS_KEY);
+                    }
+                }
+                default -> {}
+            }
+            if (code.get(i).isName() && code.matches(i + 1, "(")) {
+                scanCall(code, i, profile);
+            }
+        }
+    }
+
+    private void scanCall(Tokens code, int at, SqlProfile profile) {
+        boolean qualified = code.matches(at - 1, ".");
+        if (NOT_BEFORE_A_CALL.contains(code.word(qualified ? at - 3 : at - 1))) {
+            return;
+        }
+        String name = code.get(at).text();
+        Set<Trait> traits = builtIn(name, code, at + 1);
+        if (traits != null && !traits.isEmpty()) {
+            profile.with(traits).does(Collections.disjoint(traits, WRITING) ? Effect.LOCAL : Effect.WRITE);
+        }
+        boolean known = traits != null || HARMLESS.contains(name);
+        if (!known || (qualified && !code.get(at - 2).text().equals(builtInSchema()))) {
+            profile.calls(name);
+        }
+    }
+
+    /** Notes the routine that {@code CALL name} or {@code {? = call name}} runs, with or without arguments. */
+    protected final void scanProcedureCall(Tokens statement, SqlProfile profile) {
+        int name = statement.indexOf("call") + 1;
+        while (statement.matches(name + 1, ".")) {
+            name += 2;
+        }
+        if (name > 0 && !statement.matches(name + 1, "(")) {
+            profile.calls(statement.get(name).text());
+        }
+        scan(statement, profile);
+    }
+
+    /** The tokens of a SET before its value, which name what it sets. */
+    protected static List<Token> settingKey(Tokens statement, int name) {
+        int end = name + 1;
+        while (statement.matches(end, ".")) {
+            end += 2;
+        }
+        return list(statement.slice(Math.min(name, statement.size()), Math.min(end, statement.size())));
+    }
+
+    protected static List<Token> list(Tokens tokens) {
+        return IntStream.range(0, tokens.size()).mapToObj(tokens::get).toList();
+    }
+}

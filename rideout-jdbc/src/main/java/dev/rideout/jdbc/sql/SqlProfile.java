@@ -1,0 +1,100 @@
+package dev.rideout.jdbc.sql;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.EnumSet;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** What one SQL text, of one statement or several, means for recovery. Only a {@link Grammar} fills it in. */
+public final class SqlProfile {
+    private final String sql;
+    private final Set<Trait> traits = EnumSet.noneOf(Trait.class);
+    private final Set<String> routines = new HashSet<>();
+    private final List<Change> changes = new ArrayList<>();
+    private Effect effect = Effect.READ;
+    private int statements;
+
+    /**
+     * A statement that sets connection state to a constant, so that running it again restores that state.
+     *
+     * @param key what it sets. A later change with an equal key replaces it. Parameters stand for their bound values.
+     */
+    public record Change(List<Token> key, String sql, boolean bound) {}
+
+    public SqlProfile(String sql) {
+        this.sql = sql;
+    }
+
+    /** The profile of a batch of plain statements. */
+    public static SqlProfile ofBatch() {
+        return new SqlProfile("");
+    }
+
+    public String sql() {
+        return sql;
+    }
+
+    public Effect effect() {
+        return effect;
+    }
+
+    public boolean has(Trait trait) {
+        return traits.contains(trait);
+    }
+
+    public Set<Trait> traits() {
+        return traits;
+    }
+
+    /** The functions and procedures called that aren't built in. */
+    public Set<String> routines() {
+        return routines;
+    }
+
+    public List<Change> changes() {
+        return changes;
+    }
+
+    public int statements() {
+        return statements;
+    }
+
+    /** Notes that the statement has at least this effect. */
+    public SqlProfile does(Effect other) {
+        if (!effect.atLeast(other)) {
+            effect = other;
+        }
+        return this;
+    }
+
+    public SqlProfile with(Trait trait) {
+        traits.add(trait);
+        return this;
+    }
+
+    public SqlProfile with(Collection<Trait> more) {
+        traits.addAll(more);
+        return this;
+    }
+
+    public SqlProfile calls(String routine) {
+        routines.add(routine);
+        return does(Effect.WRITE);
+    }
+
+    public SqlProfile sets(List<Token> key, Tokens statement) {
+        changes.add(new Change(List.copyOf(key), statement.text(), statement.hasParameters()));
+        return does(Effect.LOCAL);
+    }
+
+    /** Adds what runs next in the same call. */
+    public void append(SqlProfile next) {
+        effect = statements == 0 ? next.effect : effect.and(next.effect);
+        statements += Math.max(1, next.statements);
+        traits.addAll(next.traits);
+        routines.addAll(next.routines);
+        changes.addAll(next.changes);
+    }
+}

@@ -1,0 +1,29 @@
+package dev.rideout.jdbc.sql;
+
+/** Something about a statement, besides its {@link Effect}, that recovery must respect. */
+public enum Trait {
+    /** Leaves state that the server can be asked about later: a lock, a temporary table, a LISTEN. */
+    HOLDS_STATE,
+    /** Leaves state that can neither be rebuilt nor asked about. */
+    OPAQUE_STATE,
+    /** May give up what {@link #HOLDS_STATE} took. */
+    RELEASES_STATE,
+    /** Relies on keeping others out, which matching results can't prove: SKIP LOCKED, a transaction's advisory lock. */
+    EXCLUSION,
+    /** Has effects that a rollback doesn't undo. */
+    IRREVERSIBLE,
+    /** Sends a notification at commit, even from a read-only transaction, where no marker can be written. */
+    NOTIFIES,
+    /** Asked not to wait for locks, so a lock failure is its answer and is not retried. */
+    NO_WAIT,
+    /** May make the transaction read-only, after which no marker can be written. */
+    FREEZES,
+    /** Rolls back to a savepoint. */
+    PARTIAL_ROLLBACK,
+    /** May change the autocommit mode. */
+    SETS_AUTOCOMMIT,
+    /** May draw a key that the connection remembers. */
+    DRAWS_KEY,
+    /** Asks the connection for the key that it last drew. */
+    RECALLS_KEY
+}

@@ -1,0 +1,18 @@
+import org.jspecify.annotations.NullMarked;
+
+/** The {@code jdbc:rideout:} driver and {@code Database}. */
+@NullMarked
+module dev.rideout.jdbc {
+    requires static transitive org.jspecify;
+    requires transitive dev.rideout;
+    requires transitive java.sql;
+    requires org.slf4j;
+    requires static com.h2database;
+    requires static com.zaxxer.hikari;
+    requires static org.postgresql.jdbc;
+
+    exports dev.rideout.jdbc;
+
+    provides java.sql.Driver with
+            dev.rideout.jdbc.RideoutDriver;
+}
