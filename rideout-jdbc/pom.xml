@@ -22,6 +22,13 @@
       <optional>true</optional>
     </dependency>
     <dependency>
+      <!-- The compiler reads pgjdbc's annotations. -->
+      <groupId>org.checkerframework</groupId>
+      <artifactId>checker-qual</artifactId>
+      <version>3.55.1</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
       <groupId>com.h2database</groupId>
       <artifactId>h2</artifactId>
       <optional>true</optional>

@@ -9,6 +9,7 @@ module dev.rideout.jdbc {
     requires org.slf4j;
     requires static com.h2database;
     requires static com.zaxxer.hikari;
+    requires static org.checkerframework.checker.qual;
     requires static org.postgresql.jdbc;
 
     exports dev.rideout.jdbc;

@@ -14,6 +14,8 @@ public enum Fault {
     CANCELLED,
     /** The statement can't run inside a transaction. */
     NEEDS_AUTOCOMMIT,
+    /** A prepared statement is out of date. The driver prepares it anew, but only in autocommit runs it again. */
+    STALE_PLAN,
     /** The server refuses writes. */
     READ_ONLY,
     /** An ordinary error. */

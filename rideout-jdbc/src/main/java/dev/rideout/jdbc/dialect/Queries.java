@@ -8,7 +8,6 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /** Runs Rideout's own small statements. */
 public final class Queries {
@@ -22,7 +21,7 @@ public final class Queries {
     }
 
     /** Work on a connection. */
-    public interface Work<T extends @Nullable Object> {
+    public interface Work<T> {
         T run() throws SQLException;
     }
 

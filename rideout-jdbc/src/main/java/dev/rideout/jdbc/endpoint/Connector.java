@@ -61,11 +61,12 @@ final class Connector {
                 defaults = Defaults.of(connection);
             }
             connection.setAutoCommit(true);
+            long handshakeNanos = System.nanoTime();
             Backend backend = dialect.handshake(connection, url);
             Guard.Installation installation = installation(connection, backend);
             Link link = installation == null
-                    ? new Link(connection, dialect, backend, null, "")
-                    : new Link(connection, dialect, backend, guard, installation.id());
+                    ? new Link(connection, dialect, backend, handshakeNanos, null, "")
+                    : new Link(connection, dialect, backend, handshakeNanos, guard, installation.id());
             endpoint.history().admit(link);
             if (installation != null) {
                 endpoint.janitor().lastSwept(Duration.ofMillis(backend.clockMillis() - installation.sweptMillis()));

@@ -68,6 +68,7 @@ public final class Janitor {
     }
 
     private void work() {
+        boolean sweep = sweepIsDue();
         boolean finished = false;
         try (Link link = endpoint.openAside(
                 Deadline.after(endpoint.clock(), endpoint.policy().deadline()))) {
@@ -76,7 +77,7 @@ public final class Janitor {
                 abandoned.remove();
             }
             Guard guard = link.guard();
-            if (guard != null && link.backend().role() == Backend.Role.PRIMARY && sweepIsDue()) {
+            if (guard != null && link.backend().role() == Backend.Role.PRIMARY && sweep) {
                 guard.sweep(link.connection());
             }
             finished = true;
@@ -85,7 +86,7 @@ public final class Janitor {
         } catch (SQLException | RuntimeException e) {
             LOG.debug("{}: clean-up failed with {}, and is left for later", endpoint.name(), Causes.describe(e));
         } finally {
-            if (sweepIsDue()) {
+            if (sweep) {
                 lastSwept(Duration.ZERO);
             }
             working.set(false);

@@ -19,14 +19,22 @@ public final class Link implements AutoCloseable {
     private final Backend backend;
     private final @Nullable Guard guard;
     private final String installation;
-    private final long openedNanos = System.nanoTime();
+    private final long handshakeNanos;
     private @Nullable PreparedStatement commit;
     private volatile boolean discarded;
     private int era;
     private boolean drewKey;
     private boolean unwrapped;
 
-    Link(Connection connection, Dialect dialect, Backend backend, @Nullable Guard guard, String installation) {
+    /** The time is from before the handshake, so that the server's clock is never underestimated. */
+    Link(
+            Connection connection,
+            Dialect dialect,
+            Backend backend,
+            long handshakeNanos,
+            @Nullable Guard guard,
+            String installation) {
+        this.handshakeNanos = handshakeNanos;
         this.connection = connection;
         this.dialect = dialect;
         this.backend = backend;
@@ -79,7 +87,7 @@ public final class Link implements AutoCloseable {
     }
 
     public long serverMillis() {
-        return backend.clockMillis() + (System.nanoTime() - openedNanos) / 1_000_000;
+        return backend.clockMillis() + 1 + (System.nanoTime() - handshakeNanos) / 1_000_000;
     }
 
     public Ticket ticket(UUID connectionId, long sequence) {

@@ -74,6 +74,7 @@ public record RideoutUrl(Vendor vendor, String vendorUrl, Properties login, Map<
     public String name() {
         return vendorUrl
                 .substring("jdbc:".length())
+                .replaceFirst("//[^/=]*@", "//")
                 .replaceFirst("[?;].*", "")
                 .replaceFirst("//.*@", "//")
                 .replaceAll("(?i)password=[^,)]*", "");

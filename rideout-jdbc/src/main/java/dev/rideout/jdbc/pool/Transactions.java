@@ -14,11 +14,15 @@ import dev.rideout.spi.Nesting;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a block in a transaction, and again whenever that transaction provably didn't commit and may do better. */
 public final class Transactions {
     private final Endpoint endpoint;
+
+    /** Whether anything was committed within the block that this thread is running, if it is running one. */
+    private static final ThreadLocal<AtomicBoolean> ENCLOSING = new ThreadLocal<>();
 
     public Transactions(Endpoint endpoint) {
         this.endpoint = endpoint;
@@ -26,22 +30,34 @@ public final class Transactions {
 
     public <T extends @Nullable Object> T run(SimpleDataSource.Source source, TransactionBlock<T> block)
             throws SQLException {
+        AtomicBoolean outer = ENCLOSING.get();
+        AtomicBoolean committed = new AtomicBoolean();
+        ENCLOSING.set(committed);
+        try {
+            return repeat(source, block, committed);
+        } finally {
+            if (outer == null) {
+                ENCLOSING.remove();
+            } else {
+                ENCLOSING.set(outer);
+                outer.compareAndSet(false, committed.get());
+            }
+        }
+    }
+
+    private <T extends @Nullable Object> T repeat(
+            SimpleDataSource.Source source, TransactionBlock<T> block, AtomicBoolean committed) throws SQLException {
         Policy policy = endpoint.policy();
         int maxAttempts = policy.isSet("max-attempts") ? policy.maxAttempts() : Integer.MAX_VALUE;
         long start = endpoint.clock().nanoTime();
         Deadline deadline = null;
         Duration wait = Duration.ZERO;
         for (int attempt = 1; ; attempt++) {
-            Connection connection = source.get();
-            Session session = Session.of(connection);
-            long commits = session.commits();
             try {
-                return once(connection, session, block);
+                return once(source, block, committed);
             } catch (SQLException | RuntimeException e) {
-                // A block that committed part of its work, by DDL or a commit of its own, would do that part twice.
-                boolean committedInPart = session.commits() != commits;
-                Link.quietly(connection::close);
-                if (committedInPart || !mayRunAgain(e)) {
+                // What a block has committed, by DDL, by a commit of its own or in a nested block, it would do twice.
+                if (committed.get() || !mayRunAgain(e)) {
                     throw e;
                 }
                 deadline = deadline == null ? Deadline.after(endpoint.clock(), policy.deadline()) : deadline;
@@ -57,9 +73,6 @@ public final class Transactions {
                     Nesting.markRetried(e);
                     throw e;
                 }
-            } finally {
-                // The outcome is decided, and no trouble in handing the connection back may hide it.
-                Link.quietly(connection::close);
             }
         }
     }
@@ -76,7 +89,10 @@ public final class Transactions {
     }
 
     private static <T extends @Nullable Object> T once(
-            Connection connection, Session session, TransactionBlock<T> block) throws SQLException {
+            SimpleDataSource.Source source, TransactionBlock<T> block, AtomicBoolean committed) throws SQLException {
+        Connection connection = source.get();
+        Session session = Session.of(connection);
+        long commits = session.commits();
         try {
             connection.setAutoCommit(false);
             T result = block.run(connection);
@@ -86,6 +102,10 @@ public final class Transactions {
         } catch (SQLException | RuntimeException | Error e) {
             Link.quietly(connection::rollback);
             throw e;
+        } finally {
+            committed.compareAndSet(false, session.commits() != commits);
+            // The outcome is decided, and no trouble in handing the connection back may hide it.
+            Link.quietly(connection::close);
         }
     }
 

@@ -6,7 +6,6 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The steps of one transaction, in order and within a limit of memory. Once it can't be replayed it keeps nothing. */
@@ -101,7 +100,7 @@ public final class ReplayLog {
 
     /** Runs every step again, and stops at the first whose result differs. Returns whether all matched. */
     public boolean replay(Link link) throws SQLException {
-        Map<Target, Step> lastUse = new IdentityHashMap<>();
+        IdentityHashMap<Target, Step> lastUse = new IdentityHashMap<>();
         for (Step step : steps) {
             for (Target target = step.target(); target != null; target = target.parent()) {
                 lastUse.put(target, step);

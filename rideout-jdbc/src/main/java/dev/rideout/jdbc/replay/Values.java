@@ -25,6 +25,7 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /** The allow-list of values that can be copied for a replay, and compared in one. Streams and LOBs are not on it. */
+@SuppressWarnings("JavaUtilDate") // JDBC passes dates and times as subclasses of Date.
 public final class Values {
     private static final Object UNCOPYABLE = new Object();
     private static final int OBJECT_BYTES = 32;
@@ -135,7 +136,7 @@ public final class Values {
             return OBJECT_BYTES + 2L * text.length();
         }
         if (value instanceof byte[] bytes) {
-            return OBJECT_BYTES + bytes.length;
+            return (long) OBJECT_BYTES + bytes.length;
         }
         if (value instanceof BigDecimal number) {
             return 2L * OBJECT_BYTES + number.precision() / 2;

@@ -35,7 +35,7 @@ final class Autocommit {
                 once(execution);
                 return;
             } catch (SQLException e) {
-                if (!isConflict(e) || !canRunAgain(execution)) {
+                if (!isConflict(e) || !canRunAgain(execution) || execution.profile.has(Trait.NO_WAIT)) {
                     throw e;
                 }
                 wait = endpoint.policy()
@@ -56,7 +56,6 @@ final class Autocommit {
         SqlProfile profile = execution.profile;
         return execution.repeatable()
                 && session.transaction.mayHaveCommitted() == null
-                && !profile.has(Trait.NO_WAIT)
                 && !profile.has(Trait.HOLDS_STATE);
     }
 
@@ -78,7 +77,10 @@ final class Autocommit {
 
     private void once(Execution execution) throws SQLException {
         SqlProfile profile = execution.profile;
-        if (profile.effect() != Effect.WRITE || profile.has(Trait.IRREVERSIBLE) || !guarded(execution)) {
+        if (profile.effect() != Effect.WRITE
+                || profile.has(Trait.IRREVERSIBLE)
+                || profile.has(Trait.NEEDS_TRANSACTION)
+                || !guarded(execution)) {
             bare(execution);
         }
     }
@@ -96,6 +98,7 @@ final class Autocommit {
     private boolean guarded(Execution execution) throws SQLException {
         Transaction transaction = session.transaction;
         execution.marksEarly = execution.profile.has(Trait.FREEZES);
+        boolean replanned = false;
         while (true) {
             Link link = session.runner.beforeSending(execution.profile, false);
             transaction.sending(execution.profile);
@@ -108,10 +111,14 @@ final class Autocommit {
                 }
             } catch (SQLException e) {
                 if (!session.recovery.noticeLoss(link, e)) {
-                    if (link.fault(e) == Fault.NEEDS_AUTOCOMMIT && !transaction.doomed() && execution.repeatable()) {
+                    Fault fault = canRunAgain(execution) && !transaction.doomed() ? link.fault(e) : Fault.OTHER;
+                    if (fault == Fault.NEEDS_AUTOCOMMIT) {
                         return false;
                     }
-                    throw e;
+                    if (fault != Fault.STALE_PLAN || replanned) {
+                        throw e;
+                    }
+                    replanned = true;
                 }
             } finally {
                 if (wrap != null) {
@@ -129,7 +136,10 @@ final class Autocommit {
             if (link.lostBy(e)) {
                 throw e;
             }
-            if (!execution.hasParts() || session.dialect.aborted(link.connection()) || execution.metConflict(link, e)) {
+            // A driver that finds a result of the wrong kind complains, with no code, after the server has done the
+            // work.
+            boolean mayHaveWorked = execution.hasParts() || (e.getErrorCode() <= 0 && link.fault(e) == Fault.OTHER);
+            if (!mayHaveWorked || session.dialect.aborted(link.connection()) || execution.metConflict(link, e)) {
                 session.committer.rollBack(link);
                 throw execution.allUndone(e);
             }
@@ -146,7 +156,7 @@ final class Autocommit {
             return false;
         }
         if (partial != null) {
-            session.transaction.mayCommit("part of a batch or a script has been committed");
+            session.transaction.mayCommit("the part of it that succeeded has been committed");
             throw partial;
         }
         return true;

@@ -4,6 +4,7 @@ import dev.rideout.jdbc.dialect.Definition;
 import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.endpoint.Link;
 import dev.rideout.jdbc.sql.SqlProfile;
+import dev.rideout.jdbc.sql.Tokens;
 import dev.rideout.jdbc.sql.Trait;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -18,27 +19,26 @@ final class CatalogAudit {
     private static final int MAX_DEPTH = 32;
 
     private final Dialect dialect;
-    private final Set<String> stateless;
 
-    CatalogAudit(Dialect dialect, Set<String> stateless) {
+    CatalogAudit(Dialect dialect) {
         this.dialect = dialect;
-        this.stateless = stateless;
     }
 
-    /** These routines and all that they call, but for those that the user vouches for. */
-    List<Definition> routines(Link link, Set<String> names) throws SQLException {
-        return reachable(link, names, false, stateless);
+    /** These routines and all that they call, leaving out those named in lower case. */
+    List<Definition> routines(Link link, Set<String> names, Set<String> except) throws SQLException {
+        return reachable(link, names, false, except);
     }
 
-    /** Whether any of these queries reads a view that writes through a function. */
+    /** Whether any of these queries writes after all: through a view, or a routine that is named like a built-in. */
     boolean hidesWrites(Link link, Collection<SqlProfile> queries) throws SQLException {
         boolean backslashes = dialect.backslashEscapes(link.connection());
         Set<String> names = new HashSet<>();
-        for (SqlProfile query : queries) {
-            names.addAll(dialect.grammar().tokens(query.sql(), backslashes).names());
-        }
-        // A query that called a routine itself would have counted as a write, so only its views matter.
         Set<String> used = new HashSet<>();
+        for (SqlProfile query : queries) {
+            Tokens tokens = dialect.grammar().tokens(query.sql(), backslashes);
+            names.addAll(tokens.names());
+            used.addAll(tokens.calledNames());
+        }
         for (Definition view : dialect.views(link.connection(), names)) {
             if (view.writes()) {
                 return true;

@@ -107,7 +107,7 @@ final class ConnectionHandle extends Handle implements Target {
     /** Lets the vendor word the refusal, where it can. */
     private @Nullable Object afterClose(Method method, @Nullable Object[] arguments) throws SQLException {
         Link last = session.link();
-        if (last == null || session.closedByFailure()) {
+        if (last == null || session.closedByFailure() || !last.connection().isClosed()) {
             session.checkOpen();
         }
         return last == null ? null : Call.invoke(last.connection(), method, arguments);
@@ -195,13 +195,25 @@ final class ConnectionHandle extends Handle implements Target {
             mayEndTransaction(method, arguments);
         } else if (wanted != session.autoCommit) {
             if (wanted) {
-                session.committer.commit();
+                commitForAutoCommit();
             }
             // If the link is lost here, the next one is given the new mode, so client and server never disagree.
             ifConnected(method, arguments);
         }
         session.autoCommit = wanted;
         return null;
+    }
+
+    private void commitForAutoCommit() throws SQLException {
+        try {
+            session.committer.commit();
+        } catch (SQLException e) {
+            if (session.transaction.doomed() && !session.transaction.executed) {
+                // A pool that saw no statement won't roll back, and would lend the connection out again as it is.
+                e.setNextException(Failures.unfitForReuse());
+            }
+            throw e;
+        }
     }
 
     /** Forwards a call that may commit by itself, which only matters if there is something to commit. */

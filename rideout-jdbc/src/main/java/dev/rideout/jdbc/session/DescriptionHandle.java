@@ -1,6 +1,5 @@
 package dev.rideout.jdbc.session;
 
-import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.jdbc.endpoint.Link;
 import dev.rideout.jdbc.replay.Call;
 import java.lang.reflect.Method;
@@ -9,19 +8,24 @@ import org.jspecify.annotations.Nullable;
 
 /** The metadata of a result set or of parameters. Drivers fill it in lazily, so it must follow a new connection too. */
 final class DescriptionHandle extends Handle {
-    private final Queries.Work<@Nullable Object> source;
+    private final Source source;
     private @Nullable Link link;
     private Object physical;
 
-    private DescriptionHandle(Session session, Queries.Work<@Nullable Object> source, Object physical) {
+    /** Asks the owner for its metadata. */
+    interface Source {
+        @Nullable
+        Object run() throws SQLException;
+    }
+
+    private DescriptionHandle(Session session, Source source, Object physical) {
         super(session);
         this.source = source;
         this.physical = physical;
         this.link = session.link();
     }
 
-    static @Nullable Object of(Session session, Method getter, Queries.Work<@Nullable Object> source)
-            throws SQLException {
+    static @Nullable Object of(Session session, Method getter, Source source) throws SQLException {
         Object own = source.run();
         return own == null ? null : new DescriptionHandle(session, source, own).newProxy(getter.getReturnType());
     }

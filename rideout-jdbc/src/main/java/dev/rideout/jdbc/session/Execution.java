@@ -163,7 +163,8 @@ final class Execution implements Step, Target {
         try {
             again = invoke(link);
         } catch (SQLException e) {
-            if (link.fault(e) != Fault.OTHER && link.fault(e) != Fault.READ_ONLY) {
+            Fault fault = link.fault(e);
+            if (fault.endsConnection() || fault == Fault.CONFLICT || fault == Fault.CANCELLED) {
                 throw e;
             }
             again = e;

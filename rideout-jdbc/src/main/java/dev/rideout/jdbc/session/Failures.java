@@ -80,4 +80,9 @@ public final class Failures {
                 ? new SQLNonTransientConnectionException(reason.getMessage(), STATE_LOST)
                 : new SQLNonTransientConnectionException("This connection is closed.", "08003");
     }
+
+    /** Pools evict a connection when they find class 08 anywhere in a chain. */
+    static SQLException unfitForReuse() {
+        return new SQLNonTransientConnectionException("Roll this connection back, or discard it.", "08000");
+    }
 }

@@ -28,22 +28,21 @@ final class KeptResults {
 
     @Nullable
     Object answer(Method method) throws SQLException {
-        switch (method.getName()) {
-            case "getResultSet":
-                return rows;
-            case "getUpdateCount":
-                return (int) Math.min(count, Integer.MAX_VALUE);
-            case "getLargeUpdateCount":
-                return count;
-            case "getMoreResults":
+        return switch (method.getName()) {
+            case "getResultSet" -> rows;
+            case "getUpdateCount" -> Integer.valueOf((int) Math.min(count, Integer.MAX_VALUE));
+            case "getLargeUpdateCount" -> Long.valueOf(count);
+            case "getMoreResults" -> {
                 rows = null;
                 count = -1;
-                return false;
-            default:
+                yield false;
+            }
+            default -> {
                 if (keys == null) {
                     throw new SQLException("Generated keys were not asked for when the statement was run.", "HY000");
                 }
-                return keys;
-        }
+                yield keys;
+            }
+        };
     }
 }

@@ -7,6 +7,7 @@ import java.lang.reflect.Method;
 import java.sql.DatabaseMetaData;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The application's {@link DatabaseMetaData}. What it reads from the catalog counts as read by its transaction. */
@@ -29,7 +30,7 @@ final class MetaDataHandle extends Handle implements Target {
 
     @Override
     Object physical() throws SQLException {
-        return session.run(this::on);
+        return Objects.requireNonNull(session.run(this::on));
     }
 
     @Override

@@ -103,7 +103,7 @@ final class Reconnection {
     /** Ends a wait, after a cancel or a close from another thread. */
     void wake() {
         CompletableFuture<?> wait = waitingOn;
-        if (wait != null) {
+        if (wait != null && calledOff()) {
             wait.cancel(false);
         }
     }

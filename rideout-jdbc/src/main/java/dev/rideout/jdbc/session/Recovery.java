@@ -11,6 +11,7 @@ import dev.rideout.spi.Causes;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,7 +38,7 @@ final class Recovery {
     Recovery(Session session) {
         this.session = session;
         this.endpoint = session.endpoint;
-        this.audit = new CatalogAudit(session.dialect, endpoint.options().statelessRoutines());
+        this.audit = new CatalogAudit(session.dialect);
     }
 
     /** Returns whether this failure is the loss of the session's link, and if so gives the link up. */
@@ -100,7 +101,7 @@ final class Recovery {
                 if (!noticeLoss(link, e)) {
                     throw transaction.doomedBy(e) || session.isClosed() ? e : end(e);
                 }
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
                 giveUp(Failures.notReplayed(endpoint.name(), "the driver failed with " + Causes.describe(e)));
                 session.discardLink();
                 throw e;
@@ -130,7 +131,7 @@ final class Recovery {
 
     private void ruleOutByCatalog(Link link, Transaction transaction) throws SQLException {
         List<Definition> inTransaction =
-                transaction.doomed() ? List.of() : audit.routines(link, transaction.routines());
+                transaction.doomed() ? List.of() : audit.routines(link, transaction.routines(), Set.of());
         for (Definition routine : inTransaction) {
             if (routine.traits().contains(Trait.IRREVERSIBLE)) {
                 transaction.mayCommit("the routine " + routine.name() + " has effects that no rollback undoes");
@@ -140,9 +141,10 @@ final class Recovery {
             transaction.note(routine.traits());
         }
         if (transaction.readInFlight && hidesWrites(link, transaction)) {
-            transaction.mayCommit("the query reads a view that writes");
+            transaction.mayCommit("the query writes through a view or a routine");
         }
-        for (Definition routine : audit.routines(link, session.state.routines())) {
+        for (Definition routine : audit.routines(
+                link, session.state.routines(), endpoint.options().statelessRoutines())) {
             if (routine.traits().contains(Trait.HOLDS_STATE) || routine.traits().contains(Trait.OPAQUE_STATE)) {
                 throw stateLost("whatever the routine " + routine.name()
                         + " left behind (if it leaves nothing, list it " + "in rideout.stateless-routines)");

@@ -81,8 +81,12 @@ final class ResultSetHandle extends Handle implements Target.Returned {
         }
         switch (name) {
             case "close" -> close();
-            case "insertRow", "updateRow", "deleteRow" -> write(method, arguments);
+            case "insertRow", "updateRow", "deleteRow" -> results.write(this, method, arguments);
             case "getStatement" -> {
+                if (results.isClosed() || !results.linkIsGone()) {
+                    // For its error, if it is closed.
+                    Call.invoke(physical, method, arguments);
+                }
                 return results.statement();
             }
             case "getMetaData" -> {
@@ -108,16 +112,6 @@ final class ResultSetHandle extends Handle implements Target.Returned {
         } catch (SQLException e) {
             results.ignoreLoss(e);
         }
-    }
-
-    /** The driver makes up the SQL itself, so Rideout can neither guard nor replay it. */
-    private void write(Method method, @Nullable Object[] arguments) throws SQLException {
-        session.transaction.refuseIfDoomed();
-        session.ready();
-        if (session.transactional()) {
-            session.transaction.unseen("it wrote through an updatable result set");
-        }
-        results.peek(this, method, arguments);
     }
 
     @Override

@@ -22,6 +22,7 @@ final class Results {
     private @Nullable ReplayLog log;
     private @Nullable ResultSetHandle latest;
     private @Nullable ResultSetHandle beforeLatest;
+    private long commitsBefore;
     private boolean closed;
     private boolean gone;
 
@@ -46,6 +47,7 @@ final class Results {
     /** The log is the open transaction's, or that of an autocommit read, which can be replayed by itself. */
     void recordIn(ReplayLog target) {
         log = target;
+        commitsBefore = session.commits();
     }
 
     /** The statement was closed, or has run again. */
@@ -116,6 +118,32 @@ final class Results {
         return rows;
     }
 
+    /** Writes through an updatable result set. The driver makes up the SQL, so it can be neither guarded nor replayed. */
+    void write(Target target, Method method, @Nullable Object[] arguments) throws SQLException {
+        String what = "it wrote through an updatable result set";
+        session.transaction.refuseIfDoomed();
+        session.ready();
+        Link own = Objects.requireNonNull(link);
+        if (log != null) {
+            log.forbid(what);
+        }
+        if (session.transactional()) {
+            session.transaction.unseen(what);
+        }
+        try {
+            Call.invoke(target.on(own), method, arguments);
+        } catch (SQLException e) {
+            if (!session.recovery.noticeLoss(own, e) && !brokeEarlier(own, e)) {
+                throw e;
+            }
+            if (!session.transactional()) {
+                throw Failures.unknown(session.endpoint.name(), what, null);
+            }
+            session.discardLink();
+            throw session.recovery.notReplayed(what);
+        }
+    }
+
     /** Makes a call without recording it. */
     @Nullable
     Object peek(Target target, Method method, @Nullable Object[] arguments) throws SQLException {
@@ -147,18 +175,6 @@ final class Results {
     /** The connection was lost after the results' transaction had ended. */
     private @Nullable Object afterLoss(Target target, Method method, @Nullable Object[] arguments) throws SQLException {
         gone = true;
-        ReplayLog read = log;
-        if (read != null && read.refusal() == null && !session.transactional()) {
-            Object answer = session.run(current -> {
-                if (link != current && !read.replay(current)) {
-                    throw Failures.notReplayed(session.endpoint.name(), "its results were different the second time");
-                }
-                return Call.invoke(target.on(current), method, arguments);
-            });
-            gone = false;
-            return answer;
-        }
-        // A write may have been committed, so no error here may say that nothing was.
         Link fresh = session.link();
         if (fresh != null && target instanceof ResultSetHandle rows && rows.revive(fresh)) {
             try {
@@ -172,6 +188,19 @@ final class Results {
                 }
             }
         }
+        // Run again after the application's own writes, a query would find rows that it couldn't have found before.
+        ReplayLog read = log;
+        if (read != null && read.refusal() == null && !session.transactional() && commitsBefore == session.commits()) {
+            Object answer = session.run(current -> {
+                if (link != current && !read.replay(current)) {
+                    throw Failures.notReplayed(session.endpoint.name(), "its results were different the second time");
+                }
+                return Call.invoke(target.on(current), method, arguments);
+            });
+            gone = false;
+            return answer;
+        }
+        // A write may have been committed, so this error mustn't say that nothing was.
         throw Failures.resultsLost(session.endpoint.name());
     }
 }

@@ -56,6 +56,7 @@ final class Runner {
     private void inTransaction(Execution execution) throws SQLException {
         Transaction transaction = session.transaction;
         SqlProfile profile = execution.profile;
+        transaction.executed = true;
         transaction.refuseIfDoomed();
         transaction.started = true;
         boolean mayCommit = profile.effect().atLeast(Effect.COMMIT)

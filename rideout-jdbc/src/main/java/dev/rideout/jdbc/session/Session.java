@@ -29,7 +29,7 @@ public final class Session {
     final Recovery recovery;
     final Committer committer;
     final Runner runner;
-    Transaction transaction;
+    volatile Transaction transaction;
     boolean autoCommit;
 
     private final ReentrantLock lock = new ReentrantLock();
@@ -43,8 +43,9 @@ public final class Session {
     private long commits;
 
     /** Work that can be started again on a new link, once the transaction up to it has been replayed there. */
-    interface Operation<T extends @Nullable Object> {
-        T on(Link link) throws SQLException;
+    interface Operation {
+        @Nullable
+        Object on(Link link) throws SQLException;
     }
 
     private Session(Endpoint endpoint, Properties login, @Nullable Link first) {
@@ -83,18 +84,26 @@ public final class Session {
      * left, which would tell a caller who swallowed that error that its work was stored.
      */
     public void refuseIfUndone() throws SQLException {
+        transaction.refuseIfDoomed();
         SQLException failure = transaction.undoneBy;
-        if (failure != null && (dialect.rollsBackAll(failure) || dialect.aborted(ready().connection()))) {
+        if (failure != null && dialect.rollsBackAll(failure)) {
             throw failure;
+        }
+        if (transaction.started && dialect.aborted(ready().connection())) {
+            throw failure != null
+                    ? failure
+                    : new SQLException(
+                            "An error that was caught has aborted the transaction. Nothing was committed.", "25P02");
         }
     }
 
-    /** How many transactions have ended in which something was, or may have been, committed. */
+    /** In how many transactions, the open one included, something was or may have been committed. */
     public long commits() {
-        return commits;
+        return commits + (transaction.mayHaveCommitted() == null ? 0 : 1);
     }
 
-    <T extends @Nullable Object> T run(Operation<T> operation) throws SQLException {
+    @Nullable
+    Object run(Operation operation) throws SQLException {
         while (true) {
             Link current = ready();
             try {
@@ -184,7 +193,7 @@ public final class Session {
         if (sql == null) {
             return SqlProfile.ofBatch();
         }
-        if (sql.indexOf('\\') >= 0 && run(current -> dialect.backslashEscapes(current.connection()))) {
+        if (sql.indexOf('\\') >= 0 && dialect.backslashEscapes(ready().connection())) {
             return dialect.grammar().profile(sql, true);
         }
         return endpoint.profile(sql);
@@ -197,6 +206,9 @@ public final class Session {
     void exit() {
         if (lock.getHoldCount() == 1) {
             reconnection.callEnded();
+            if (closed.get()) {
+                release();
+            }
         }
         lock.unlock();
     }
@@ -229,17 +241,27 @@ public final class Session {
         endpoint.connectionClosed();
         reconnection.wake();
         Link last = link;
-        if (!abruptly && lock.tryLock()) {
-            try {
-                reconnection.abandonBackends();
-                if (last != null) {
-                    last.close();
-                }
-            } finally {
+        boolean idle = lock.tryLock();
+        try {
+            if (last != null && (abruptly || !idle)) {
+                last.abort();
+            }
+            if (idle) {
+                release();
+            }
+        } finally {
+            if (idle) {
                 lock.unlock();
             }
-        } else if (last != null) {
-            last.abort();
+        }
+    }
+
+    /** Lets go of the server, once no call is running. */
+    private void release() {
+        reconnection.abandonBackends();
+        Link last = link;
+        if (last != null) {
+            last.close();
         }
     }
 }

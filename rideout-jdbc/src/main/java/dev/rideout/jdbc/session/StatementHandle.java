@@ -28,7 +28,7 @@ final class StatementHandle extends Handle {
     private boolean stale;
 
     private volatile @Nullable Execution execution;
-    private boolean closed;
+    private volatile boolean closed;
 
     StatementHandle(ConnectionHandle connection, Method method, @Nullable Object[] arguments) throws SQLException {
         super(connection.session);
@@ -88,7 +88,7 @@ final class StatementHandle extends Handle {
 
     @Override
     Object physical() throws SQLException {
-        return closed ? physical : session.run(this::on);
+        return closed ? physical : Objects.requireNonNull(session.run(this::on));
     }
 
     @Override
@@ -102,23 +102,28 @@ final class StatementHandle extends Handle {
         String name = method.getName();
         Execution latest = execution;
         if (name.equals("cancel")) {
-            if (latest != null) {
+            if (closed || session.isClosed()) {
+                physical.cancel();
+            } else if (latest != null) {
                 session.runner.cancel(latest);
             }
             return null;
         }
         if (name.equals("isClosed")) {
-            return closed || session.isClosed() || (!link.isGone() && physical.isClosed());
+            return closed
+                    || session.closedByFailure()
+                    || ((session.isClosed() || !link.isGone()) && physical.isClosed());
         }
         if (name.equals("close")) {
             close();
             return null;
         }
         if (closed || session.isClosed()) {
-            if (session.closedByFailure()) {
+            if (session.closedByFailure() || !link.connection().isClosed()) {
                 session.checkOpen();
             }
-            return Call.invoke(physical, method, arguments);
+            Object answer = Call.invoke(physical, method, arguments);
+            return name.equals("getConnection") ? connection.proxy() : answer;
         }
         return switch (name) {
             case "execute", "executeQuery", "executeUpdate", "executeLargeUpdate" ->
@@ -153,7 +158,8 @@ final class StatementHandle extends Handle {
         Call call = session.values.call(method, arguments);
         SqlProfile added = name.equals("addBatch") && general ? session.profile((String) arguments[0]) : null;
         boolean deferred = away && (name.startsWith("clear") || (general && name.startsWith("set")));
-        Object answer = deferred ? null : forward(method, arguments);
+        Object answer =
+                deferred ? null : call.repeatable() ? forward(method, arguments) : forwardOnce(method, arguments);
         stale |= deferred;
         if (name.equals("addBatch")) {
             inputs.addBatch(call);
@@ -176,6 +182,20 @@ final class StatementHandle extends Handle {
 
     private @Nullable Object forward(Method method, @Nullable Object[] arguments) throws SQLException {
         return session.run(current -> Call.invoke(on(current), method, arguments));
+    }
+
+    /** A driver may send a stream as it is set. Setting what is left of it again would store a part as the whole. */
+    private @Nullable Object forwardOnce(Method method, @Nullable Object[] arguments) throws SQLException {
+        Object bound = physical();
+        try {
+            return Call.invoke(bound, method, arguments);
+        } catch (SQLException e) {
+            if (!session.recovery.noticeLoss(link, e)) {
+                throw e;
+            }
+            session.transaction.started |= session.transactional();
+            throw session.recovery.notReplayed("a stream or a LOB was being sent");
+        }
     }
 
     private @Nullable Object execute(SqlProfile profile, Method method, @Nullable Object[] arguments)

@@ -20,6 +20,9 @@ final class Transaction {
     /** Whether the application has asked for any work. */
     boolean started;
 
+    /** Whether that work includes a statement. */
+    boolean executed;
+
     /** Whether it was opened by a BEGIN in autocommit. */
     boolean typed;
 
@@ -28,7 +31,7 @@ final class Transaction {
     Ticket ticket;
 
     /** Whether a COMMIT with that ticket was sent, and its outcome is still open. */
-    boolean inDoubt;
+    volatile boolean inDoubt;
 
     /** Why a failure now can't promise that nothing was committed, if it can't. */
     @Nullable

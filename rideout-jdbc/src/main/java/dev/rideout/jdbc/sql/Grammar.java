@@ -86,12 +86,12 @@ public abstract class Grammar {
             case "commit", "end" -> profile.does(bare ? Effect.COMMIT : Effect.MAY_COMMIT);
             case "rollback", "abort" -> {
                 if (statement.contains("to")) {
-                    profile.does(Effect.LOCAL).with(Trait.PARTIAL_ROLLBACK);
+                    profile.does(Effect.LOCAL).with(Trait.PARTIAL_ROLLBACK).with(Trait.NEEDS_TRANSACTION);
                 } else {
                     profile.does(bare ? Effect.ROLLBACK : Effect.MAY_COMMIT);
                 }
             }
-            case "savepoint", "release" -> profile.does(Effect.LOCAL);
+            case "savepoint", "release" -> profile.does(Effect.LOCAL).with(Trait.NEEDS_TRANSACTION);
             default -> {
                 return false;
             }

@@ -1,6 +1,5 @@
 package dev.rideout.jdbc.sql;
 
-import dev.rideout.jdbc.sql.Token.Type;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -89,34 +88,34 @@ final class Lexer {
         char c = sql.charAt(at);
         boolean backslashes = syntax.contains(Syntax.BACKSLASH_ESCAPES);
         if (c == '\'') {
-            add(Type.STRING, quoted(backslashes), start);
+            add(Token.Type.STRING, quoted(backslashes), start);
         } else if ((c == 'e' || c == 'E') && peek(1) == '\'' && syntax.contains(Syntax.ESCAPE_STRINGS)) {
             at++;
-            add(Type.STRING, quoted(true), start);
+            add(Token.Type.STRING, quoted(true), start);
         } else if (c == '"') {
             // MySQL reads "…" as a string, with a string's escapes.
-            add(Type.QUOTED_NAME, quoted(backslashes && syntax.contains(Syntax.BACKTICKS)), start);
+            add(Token.Type.QUOTED_NAME, quoted(backslashes && syntax.contains(Syntax.BACKTICKS)), start);
         } else if (c == '`' && syntax.contains(Syntax.BACKTICKS)) {
-            add(Type.QUOTED_NAME, quoted(false), start);
+            add(Token.Type.QUOTED_NAME, quoted(false), start);
         } else if (c == '$' && syntax.contains(Syntax.DOLLAR_QUOTES) && dollarTagEnd() > 0) {
-            add(Type.STRING, dollarQuoted(), start);
+            add(Token.Type.STRING, dollarQuoted(), start);
         } else if (Character.isDigit(c)) {
             while (isNamePart(peek(0)) || peek(0) == '.') {
                 at++;
             }
-            add(Type.NUMBER, sql.substring(start, at), start);
+            add(Token.Type.NUMBER, sql.substring(start, at), start);
         } else if (isNamePart(c)) {
             while (isNamePart(peek(0))) {
                 at++;
             }
-            add(Type.WORD, sql.substring(start, at).toLowerCase(Locale.ROOT), start);
+            add(Token.Type.WORD, sql.substring(start, at).toLowerCase(Locale.ROOT), start);
         } else if (c == '?' && peek(1) != '?') {
             at++;
-            add(Type.PARAMETER, Integer.toString(++parameters), start);
+            add(Token.Type.PARAMETER, Integer.toString(++parameters), start);
         } else {
             boolean pair = c == '?' || (c == '@' && peek(1) == '@') || (c == ':' && (peek(1) == ':' || peek(1) == '='));
             at += pair ? 2 : 1;
-            add(Type.SYMBOL, sql.substring(start, at), start);
+            add(Token.Type.SYMBOL, sql.substring(start, at), start);
         }
     }
 
@@ -159,7 +158,7 @@ final class Lexer {
         return at + ahead < sql.length() ? sql.charAt(at + ahead) : '\0';
     }
 
-    private void add(Type type, String text, int start) {
+    private void add(Token.Type type, String text, int start) {
         tokens.add(new Token(type, text, start, at));
     }
 }

@@ -113,6 +113,17 @@ public final class Tokens {
         return names;
     }
 
+    /** Every name that stands before a parenthesis. */
+    public Set<String> calledNames() {
+        Set<String> names = new HashSet<>();
+        for (int i = 0; i < size(); i++) {
+            if (get(i).isName() && matches(i + 1, "(")) {
+                names.add(get(i).text());
+            }
+        }
+        return names;
+    }
+
     public boolean hasParameters() {
         return tokens.stream().anyMatch(token -> token.type() == Token.Type.PARAMETER);
     }

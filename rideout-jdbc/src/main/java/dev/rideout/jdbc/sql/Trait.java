@@ -18,6 +18,8 @@ public enum Trait {
     NO_WAIT,
     /** May make the transaction read-only, after which no marker can be written. */
     FREEZES,
+    /** Means something else, or is an error, outside a transaction, so none may be opened around it. */
+    NEEDS_TRANSACTION,
     /** Rolls back to a savepoint. */
     PARTIAL_ROLLBACK,
     /** May change the autocommit mode. */

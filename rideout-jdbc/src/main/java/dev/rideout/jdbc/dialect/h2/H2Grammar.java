@@ -17,7 +17,7 @@ final class H2Grammar extends Grammar {
             decode every final formatdatetime group_concat h2version hash hextoraw hour ifnull instr lcase listagg
             locate median minute month new nvl nvl2 old parsedatetime quarter rand random random_uuid rawtohex rownum
             schema second secure_rand session_id space string_agg system_range timestampadd timestampdiff to_char top
-            translate trunc truncate ucase unnest user uuid week year
+            translate trunc truncate ucase unnest user uuid week year autocommit lock_mode lock_timeout readonly
             """);
 
     private static final Set<String> IRREVERSIBLE_FUNCTIONS =

@@ -24,6 +24,8 @@ import org.postgresql.core.BaseConnection;
 import org.postgresql.core.TransactionState;
 import org.postgresql.jdbc.PgArray;
 import org.postgresql.util.PGobject;
+import org.postgresql.util.PSQLException;
+import org.postgresql.util.ServerErrorMessage;
 
 /** PostgreSQL 11 or later, through pgjdbc. */
 public final class PostgresDialect implements Dialect {
@@ -120,9 +122,16 @@ public final class PostgresDialect implements Dialect {
             case "40001", "40P01", "55P03" -> Fault.CONFLICT;
             case "57014" -> Fault.CANCELLED;
             case "25001", "2D000" -> Fault.NEEDS_AUTOCOMMIT;
+            case "26000" -> Fault.STALE_PLAN;
+            case "0A000" -> isStalePlan(failure) ? Fault.STALE_PLAN : Fault.OTHER;
             case "25006" -> Fault.READ_ONLY;
             default -> Fault.OTHER;
         };
+    }
+
+    private static boolean isStalePlan(SQLException failure) {
+        ServerErrorMessage message = failure instanceof PSQLException own ? own.getServerErrorMessage() : null;
+        return message != null && "RevalidateCachedQuery".equals(message.getRoutine());
     }
 
     @Override

@@ -56,8 +56,9 @@ final class PostgresGuard implements Guard {
                         OR NOT ($4 OR txid_current_if_assigned() IS NOT NULL) THEN
                     RETURN false;
                 END IF;
-                INSERT INTO {schema}.commit_guard VALUES ($1, $2, $3, true);
-                IF {now} > $3 + {window} THEN
+                INSERT INTO {schema}.commit_guard AS g VALUES ($1, $2, $3, true)
+                    ON CONFLICT (connection_id, seq) DO UPDATE SET committed = true WHERE g.committed;
+                IF NOT FOUND OR {now} > $3 + {window} THEN
                     RAISE 'this commit arrived too late' USING ERRCODE = '{stale}';
                 END IF;
                 RETURN true;

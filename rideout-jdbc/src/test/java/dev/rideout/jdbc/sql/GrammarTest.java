@@ -1,0 +1,180 @@
+package dev.rideout.jdbc.sql;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.rideout.jdbc.dialect.Vendor;
+import java.util.Arrays;
+import java.util.List;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class GrammarTest {
+    private static SqlProfile profile(Vendor vendor, String sql) {
+        return vendor.dialect().grammar().profile(sql, false);
+    }
+
+    private static void check(SqlProfile profile, Effect effect, String traits) {
+        assertThat(profile.effect()).isEqualTo(effect);
+        assertThat(profile.traits())
+                .containsExactlyInAnyOrderElementsOf(
+                        traits == null
+                                ? List.of()
+                                : Arrays.stream(traits.split(" "))
+                                        .map(Trait::valueOf)
+                                        .toList());
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '~', textBlock = """
+            SELECT count(*), lower(name) FROM t WHERE id IN (1, 2)       | READ       |
+            (SELECT 1) UNION (SELECT 2)                                  | READ       |
+            WITH x(a) AS (SELECT 1) SELECT a::numeric(4) FROM x          | READ       |
+            SELECT 'delete; commit' /* ; /* insert */ commit */ -- ;end  | READ       |
+            SELECT $tag$; COMMIT $$ $tag$, E'\\'; COMMIT', "update"      | READ       |
+            SELECT * FROM t FOR NO KEY UPDATE NOWAIT                     | READ       | NO_WAIT
+            SELECT * FROM t FOR UPDATE SKIP LOCKED                       | READ       | EXCLUSION
+            SELECT claim(7)                                              | WRITE      |
+            SELECT DISTINCT ON (a) claim(a) FROM t                       | WRITE      |
+            SELECT mine.lower('x')                                       | WRITE      |
+            SELECT pg_catalog.lower('x')                                 | READ       |
+            WITH gone AS (DELETE FROM t RETURNING *) SELECT * FROM gone  | WRITE      |
+            SELECT * INTO copy FROM t                                    | WRITE      |
+            SELECT * INTO TEMP copy FROM t                               | WRITE      | HOLDS_STATE
+            INSERT INTO temp (a) VALUES (1)                              | WRITE      | DRAWS_KEY
+            SELECT nextval('s')                                          | WRITE      | DRAWS_KEY
+            SELECT currval('s')                                          | LOCAL      | RECALLS_KEY
+            SELECT setval('s', 1)                                        | WRITE      | IRREVERSIBLE
+            SELECT pg_notify('c', 'x')                                   | WRITE      | NOTIFIES
+            SELECT pg_advisory_lock(1)                                   | LOCAL      | HOLDS_STATE RELEASES_STATE
+            SELECT pg_advisory_xact_lock(1)                              | LOCAL      | EXCLUSION
+            SELECT set_config('a.b', now()::text, false)                 | LOCAL      | OPAQUE_STATE
+            SELECT set_config('a.b', now()::text, true)                  | READ       |
+            SET TRANSACTION READ ONLY                                    | LOCAL      | FREEZES
+            CREATE TEMP TABLE x (a int)                                  | WRITE      | HOLDS_STATE
+            CREATE TEMP TABLE x (a int) ON COMMIT DROP                   | WRITE      |
+            CREATE INDEX CONCURRENTLY i ON t (a)                         | STANDALONE |
+            VACUUM                                                       | STANDALONE |
+            CALL tidy()                                                  | STANDALONE |
+            DO $$ BEGIN PERFORM pg_advisory_lock(1); END $$              | STANDALONE | HOLDS_STATE RELEASES_STATE
+            LISTEN orders                                                | LOCAL      | HOLDS_STATE
+            BEGIN ISOLATION LEVEL SERIALIZABLE                           | BEGIN      |
+            commit;                                                      | COMMIT     |
+            COMMIT AND CHAIN                                             | MAY_COMMIT |
+            UPDATE t SET a = 1; COMMIT                                   | MAY_COMMIT |
+            ROLLBACK; UPDATE t SET a = 1                                 | MAY_COMMIT |
+            ROLLBACK TO SAVEPOINT s                                      | LOCAL      | PARTIAL_ROLLBACK NEEDS_TRANSACTION
+            PREPARE TRANSACTION 'x'                                      | MAY_COMMIT |
+            FROBNICATE                                                   | MAY_COMMIT |
+            """)
+    void postgresStatementsAreClassifiedByWhatTheyCanDo(String sql, Effect effect, String traits) {
+        check(profile(Vendor.POSTGRESQL, sql), effect, traits);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '~', textBlock = """
+            SELECT TOP 1 * FROM t // ; COMMIT                      | READ       |
+            SELECT id FROM FINAL TABLE (INSERT INTO t VALUES (1))  | WRITE      | DRAWS_KEY
+            SELECT NEXT VALUE FOR s                                | WRITE      | DRAWS_KEY
+            CALL my_alias(1)                                       | WRITE      |
+            SELECT @n := @n + 1                                    | READ       | OPAQUE_STATE
+            SET @n = 5                                             | LOCAL      |
+            SET @n = RAND()                                        | LOCAL      | OPAQUE_STATE
+            SET SCHEMA other                                       | LOCAL      |
+            SET MODE MySQL                                         | MAY_COMMIT |
+            SET AUTOCOMMIT FALSE                                   | MAY_COMMIT | SETS_AUTOCOMMIT
+            CREATE TABLE x (a INT)                                 | MAY_COMMIT |
+            CREATE LOCAL TEMPORARY TABLE x (a INT)                 | MAY_COMMIT | HOLDS_STATE
+            TRUNCATE TABLE t                                       | MAY_COMMIT |
+            """)
+    void h2StatementsAreClassifiedByWhatTheyCanDo(String sql, Effect effect, String traits) {
+        check(profile(Vendor.H2, sql), effect, traits);
+    }
+
+    @Test
+    void eachSetInAScriptIsKeptByItself() {
+        SqlProfile profile =
+                profile(Vendor.POSTGRESQL, "SET app.tenant = 'a;b'; SET LOCAL work_mem = '1MB'; RESET ROLE");
+
+        assertThat(profile.changes())
+                .extracting(SqlProfile.Change::sql)
+                .containsExactly("SET app.tenant = 'a;b'", "RESET ROLE");
+    }
+
+    @Test
+    void onlyCallsCountAsRoutines() {
+        SqlProfile profile =
+                profile(Vendor.POSTGRESQL, "INSERT INTO shop.orders (id) VALUES (shop.next_id(coalesce(?, 1)))");
+
+        assertThat(profile.routines()).containsExactly("next_id");
+    }
+
+    @Test
+    void aBackslashEscapesOnlyWhereTheServerSaysSo() {
+        Grammar grammar = Vendor.POSTGRESQL.dialect().grammar();
+        String sql = "SELECT 'a\\'; COMMIT; --'";
+
+        assertThat(grammar.profile(sql, false).effect()).isEqualTo(Effect.MAY_COMMIT);
+        assertThat(grammar.profile(sql, true).effect()).isEqualTo(Effect.READ);
+    }
+
+    @Provide
+    Arbitrary<String> fragments() {
+        return Arbitraries.of(
+                        "select",
+                        "set",
+                        "set_config",
+                        "call",
+                        "create",
+                        "do",
+                        "insert",
+                        "into",
+                        "values",
+                        "@",
+                        "@@",
+                        "(",
+                        ")",
+                        "'",
+                        "\"",
+                        "`",
+                        "$$",
+                        "$a$",
+                        "/*",
+                        "/*!",
+                        "*/",
+                        "--",
+                        "#",
+                        "\\",
+                        "?",
+                        "{",
+                        ".",
+                        ",",
+                        ";",
+                        " ",
+                        "\n",
+                        "e",
+                        "1",
+                        "=",
+                        "session",
+                        "names",
+                        "lock",
+                        "returning",
+                        "default")
+                .list()
+                .ofMaxSize(12)
+                .flatMap(parts -> Arbitraries.of("", " ").map(glue -> String.join(glue, parts)));
+    }
+
+    @Property(seed = "20261", tries = 5000)
+    void aLeadingCommitIsNeverMissedWhateverFollows(@ForAll("fragments") String noise, @ForAll Vendor vendor) {
+        Grammar grammar = vendor.dialect().grammar();
+
+        assertThat(grammar.profile("COMMIT;" + noise, noise.length() % 2 == 0).effect())
+                .isIn(Effect.COMMIT, Effect.MAY_COMMIT);
+    }
+}
