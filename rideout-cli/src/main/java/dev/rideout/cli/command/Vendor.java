@@ -1,0 +1,58 @@
+package dev.rideout.cli.command;
+
+import java.sql.SQLException;
+import java.util.Arrays;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** The databases whose drivers the command carries, named as in their URLs: {@code Vendor.named("h2")}. */
+public enum Vendor {
+    H2,
+    POSTGRESQL;
+
+    public static Vendor named(String name) {
+        return Arrays.stream(values())
+                .filter(vendor -> vendor.toString().equalsIgnoreCase(name))
+                .findFirst()
+                .orElseThrow(
+                        () -> new UsageException("Unknown database '" + name + "': choose " + choices("", "") + "."));
+    }
+
+    public static Vendor ofUrl(String url) {
+        return Arrays.stream(values())
+                .filter(vendor ->
+                        url.startsWith("jdbc:" + vendor + ":") || url.startsWith("jdbc:rideout:" + vendor + ":"))
+                .findFirst()
+                .orElseThrow(() -> new UsageException(
+                        "--url must start with " + choices("jdbc:", ":") + " (or jdbc:rideout: in place of jdbc:)."));
+    }
+
+    /** Whether a refused login might succeed with a password. */
+    boolean wantsPassword(SQLException refusal) {
+        Set<String> states = switch (this) {
+            case H2 -> Set.of("28000");
+            // pgjdbc itself raises 08004 when the server asks for a password and it has none.
+            case POSTGRESQL -> Set.of("28P01", "08004");
+        };
+        return states.contains(String.valueOf(refusal.getSQLState()));
+    }
+
+    /** Driver settings that keep a server that accepts, and then says nothing, from hanging a login. */
+    Map<String, String> loginLimits() {
+        return switch (this) {
+            case H2 -> Map.of("NETWORK_TIMEOUT", "30000");
+            case POSTGRESQL -> Map.of("loginTimeout", "10");
+        };
+    }
+
+    private static String choices(String before, String after) {
+        return Arrays.stream(values()).map(vendor -> before + vendor + after).collect(Collectors.joining(" or "));
+    }
+
+    @Override
+    public String toString() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+}

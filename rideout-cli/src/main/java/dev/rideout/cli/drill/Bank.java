@@ -1,0 +1,96 @@
+package dev.rideout.cli.drill;
+
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+
+/**
+ * The workload: one contender's tables, and the operations on them.
+ *
+ * <p>Nothing here helps a retry. The ledger has no unique key, so a repeated write lands twice. And nothing here gives
+ * Rideout a reason to refuse a replay: updates are blind and lock in a fixed order, and what is read never changes.
+ */
+record Bank(String accounts, String ledger) {
+    static final long OPENING_BALANCE = 10_000;
+
+    /** Both names are the drill's own, never a user's text. */
+    static Bank in(String schema, String name) {
+        return new Bank(schema + "." + name + "_accounts", schema + "." + name + "_ledger");
+    }
+
+    void create(Connection connection) throws SQLException {
+        try (Statement statement = connection.createStatement()) {
+            statement.execute("CREATE TABLE " + accounts
+                    + " (id INT PRIMARY KEY, holder VARCHAR(20) NOT NULL, balance BIGINT NOT NULL)");
+            statement.execute("CREATE TABLE " + ledger + " (operation INT NOT NULL, payer INT NOT NULL,"
+                    + " payee INT NOT NULL, amount INT NOT NULL, settled BOOLEAN NOT NULL)");
+            var rows = new StringBuilder();
+            for (int id = 0; id < Operation.ACCOUNTS; id++) {
+                rows.append(id == 0 ? "(" : ", (").append(id + ", '" + holder(id) + "', " + OPENING_BALANCE + ")");
+            }
+            statement.execute("INSERT INTO " + accounts + " VALUES " + rows);
+        }
+    }
+
+    /** Returns whether all that the operation read was right. The pool rolls back whatever a failure leaves open. */
+    boolean perform(Operation operation, Connection connection) throws SQLException {
+        return switch (operation.kind()) {
+            case LOOKUP -> lookUp(operation.payer(), connection);
+            case ORDER -> book(operation, connection);
+            case TRANSFER -> transfer(operation, connection);
+        };
+    }
+
+    private boolean transfer(Operation operation, Connection connection) throws SQLException {
+        connection.setAutoCommit(false);
+        boolean right = lookUp(operation.payee(), connection);
+        int first = Math.min(operation.payer(), operation.payee());
+        int second = Math.max(operation.payer(), operation.payee());
+        int toFirst = first == operation.payee() ? operation.amount() : -operation.amount();
+        right &= credit(first, toFirst, connection);
+        right &= credit(second, -toFirst, connection);
+        right &= book(operation, connection);
+        connection.commit();
+        return right;
+    }
+
+    private boolean lookUp(int account, Connection connection) throws SQLException {
+        try (PreparedStatement select =
+                connection.prepareStatement("SELECT holder FROM " + accounts + " WHERE id = ?")) {
+            select.setInt(1, account);
+            try (ResultSet row = select.executeQuery()) {
+                return row.next() && holder(account).equals(row.getString(1));
+            }
+        }
+    }
+
+    private boolean credit(int account, int amount, Connection connection) throws SQLException {
+        try (PreparedStatement update =
+                connection.prepareStatement("UPDATE " + accounts + " SET balance = balance + ? WHERE id = ?")) {
+            update.setInt(1, amount);
+            update.setInt(2, account);
+            return update.executeUpdate() == 1;
+        }
+    }
+
+    private boolean book(Operation operation, Connection connection) throws SQLException {
+        try (PreparedStatement insert = connection.prepareStatement(booking(operation.kind()))) {
+            insert.setInt(1, operation.number());
+            insert.setInt(2, operation.payer());
+            insert.setInt(3, operation.payee());
+            insert.setInt(4, operation.amount());
+            return insert.executeUpdate() == 1;
+        }
+    }
+
+    /** The SQL differs by kind, so that a proxy can tell an autocommit write from a step of a transfer. */
+    String booking(Operation.Kind kind) {
+        return "INSERT INTO " + ledger + " VALUES (?, ?, ?, ?, " + (kind == Operation.Kind.TRANSFER) + ")";
+    }
+
+    private static String holder(int account) {
+        return "holder " + account;
+    }
+}

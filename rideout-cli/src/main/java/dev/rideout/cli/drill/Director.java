@@ -1,0 +1,84 @@
+package dev.rideout.cli.drill;
+
+import java.io.PrintWriter;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+
+/** Does all the waiting in a round, so that every wait is bounded, ends on Ctrl-C, and shows progress meanwhile. */
+final class Director {
+    /** Longer than HikariCP's wait for a connection, and than Rideout's default deadline. */
+    static final Duration PATIENCE = Duration.ofSeconds(45);
+
+    private static final long POLL_MILLIS = 5;
+    private static final long TICK_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    private final List<Lane> lanes;
+    private final PrintWriter progress;
+    private final BooleanSupplier cancelled;
+    private final long began = System.nanoTime();
+    private long shown = began;
+    private String phase = "warming up";
+
+    Director(List<Lane> lanes, PrintWriter progress, BooleanSupplier cancelled) {
+        this.lanes = lanes;
+        this.progress = progress;
+        this.cancelled = cancelled;
+    }
+
+    void enter(String nextPhase) {
+        phase = nextPhase;
+        show();
+    }
+
+    void pause(Duration time) {
+        await(() -> false, time);
+    }
+
+    /** Returns false if the condition did not come to hold in time. */
+    boolean await(BooleanSupplier condition) {
+        return await(condition, PATIENCE);
+    }
+
+    private boolean await(BooleanSupplier condition, Duration limit) {
+        long start = System.nanoTime();
+        while (true) {
+            if (cancelled.getAsBoolean()) {
+                throw new CancellationException();
+            }
+            if (condition.getAsBoolean()) {
+                return true;
+            }
+            if (System.nanoTime() - start >= limit.toNanos()) {
+                return false;
+            }
+            if (System.nanoTime() - shown >= TICK_NANOS) {
+                show();
+            }
+            try {
+                Thread.sleep(POLL_MILLIS);
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+                throw new CancellationException();
+            }
+        }
+    }
+
+    private void show() {
+        shown = System.nanoTime();
+        var line = new StringBuilder(String.format(Locale.ROOT, "%6.1fs %-10s", (shown - began) / 1e9, phase));
+        for (Lane lane : lanes) {
+            Tally tally = lane.tally();
+            line.append(String.format(
+                    Locale.ROOT,
+                    " | %s %4d ok %3d failed",
+                    lane.contender().title(),
+                    tally.successes(),
+                    tally.errors()));
+        }
+        progress.println(line);
+    }
+}

@@ -1,0 +1,147 @@
+package dev.rideout.cli.drill;
+
+import dev.rideout.cli.command.DriverSettings;
+import dev.rideout.cli.command.Login;
+import dev.rideout.cli.command.LoginOptions;
+import dev.rideout.cli.command.SettingOptions;
+import dev.rideout.cli.command.Terminal;
+import dev.rideout.cli.command.UsageException;
+import dev.rideout.cli.command.Vendor;
+import dev.rideout.jdbc.RideoutDriver;
+import dev.rideout.spi.Settings;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** {@code rideout drill --db postgresql --fault crash}. */
+@Command(
+        name = "drill",
+        description = {
+            "Loads a database, breaks it, and audits every write.",
+            "A plain driver, a blind retry and Rideout run the same bank transfers side by side. Exits with 1 if"
+                    + " Rideout's column is not clean, or a fault did not fire. With --url, faults happen in a proxy"
+                    + " alone, and the tables are in a scratch schema that is removed."
+        },
+        footerHeading = "%nExamples:%n",
+        footer = {
+            "  rideout drill",
+            "  rideout drill --db postgresql --fault crash --outage 10s --set deadline=5s",
+            "  rideout drill --url jdbc:postgresql://localhost/staging --user app"
+        })
+public final class DrillCommand implements Callable<Integer> {
+    private static final int INTERRUPTED = 130;
+    private static final int MOST_THREADS = 256;
+    private static final Duration SHORTEST_OUTAGE = Duration.ofMillis(100);
+    private static final Duration LONGEST_OUTAGE = Duration.ofMinutes(10);
+
+    private final Terminal terminal;
+
+    @Option(
+            names = "--db",
+            paramLabel = "NAME",
+            description = "The private server to start and kill: h2 (the default) or postgresql.")
+    private @Nullable String database;
+
+    @Mixin
+    private LoginOptions login = new LoginOptions();
+
+    @Option(
+            names = "--fault",
+            paramLabel = "NAME",
+            split = ",",
+            description =
+                    "restart, crash, reset, lost-reply or late-commit. Repeatable. Default: all that can be done.")
+    private List<String> faults = new ArrayList<>();
+
+    @Option(
+            names = "--outage",
+            paramLabel = "DURATION",
+            description = "How long a restart or crash keeps the server away, from 100ms to 10m. Default: 3s.")
+    private String outage = "3s";
+
+    @Option(
+            names = "--threads",
+            paramLabel = "N",
+            description = "Threads for each contender, up to " + MOST_THREADS + ". Default: 16.")
+    private int threads = 16;
+
+    @Mixin
+    private SettingOptions settings = new SettingOptions();
+
+    @Option(names = "--json", description = "Print JSON, for scripts.")
+    private boolean json;
+
+    public DrillCommand(Terminal terminal) {
+        this.terminal = terminal;
+    }
+
+    @Override
+    public Integer call() throws SQLException {
+        Drill drill = drill();
+        // Before the guard is up, so that Ctrl-C at the password prompt ends the command at once.
+        Opener opener = opener(drill);
+        try (var guard = new ExitGuard(terminal.err())) {
+            Report report;
+            try (Target target = opener.open()) {
+                report = drill.run(target, terminal.err(), guard::isExiting);
+            } catch (SQLException | RuntimeException e) {
+                if (guard.isExiting()) {
+                    return INTERRUPTED;
+                }
+                throw e;
+            }
+            if (json) {
+                terminal.print(JsonReport.of(report));
+            } else {
+                TextReport.print(report, terminal.out());
+            }
+            return report.problems().isEmpty() ? 0 : 1;
+        }
+    }
+
+    private interface Opener {
+        Target open() throws SQLException;
+    }
+
+    private Opener opener(Drill drill) {
+        Optional<String> url = login.url();
+        if (url.isEmpty()) {
+            Vendor vendor = database == null ? Vendor.H2 : Vendor.named(database);
+            return () -> PrivateTarget.launch(vendor);
+        }
+        if (database != null) {
+            throw new UsageException("Choose one of --db and --url.");
+        }
+        // First, because a login to an embedded H2 URL would create a database.
+        var address = new Address(Vendor.ofUrl(url.get()), RideoutDriver.vendorUrl(url.get()));
+        Login accepted = login.logIn(terminal);
+        return () -> new BorrowedTarget(accepted, address, drill.connectionsNeeded(), terminal.err());
+    }
+
+    private Drill drill() {
+        Duration length = Settings.duration("--outage", outage);
+        if (length.compareTo(SHORTEST_OUTAGE) < 0 || length.compareTo(LONGEST_OUTAGE) > 0) {
+            throw new UsageException("--outage must be from 100ms to 10m, not " + outage + ".");
+        }
+        if (threads < 1 || threads > MOST_THREADS) {
+            throw new UsageException("--threads must be from 1 to " + MOST_THREADS + ", not " + threads + ".");
+        }
+        return new Drill(faults.stream().map(FaultKind::named).distinct().toList(), length, threads, settings());
+    }
+
+    private Map<String, String> settings() {
+        var given = new HashMap<>(login.url().map(DriverSettings::in).orElse(Map.of()));
+        given.putAll(settings.settings());
+        DriverSettings.check(given);
+        return given;
+    }
+}

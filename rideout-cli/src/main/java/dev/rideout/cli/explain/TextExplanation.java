@@ -1,0 +1,75 @@
+package dev.rideout.cli.explain;
+
+import dev.rideout.Policy;
+import dev.rideout.cli.command.Table;
+import dev.rideout.spi.Settings;
+import java.io.PrintWriter;
+import java.util.List;
+
+/** An explanation for people. */
+final class TextExplanation {
+    private static final int MOST_ROWS = 20;
+
+    private TextExplanation() {}
+
+    static void print(Explanation explanation, PrintWriter out) {
+        Policy policy = explanation.policy();
+        out.println("Settings for " + (explanation.database() ? "a database" : "a dependency other than a database"));
+        Table settings = Table.ofText();
+        policy.settings().forEach((key, value) -> settings.row(key, value, policy.isSet(key) ? "(set)" : ""));
+        settings.print(out);
+        out.println();
+        printRetries(explanation, out);
+        out.println();
+        printProbes(explanation, out);
+    }
+
+    private static void printRetries(Explanation explanation, PrintWriter out) {
+        Policy policy = explanation.policy();
+        Schedule retries = explanation.retries();
+        String what = explanation.database()
+                ? "Retry of an autocommit statement after a deadlock, lock timeout or serialization failure"
+                : "Retry of a call after a transient failure";
+        if (retries.waits().isEmpty()) {
+            out.println(what + ": none");
+            return;
+        }
+        out.println(what + " (" + explanation.spread("") + ")");
+        print("retry", retries, out);
+        int inTime = retries.within(policy.deadline());
+        out.println(
+                inTime < retries.waits().size()
+                        ? "  At these waits the deadline of " + explanation.setting("deadline") + " leaves room for "
+                                + (inTime + 1) + " of the " + policy.maxAttempts() + " attempts."
+                        : "  Gives up after " + policy.maxAttempts() + " attempts, or at the deadline of "
+                                + explanation.setting("deadline") + ".");
+    }
+
+    private static void printProbes(Explanation explanation, PrintWriter out) {
+        out.println("Reconnect after a lost connection" + (explanation.database() ? "" : ", where there is a probe")
+                + " (" + explanation.spread("reconnect.") + ")");
+        print("probe", explanation.probes(), out);
+        out.println("  Callers wait for up to " + explanation.setting("deadline") + ". The circuit opens after "
+                + Settings.text(explanation.policy().opensAfter()) + ": calls then fail at once, and probing goes on.");
+        if (!explanation.database()) {
+            out.println();
+            out.println("Without a probe, the circuit opens on " + explanation.openingRule() + ".");
+            out.println("The first trial call follows within " + explanation.setting("half-open-after") + ".");
+        }
+    }
+
+    private static void print(String step, Schedule schedule, PrintWriter out) {
+        Table table = Table.ofFigures().row(step, "wait", "waited in all");
+        List<Schedule.Run> runs = schedule.runs();
+        for (Schedule.Run run : runs.subList(0, Math.min(runs.size(), MOST_ROWS))) {
+            table.row(
+                    run.first() + (run.last() > run.first() ? "-" + run.last() : ""),
+                    Settings.text(run.each()),
+                    Settings.text(run.total()));
+        }
+        if (schedule.truncated() || runs.size() > MOST_ROWS) {
+            table.row("...", "", "");
+        }
+        table.print(out);
+    }
+}

@@ -1,0 +1,5 @@
+/** {@code rideout schema} and {@code rideout outcome}: the commit guard, for an administrator. */
+@NullMarked
+package dev.rideout.cli.guard;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,26 @@
+import org.jspecify.annotations.NullMarked;
+
+/** The rideout command. It has no API. */
+@NullMarked
+module dev.rideout.cli {
+    requires static org.jspecify;
+    requires com.fasterxml.jackson.databind;
+    requires com.zaxxer.hikari;
+    requires dev.rideout.jdbc;
+    requires dev.rideout.testkit;
+    requires info.picocli;
+    requires io.github.resilience4j.core;
+    requires io.github.resilience4j.retry;
+    requires java.logging;
+
+    opens dev.rideout.cli to
+            info.picocli;
+    opens dev.rideout.cli.command to
+            info.picocli;
+    opens dev.rideout.cli.drill to
+            info.picocli;
+    opens dev.rideout.cli.explain to
+            info.picocli;
+    opens dev.rideout.cli.guard to
+            info.picocli;
+}

@@ -1,0 +1,169 @@
+package dev.rideout.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import dev.rideout.testkit.DatabaseServer;
+import dev.rideout.testkit.Fault;
+import dev.rideout.testkit.FaultProxy;
+import dev.rideout.testkit.H2Server;
+import dev.rideout.testkit.PostgresServer;
+import dev.rideout.testkit.RequestMatcher;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Properties;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.AfterParameterizedClassInvocation;
+import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** {@code schema}, {@code outcome} and logging in, on each real server. */
+@ParameterizedClass
+@ValueSource(strings = {"h2", "postgresql"})
+class GuardCommandsTest {
+    private static DatabaseServer server;
+    private static int databases;
+
+    @Parameter
+    String vendor;
+
+    private String database;
+    private String url;
+
+    @BeforeParameterizedClassInvocation
+    static void launch(String vendor) {
+        server = vendor.equals("h2") ? H2Server.launch() : PostgresServer.launch();
+    }
+
+    @AfterParameterizedClassInvocation(injectArguments = false)
+    static void close() {
+        server.close();
+    }
+
+    @BeforeEach
+    void createDatabase() {
+        database = "db" + databases++;
+        server.createDatabase(database);
+        url = server.url(server.port(), database);
+    }
+
+    @Test
+    void applyInstallsOnce() throws Exception {
+        assertThat(Run.on(server, url, "schema", "--apply").exited(0).out()).contains("Installed");
+        assertThat(Run.on(server, url.replace("jdbc:", "jdbc:rideout:"), "schema", "--apply", "--json")
+                        .exited(0)
+                        .json()
+                        .get("installed"))
+                .hasToString("false");
+    }
+
+    @Test
+    void applyHonoursTheGuardSchemaInTheUrl() throws Exception {
+        String setting = (vendor.equals("h2") ? ";" : "?") + "rideout.guard-schema=elsewhere";
+
+        Run.on(server, server.url() + setting, "schema", "--apply").exited(0);
+
+        assertThat(Schemas.on(server)).contains("elsewhere").doesNotContain("rideout");
+    }
+
+    @Test
+    void thePrintedScriptInstallsTheSameGuard() throws Exception {
+        String script = Run.of("schema", "--db", vendor).exited(0).out();
+        assertThat(Run.of("schema", "--url", url, "--json").json().get("sql").asText())
+                .isEqualToIgnoringWhitespace(script);
+
+        execute(script);
+
+        assertThat(Run.on(server, url, "schema", "--apply").exited(0).out()).contains("already there");
+    }
+
+    @Test
+    void outcomeSettlesTheIdInARealError() throws Exception {
+        execute("CREATE TABLE notes (id INT)");
+        String landed = idOfUnsettledCommit(true);
+        String dropped = idOfUnsettledCommit(false);
+
+        assertThat(Run.on(server, url, "outcome", landed).exited(0).out()).startsWith("committed");
+        assertThat(Run.on(server, url, "outcome", dropped).exited(0).out()).startsWith("not committed");
+        assertThat(Run.on(server, url, "outcome", dropped, "--json")
+                        .json()
+                        .get("outcome")
+                        .asText())
+                .isEqualTo("not_committed");
+        String longAgo = landed.replaceFirst("\\.\\d+\\.\\d+$", ".999.1");
+        assertThat(Run.on(server, url, "outcome", longAgo).exited(1).out()).startsWith("unknown");
+        try (Connection connection = server.connect(database, server.user());
+                Statement statement = connection.createStatement();
+                ResultSet row = statement.executeQuery("SELECT COUNT(*) FROM notes")) {
+            row.next();
+            assertThat(row.getInt(1)).isOne();
+        }
+    }
+
+    @Test
+    void aMalformedIdIsRefused() {
+        assertThat(Run.on(server, url, "outcome", "1'; DROP").refusal()).contains("not a commit id");
+    }
+
+    @Test
+    void thePasswordIsAskedForOnlyWhenNoneWasGiven() {
+        String password = server.user().password();
+        String[] apply = {"schema", "--apply", "--user", server.user().name(), "--url", url};
+        Function<String, Optional<String>> never = prompt -> {
+            throw new AssertionError("asked for " + prompt);
+        };
+
+        Run.with(Map.of(), prompt -> Optional.of(password), apply).exited(0);
+        assertThat(Run.of(apply).refusal()).contains("RIDEOUT_PASSWORD is not set");
+        assertThat(Run.with(Map.of("RIDEOUT_PASSWORD", "hunter2"), never, apply).refusal())
+                .contains("Cannot connect", "SQLState 28")
+                .doesNotContain("hunter2");
+        apply[5] += (vendor.equals("h2") ? ";PASSWORD=" : "?password=") + password;
+        Run.with(Map.of(), never, apply).exited(0);
+    }
+
+    /** Cuts a COMMIT, before or after it lands, and keeps the server away until the driver gives up. */
+    private String idOfUnsettledCommit(boolean lands) throws SQLException {
+        var properties = new Properties();
+        properties.putAll(
+                Map.of("user", server.user().name(), "password", server.user().password(), "rideout.deadline", "1s"));
+        try (FaultProxy proxy = FaultProxy.before(server);
+                Connection connection = DriverManager.getConnection(
+                        server.url(proxy.port(), database).replace("jdbc:", "jdbc:rideout:"), properties);
+                Statement statement = connection.createStatement()) {
+            connection.setAutoCommit(false);
+            statement.executeUpdate("INSERT INTO notes VALUES (1)");
+            RequestMatcher commit = RequestMatcher.commitOf("notes").and(request -> {
+                proxy.refuse();
+                return true;
+            });
+            Fault fault = lands ? proxy.dropReply(commit, 1) : proxy.dropRequest(commit, 1);
+
+            SQLException error = catchThrowableOfType(SQLException.class, connection::commit);
+
+            assertThat(fault.fired()).isOne();
+            assertThat(error.getSQLState()).isEqualTo("08007");
+            Matcher id = Pattern.compile("rideout outcome ([\\w.-]+\\d)").matcher(error.getMessage());
+            assertThat(id.find()).as(error.getMessage()).isTrue();
+            return id.group(1);
+        }
+    }
+
+    private void execute(String sql) throws SQLException {
+        try (Connection connection = server.connect(database, server.user());
+                Statement statement = connection.createStatement()) {
+            statement.execute(sql);
+        }
+    }
+}
