@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -56,8 +57,7 @@ public final class DrillCommand implements Callable<Integer> {
 
     @Option(
             names = "--fault",
-            paramLabel = "NAME",
-            split = ",",
+            paramLabel = "NAME[,NAME]",
             description =
                     "restart, crash, reset, lost-reply or late-commit. Repeatable. Default: all that can be done.")
     private List<String> faults = new ArrayList<>();
@@ -135,7 +135,12 @@ public final class DrillCommand implements Callable<Integer> {
         if (threads < 1 || threads > MOST_THREADS) {
             throw new UsageException("--threads must be from 1 to " + MOST_THREADS + ", not " + threads + ".");
         }
-        return new Drill(faults.stream().map(FaultKind::named).distinct().toList(), length, threads, settings());
+        List<FaultKind> chosen = faults.stream()
+                .flatMap(names -> Stream.of(names.split(",", -1)))
+                .map(FaultKind::named)
+                .distinct()
+                .toList();
+        return new Drill(chosen, length, threads, settings());
     }
 
     private Map<String, String> settings() {

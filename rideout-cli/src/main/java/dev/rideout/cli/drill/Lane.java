@@ -23,7 +23,7 @@ final class Lane implements AutoCloseable {
     /** HikariCP's default, which the drill leaves alone. */
     static final int POOL_SIZE = 10;
 
-    private static final int WARM_UP_OPERATIONS_PER_THREAD = 10;
+    private static final int WARM_UP_OPERATIONS_PER_THREAD = 5;
 
     private final Contender contender;
     private final Bank bank;
@@ -82,7 +82,7 @@ final class Lane implements AutoCloseable {
             }
             // Without a pause the contenders would fight for the processors, and the figures would measure that.
             LockSupport.parkNanos(
-                    TimeUnit.MILLISECONDS.toNanos(ThreadLocalRandom.current().nextInt(10, 50)));
+                    TimeUnit.MILLISECONDS.toNanos(ThreadLocalRandom.current().nextInt(30, 90)));
         }
     }
 
