@@ -26,6 +26,8 @@ interface Disruption {
     }
 
     /**
+     * One lane's way through an outage.
+     *
      * @param length until the server took connections again
      * @param resume from then to the lane's first success; empty if none came
      */

@@ -4,11 +4,13 @@ import dev.rideout.cli.command.UsageException;
 import dev.rideout.spi.Settings;
 import dev.rideout.testkit.DatabaseServer;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.Socket;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Predicate;
@@ -55,12 +57,12 @@ final class ServerOutage extends Outage {
         if (!back) {
             throw new UsageException("The private server did not come back.");
         }
-        return tried.get();
+        return Objects.requireNonNull(tried.get());
     }
 
     private boolean acceptsConnections() {
         // The port is tried first because H2's driver sleeps and retries when it is refused.
-        try (var port = new Socket(DatabaseServer.HOST, server.port());
+        try (var port = new Socket(InetAddress.getByName(DatabaseServer.HOST), server.port());
                 Connection login = server.connect()) {
             return true;
         } catch (IOException | SQLException e) {

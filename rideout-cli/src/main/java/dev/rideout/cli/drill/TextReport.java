@@ -11,8 +11,6 @@ import java.util.stream.Stream;
 
 /** A report for people: a table for each fault, the totals, and the verdict. */
 final class TextReport {
-    private static final String LABEL = "%-26s";
-
     private TextReport() {}
 
     static void print(Report report, PrintWriter out) {
@@ -88,7 +86,7 @@ final class TextReport {
 
     private static void row(Table table, String label, Function<Contender, ?> cell) {
         table.row(Stream.concat(
-                        Stream.of(String.format(LABEL, label)),
+                        Stream.of(String.format("%-26s", label)),
                         Arrays.stream(Contender.values()).map(cell).map(String::valueOf))
                 .toArray(String[]::new));
     }
