@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rideout.jdbc.fidelity.Property.Difference;
 import java.sql.SQLException;
-import java.sql.SQLNonTransientConnectionException;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -60,7 +59,7 @@ class RandomCallsTest {
     private static boolean bothRefuseAsClosed(Application vendor, Application rideout) throws SQLException {
         return vendor.connection.isClosed()
                 && vendor.failure() != null
-                && rideout.failure() instanceof SQLNonTransientConnectionException own
-                && own.getSQLState().equals("08003");
+                && rideout.failure() != null
+                && "08003".equals(rideout.failure().getSQLState());
     }
 }

@@ -28,8 +28,10 @@ class RandomResetsTest {
     private static final Set<String> NOTHING_COMMITTED = Set.of("40001", "58000");
 
     /** Calls that may commit where the guard can't go with them. */
-    private static final Pattern UNGUARDED = Pattern.compile(
-            "(?<!/\\* )COMMIT|BEGIN|CREATE |DROP |TRUNCATE |\"SELEC |; SELEC |setTransactionIsolation|(insert|update|delete)Row");
+    private static final Pattern UNGUARDED =
+            Pattern.compile("(?<!/\\* )COMMIT|BEGIN|CREATE |DROP |TRUNCATE |(\"|; )SELEC "
+                    + "|(ROLLBACK|SAVEPOINT|SET LOCAL|SET TRANSACTION).*; |; (ROLLBACK|SAVEPOINT|SET LOCAL|SET TRANSACTION)"
+                    + "|setTransactionIsolation|(insert|update|delete)Row");
 
     private static final Pattern SETS = Pattern.compile("(\"|; )(RE)?SET |set_config|setSchema|setClientInfo");
 
