@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.LongFunction;
 import java.util.stream.Collectors;
+import java.util.stream.LongStream;
 
 /**
  * A claim about call sequences. {@code -Dfidelity.seed=N} sets the first seed, and {@code -Dfidelity.seeds=N} how many
@@ -35,12 +36,20 @@ interface Property {
 
     Optional<Difference> check(List<Call> calls) throws SQLException;
 
-    /** Fails with the seed and the shrunk calls of each different way in which the claim breaks. */
-    default void holdsFor(int seeds, LongFunction<List<Call>> sequences) throws SQLException {
+    /**
+     * Fails with the seed and the shrunk calls of each different way in which the claim breaks.
+     *
+     * @param rare later seeds that reach cases which the first ones don't
+     */
+    default void holdsFor(int seeds, LongFunction<List<Call>> sequences, long... rare) throws SQLException {
         long first = Long.getLong("fidelity.seed", 1);
         long end = first + Integer.getInteger("fidelity.seeds", seeds);
         Map<String, String> reports = new LinkedHashMap<>();
-        for (long seed = first; seed < end && reports.size() < MOST_REPORTED; seed++) {
+        for (long seed : LongStream.concat(LongStream.range(first, end), LongStream.of(rare))
+                .toArray()) {
+            if (reports.size() == MOST_REPORTED) {
+                break;
+            }
             List<Call> calls = sequences.apply(seed);
             Optional<Difference> difference = check(calls);
             if (difference.isPresent() && !reports.containsKey(difference.get().what())) {

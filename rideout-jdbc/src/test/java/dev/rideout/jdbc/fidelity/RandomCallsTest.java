@@ -24,7 +24,7 @@ class RandomCallsTest {
         Twins twins = servers.of(engine);
         Property same = calls -> compare(twins, calls);
 
-        same.holdsFor(80, seed -> Sequences.calm(engine, seed));
+        same.holdsFor(50, seed -> Sequences.calm(engine, seed), 52, 61, 92, 94, 130, 140, 144);
 
         assertThat(succeeded)
                 .contains("STATEMENT.executeBatch", "PREPARED.executeBatch", "PREPARED.getGeneratedKeys")

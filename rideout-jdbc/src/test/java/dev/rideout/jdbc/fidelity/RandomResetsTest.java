@@ -23,7 +23,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** The vendor's driver, whose connection is left alone, is the model for Rideout's, whose connection is reset. */
 @ExtendWith(Twins.Resolver.class)
 class RandomResetsTest {
-    private static final int SEEDS = 50;
+    private static final int SEEDS = 35;
     private static final Map<String, String> SETTINGS = Map.of("rideout.reconnect.initial-delay", "1ms");
     private static final Set<String> NOTHING_COMMITTED = Set.of("40001", "58000");
 
@@ -55,7 +55,7 @@ class RandomResetsTest {
             side = twins.rideoutBehind(proxy);
             Property truthful = this::compare;
 
-            truthful.holdsFor(SEEDS, seed -> Sequences.withResets(engine, seed));
+            truthful.holdsFor(SEEDS, seed -> Sequences.withResets(engine, seed), 52, 69, 83, 112, 122, 182, 189, 234);
 
             System.out.printf(
                     "%s: %d sequences, %d without an outage error, %d cuts, %d replays%n",
