@@ -5,6 +5,7 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.sql.Wrapper;
 import java.util.List;
 import java.util.Properties;
 import java.util.Set;
@@ -64,6 +65,9 @@ public interface Dialect {
     interface Wrap {
         void undo() throws SQLException;
     }
+
+    /** Gives the warnings of the guard's commit to the connection or statement that would have had them. */
+    default void passWarningsOn(Statement commit, Wrapper to) throws SQLException {}
 
     // Connection state
 

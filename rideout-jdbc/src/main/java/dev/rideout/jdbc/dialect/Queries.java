@@ -1,5 +1,6 @@
 package dev.rideout.jdbc.dialect;
 
+import dev.rideout.spi.Causes;
 import java.net.SocketTimeoutException;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -11,7 +12,6 @@ import java.util.List;
 
 /** Runs Rideout's own small statements. */
 public final class Queries {
-    private static final int MAX_CAUSES = 16;
 
     private Queries() {}
 
@@ -89,12 +89,6 @@ public final class Queries {
 
     /** Whether a driver gave up on its socket because of a network timeout. */
     public static boolean timedOut(Throwable failure) {
-        Throwable cause = failure;
-        for (int depth = 0; cause != null && depth < MAX_CAUSES; depth++, cause = cause.getCause()) {
-            if (cause instanceof SocketTimeoutException) {
-                return true;
-            }
-        }
-        return false;
+        return Causes.chain(failure).stream().anyMatch(SocketTimeoutException.class::isInstance);
     }
 }

@@ -8,6 +8,7 @@ import dev.rideout.jdbc.dialect.Ticket;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
+import java.sql.Wrapper;
 import java.time.Duration;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
@@ -94,13 +95,16 @@ public final class Link implements AutoCloseable {
         return new Ticket(installation, connectionId, sequence, serverMillis());
     }
 
-    public Guard.Receipt commit(Guard with, Ticket ticket, boolean wrote) throws SQLException {
+    /** Commits with a marker. Warnings that the commit raises go to the vendor's connection or statement given. */
+    public Guard.Receipt commit(Guard with, Ticket ticket, boolean wrote, Wrapper warned) throws SQLException {
         PreparedStatement prepared = commit;
         if (prepared == null) {
             prepared = connection.prepareStatement(with.commitSql());
             commit = prepared;
         }
-        return with.commit(prepared, ticket, wrote);
+        Guard.Receipt receipt = with.commit(prepared, ticket, wrote);
+        dialect.passWarningsOn(prepared, warned);
+        return receipt;
     }
 
     /** Settles a commit, waiting no longer than the limit. A query timeout won't do: it can turn a wait into success. */

@@ -152,7 +152,7 @@ final class Autocommit {
         if (partial == null) {
             execution.keepResults();
         }
-        if (!session.committer.tryCommit(link)) {
+        if (!session.committer.tryCommit(link, execution.on(link))) {
             return false;
         }
         if (partial != null) {

@@ -11,6 +11,7 @@ import dev.rideout.jdbc.session.ConnectionState.Ending;
 import dev.rideout.jdbc.sql.Trait;
 import dev.rideout.spi.Causes;
 import java.sql.SQLException;
+import java.sql.Wrapper;
 import java.time.Duration;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
@@ -44,7 +45,7 @@ final class Committer {
                 do {
                     link = session.ready();
                     aborted = session.dialect.aborted(link.connection());
-                } while (!tryCommit(link));
+                } while (!tryCommit(link, link.connection()));
             }
         } catch (SQLException e) {
             if (!transaction.doomed()) {
@@ -61,7 +62,7 @@ final class Committer {
      *
      * @return false if the link is gone and the commit provably never will land, so that the work can be replayed
      */
-    boolean tryCommit(Link link) throws SQLException {
+    boolean tryCommit(Link link, Wrapper warned) throws SQLException {
         Transaction transaction = session.transaction;
         boolean aborted = session.dialect.aborted(link.connection());
         Guard guard = link.guard();
@@ -72,7 +73,7 @@ final class Committer {
                 return true;
             }
             ticket = ticket(link);
-            Guard.Receipt receipt = link.commit(guard, ticket, transaction.wrote());
+            Guard.Receipt receipt = link.commit(guard, ticket, transaction.wrote(), warned);
             if (receipt == Guard.Receipt.MARKED) {
                 acknowledged(ticket);
             }

@@ -2,6 +2,7 @@ package dev.rideout.jdbc.session;
 
 import dev.rideout.Listener;
 import dev.rideout.jdbc.RideoutConnection;
+import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.jdbc.endpoint.Link;
 import dev.rideout.jdbc.replay.Call;
 import dev.rideout.jdbc.replay.Target;
@@ -233,7 +234,7 @@ final class ConnectionHandle extends Handle implements Target {
         Transaction transaction = session.transaction;
         transaction.refuseIfDoomed();
         Savepoint physical = (Savepoint) Objects.requireNonNull(forward(method, arguments));
-        SavepointHandle savepoint = new SavepointHandle(physical, session.state.mark());
+        SavepointHandle savepoint = new SavepointHandle(physical, session.ready(), session.state.mark());
         if (session.transactional()) {
             transaction.started = true;
             transaction.log.returned(this, method, arguments, savepoint);
@@ -249,7 +250,14 @@ final class ConnectionHandle extends Handle implements Target {
             return forward(method, arguments);
         }
         try {
-            session.run(link -> Call.invoke(link.connection(), method, new Object[] {savepoint.on(link)}));
+            session.run(link -> {
+                if (!savepoint.existsOn(link) && method.getName().equals("rollback")) {
+                    // The server words the refusal. The old object would ask its own connection, or match another by
+                    // name.
+                    Queries.execute(link.connection(), "ROLLBACK TO SAVEPOINT rideout_no_such_savepoint");
+                }
+                return Call.invoke(link.connection(), method, new Object[] {savepoint.on(link)});
+            });
         } catch (SQLException e) {
             if (transaction.started) {
                 transaction.log.observed(this, method, arguments, e);

@@ -184,7 +184,7 @@ final class Execution implements Step, Target {
     }
 
     @Override
-    public Object on(Link link) {
+    public Statement on(Link link) {
         return Objects.requireNonNull(physical);
     }
 

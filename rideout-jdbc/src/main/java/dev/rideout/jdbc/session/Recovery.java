@@ -122,7 +122,7 @@ final class Recovery {
             throw notReplayed(transaction.mayHaveCommitted());
         }
         if (transaction.veto != null) {
-            throw giveUp(transaction.veto);
+            throw end(transaction.veto);
         }
         if (session.runner.cancelled()) {
             throw giveUp(Failures.cancelled(endpoint.name()));

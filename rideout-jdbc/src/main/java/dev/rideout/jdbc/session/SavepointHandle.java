@@ -11,10 +11,18 @@ final class SavepointHandle implements Savepoint, Target.Returned {
     private final int settingsMark;
     private Object physical;
 
-    SavepointHandle(Savepoint first, int settingsMark) {
+    private Link link;
+
+    SavepointHandle(Savepoint first, Link link, int settingsMark) {
+        this.link = link;
         this.first = first;
         this.physical = first;
         this.settingsMark = settingsMark;
+    }
+
+    /** False for one from an earlier transaction whose connection has since been lost. */
+    boolean existsOn(Link current) {
+        return link == current;
     }
 
     int settingsMark() {
@@ -37,7 +45,8 @@ final class SavepointHandle implements Savepoint, Target.Returned {
     }
 
     @Override
-    public void rebind(Object replayed, Link link) {
+    public void rebind(Object replayed, Link current) {
         physical = replayed;
+        link = current;
     }
 }

@@ -8,6 +8,8 @@ import dev.rideout.jdbc.dialect.Guard;
 import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.jdbc.sql.Grammar;
 import dev.rideout.jdbc.sql.Trait;
+import java.io.EOFException;
+import java.net.SocketException;
 import java.sql.Array;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -86,6 +88,13 @@ public final class H2Dialect implements Dialect {
     public Fault classify(SQLException failure) {
         return switch (failure.getErrorCode()) {
             case ErrorCode.CONNECTION_BROKEN_1 -> Queries.timedOut(failure) ? Fault.EXPIRED : Fault.LOST;
+            // While it fetches a page of rows, the client passes its socket's failure on as it is.
+            case ErrorCode.IO_EXCEPTION_1, ErrorCode.IO_EXCEPTION_2 ->
+                Queries.timedOut(failure)
+                        ? Fault.EXPIRED
+                        : failure.getCause() instanceof SocketException || failure.getCause() instanceof EOFException
+                                ? Fault.LOST
+                                : Fault.OTHER;
             case ErrorCode.DATABASE_CALLED_AT_SHUTDOWN, ErrorCode.DATABASE_IS_CLOSED -> Fault.LOST;
             case ErrorCode.DEADLOCK_1, ErrorCode.LOCK_TIMEOUT_1, ErrorCode.CONCURRENT_UPDATE_1 -> Fault.CONFLICT;
             case ErrorCode.STATEMENT_WAS_CANCELED -> Fault.CANCELLED;

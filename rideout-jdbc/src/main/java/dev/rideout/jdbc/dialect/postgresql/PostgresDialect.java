@@ -12,7 +12,9 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
+import java.sql.SQLWarning;
 import java.sql.Statement;
+import java.sql.Wrapper;
 import java.util.List;
 import java.util.Locale;
 import java.util.Properties;
@@ -23,6 +25,8 @@ import org.postgresql.Driver;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.TransactionState;
 import org.postgresql.jdbc.PgArray;
+import org.postgresql.jdbc.PgConnection;
+import org.postgresql.jdbc.PgStatement;
 import org.postgresql.util.PGobject;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
@@ -172,6 +176,16 @@ public final class PostgresDialect implements Dialect {
                 }
             }
         };
+    }
+
+    @Override
+    public void passWarningsOn(Statement commit, Wrapper to) throws SQLException {
+        SQLWarning warnings = commit.getWarnings();
+        if (warnings != null && to instanceof Statement) {
+            to.unwrap(PgStatement.class).addWarning(warnings);
+        } else if (warnings != null) {
+            to.unwrap(PgConnection.class).addWarning(warnings);
+        }
     }
 
     @Override

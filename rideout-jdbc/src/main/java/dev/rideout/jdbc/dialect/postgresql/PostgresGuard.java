@@ -13,7 +13,6 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.jdbc.PgConnection;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.PSQLWarning;
 import org.postgresql.util.ServerErrorMessage;
@@ -180,13 +179,8 @@ final class PostgresGuard implements Guard {
     public Receipt commit(PreparedStatement commit, Ticket ticket, boolean wrote) throws SQLException {
         Queries.bind(commit, ticket.connection(), ticket.sequence(), ticket.issuedMillis(), wrote);
         commit.execute();
-        SQLWarning warnings = commit.getWarnings();
-        if (standbyWaitWasCut(warnings)) {
+        if (standbyWaitWasCut(commit.getWarnings())) {
             return Receipt.UNCONFIRMED;
-        }
-        if (warnings != null) {
-            // What deferred triggers say at commit belongs to the connection.
-            commit.getConnection().unwrap(PgConnection.class).addWarning(warnings);
         }
         try (ResultSet marked = commit.getResultSet()) {
             return marked.next() && marked.getBoolean(1) ? Receipt.MARKED : Receipt.UNMARKED;
