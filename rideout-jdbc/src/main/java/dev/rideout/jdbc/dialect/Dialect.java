@@ -25,6 +25,10 @@ public interface Dialect {
     /** Asks a new connection who and what is at its other end. */
     Backend handshake(Connection connection, String url) throws SQLException;
 
+    default @Nullable String catalog(Connection connection) throws SQLException {
+        return connection.getCatalog();
+    }
+
     /** Ends a backend whose client has given it up, so that its locks go. It never touches another. */
     void end(Connection connection, Backend abandoned) throws SQLException;
 
@@ -81,6 +85,16 @@ public interface Dialect {
         return false;
     }
 
+    /** Whether {@code setReadOnly} has any effect, if only on {@code isReadOnly}. */
+    default boolean keepsReadOnly() {
+        return true;
+    }
+
+    /** Whether one statement's query timeout applies to all statements of its connection. */
+    default boolean sharesQueryTimeout() {
+        return false;
+    }
+
     /** Whether the connection still has a lock, a temporary table or anything else that can't be rebuilt. */
     boolean holdsState(Connection connection) throws SQLException;
 
@@ -115,7 +129,8 @@ public interface Dialect {
     }
 
     /** Makes the rows that a lost connection had fetched readable again, if that can be done. */
-    default @Nullable ResultSet revive(ResultSet orphan, Connection connection) throws SQLException {
+    default @Nullable ResultSet revive(ResultSet orphan, boolean scrollable, Connection connection)
+            throws SQLException {
         return null;
     }
 }

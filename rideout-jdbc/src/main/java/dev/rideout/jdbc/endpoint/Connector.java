@@ -58,7 +58,7 @@ final class Connector {
         Connection connection = connect(login);
         try {
             if (defaults == null) {
-                defaults = Defaults.of(connection);
+                defaults = Defaults.of(connection, dialect);
             }
             connection.setAutoCommit(true);
             long handshakeNanos = System.nanoTime();

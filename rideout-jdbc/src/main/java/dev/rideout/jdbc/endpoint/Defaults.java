@@ -1,5 +1,6 @@
 package dev.rideout.jdbc.endpoint;
 
+import dev.rideout.jdbc.dialect.Dialect;
 import java.sql.Connection;
 import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
@@ -12,13 +13,13 @@ public record Defaults(
         int networkTimeout,
         int holdability,
         @Nullable String catalog) {
-    static Defaults of(Connection connection) throws SQLException {
+    static Defaults of(Connection connection, Dialect dialect) throws SQLException {
         return new Defaults(
                 connection.getAutoCommit(),
                 connection.isReadOnly(),
                 connection.getTransactionIsolation(),
                 connection.getNetworkTimeout(),
                 connection.getHoldability(),
-                connection.getCatalog());
+                dialect.catalog(connection));
     }
 }

@@ -1,9 +1,11 @@
 package dev.rideout.jdbc.session;
 
 import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.replay.Call;
 import dev.rideout.jdbc.sql.SqlProfile;
 import dev.rideout.jdbc.sql.Trait;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -24,6 +26,7 @@ final class ConnectionState {
 
     private final List<Change> pending = new ArrayList<>();
     private final Set<String> routines = new HashSet<>();
+    private int queryTimeout;
     private boolean typedSettings;
     private boolean holds;
     private boolean mayHaveReleased;
@@ -52,6 +55,20 @@ final class ConnectionState {
         } else {
             opaque("more than " + LIMIT + " settings");
         }
+    }
+
+    /** Records a statement's query timeout, where the driver applies it to the whole connection. */
+    void setQueryTimeout(Call setter) {
+        queryTimeout = setter.argument(0) instanceof Integer seconds ? seconds : 0;
+        set(setter.name(), link -> {
+            try (Statement statement = link.connection().createStatement()) {
+                setter.on(statement, link);
+            }
+        });
+    }
+
+    int queryTimeout() {
+        return queryTimeout;
     }
 
     /** Records a setting made within the open transaction. */

@@ -49,13 +49,20 @@ final class DescriptionHandle extends Handle {
             if (link == null || !(session.recovery.noticeLoss(link, e) || link.isGone())) {
                 throw e;
             }
-            Object again = source.run();
+            boolean ownError = link.isGone()
+                    && session.dialect.resultsOutliveConnection()
+                    && !String.valueOf(e.getSQLState()).startsWith("08");
+            Object again = ownError ? null : source.run();
             if (again == null) {
                 throw e;
             }
             physical = again;
             link = session.link();
-            return Call.invoke(again, method, arguments);
+        }
+        try {
+            return Call.invoke(physical, method, arguments);
+        } catch (SQLException e) {
+            throw String.valueOf(e.getSQLState()).startsWith("08") ? Failures.resultsLost(session.endpoint.name()) : e;
         }
     }
 }

@@ -50,7 +50,7 @@ final class Execution implements Step, Target {
         this.call = session.values.call(method, arguments);
         this.batch = method.getName().endsWith("Batch");
         this.inputs = statement.inputs.snapshot(batch);
-        this.results = new Results(session, statement.proxy());
+        this.results = new Results(session, statement);
     }
 
     boolean repeatable() {
@@ -67,7 +67,7 @@ final class Execution implements Step, Target {
     }
 
     int timeoutSeconds() {
-        return statement.inputs.number("setQueryTimeout");
+        return statement.timeoutSeconds();
     }
 
     /** Runs it for the application, which has seen nothing of it yet. */

@@ -62,7 +62,7 @@ final class ResultSetHandle extends Handle implements Target.Returned {
 
     /** Moves the rows that a lost connection had fetched to another, where the driver allows it. */
     boolean revive(Link fresh) throws SQLException {
-        ResultSet revived = session.dialect.revive(physical, fresh.connection());
+        ResultSet revived = session.dialect.revive(physical, results.scrollable(), fresh.connection());
         if (revived != null) {
             physical = revived;
         }
@@ -74,7 +74,7 @@ final class ResultSetHandle extends Handle implements Target.Returned {
     Object call(Method method, @Nullable Object[] arguments) throws SQLException {
         String name = method.getName();
         if (name.equals("isClosed")) {
-            return closed || results.isClosed() || (!results.linkIsGone() && physical.isClosed());
+            return closed || (orphaned() ? results.isClosed() : physical.isClosed());
         }
         if (closed) {
             return Call.invoke(physical, method, arguments);
@@ -93,7 +93,7 @@ final class ResultSetHandle extends Handle implements Target.Returned {
                 return DescriptionHandle.of(session, method, () -> results.peek(this, method, arguments));
             }
             case "getWarnings", "clearWarnings" -> {
-                return results.linkIsGone() ? null : Call.invoke(physical, method, arguments);
+                return orphaned() ? null : Call.invoke(physical, method, arguments);
             }
             case "getFetchSize", "getCursorName" -> {
                 return results.peek(this, method, arguments);
@@ -103,6 +103,11 @@ final class ResultSetHandle extends Handle implements Target.Returned {
             }
         }
         return null;
+    }
+
+    /** Whether the vendor's object has lost a connection that the application still has. */
+    private boolean orphaned() {
+        return results.linkIsGone() && !session.isClosed();
     }
 
     private void close() throws SQLException {

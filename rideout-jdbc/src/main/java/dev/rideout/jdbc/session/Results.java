@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Results {
     private final Session session;
-    private final @Nullable Statement statement;
+    private final @Nullable StatementHandle statement;
     private @Nullable Link link;
     private @Nullable ReplayLog log;
     private @Nullable ResultSetHandle latest;
@@ -26,7 +26,7 @@ final class Results {
     private boolean closed;
     private boolean gone;
 
-    Results(Session session, @Nullable Statement statement) {
+    Results(Session session, @Nullable StatementHandle statement) {
         this.session = session;
         this.statement = statement;
     }
@@ -37,7 +37,11 @@ final class Results {
 
     @Nullable
     Statement statement() {
-        return statement;
+        return statement == null ? null : statement.proxy();
+    }
+
+    boolean scrollable() {
+        return statement != null && statement.scrollable();
     }
 
     void bind(Link current) {

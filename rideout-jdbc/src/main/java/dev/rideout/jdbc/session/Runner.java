@@ -173,6 +173,10 @@ final class Runner {
         if (profile != null && profile.has(Trait.SETS_AUTOCOMMIT)) {
             session.autoCommit = connection.getAutoCommit();
         }
+        if (profile != null && profile.has(Trait.RESUMES_AUTOCOMMIT) && !session.autoCommit) {
+            session.autoCommit = true;
+            transaction.typed = true;
+        }
         if (session.autoCommit) {
             if (dialect.inTransaction(connection)) {
                 transaction.typed = true;

@@ -69,8 +69,11 @@ final class Setters {
         if (!call.repeatable()) {
             session.state.opaque("the value given to " + name);
         }
-        known.replace(
-                name.equals("setReadOnly") ? "isReadOnly" : "g" + name.substring(1), arguments[arguments.length - 1]);
+        if (!name.equals("setReadOnly")) {
+            known.replace("g" + name.substring(1), arguments[arguments.length - 1]);
+        } else if (session.dialect.keepsReadOnly()) {
+            known.put("isReadOnly", arguments[0]);
+        }
         return null;
     }
 

@@ -5,8 +5,11 @@ import dev.rideout.jdbc.replay.Call;
 import dev.rideout.jdbc.sql.SqlProfile;
 import java.lang.reflect.Method;
 import java.sql.CallableStatement;
+import java.sql.Connection;
 import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
 import java.sql.Statement;
 import java.util.List;
 import java.util.Objects;
@@ -43,6 +46,15 @@ final class StatementHandle extends Handle {
 
     Statement proxy() {
         return proxy;
+    }
+
+    int timeoutSeconds() {
+        return session.dialect.sharesQueryTimeout() ? session.state.queryTimeout() : inputs.number("setQueryTimeout");
+    }
+
+    boolean scrollable() {
+        int type = prepared == null ? 0 : 1;
+        return creation.arity() >= type + 2 && !Objects.equals(creation.argument(type), ResultSet.TYPE_FORWARD_ONLY);
     }
 
     Call creation() {
@@ -123,7 +135,7 @@ final class StatementHandle extends Handle {
                 session.checkOpen();
             }
             Object answer = Call.invoke(physical, method, arguments);
-            return name.equals("getConnection") ? connection.proxy() : answer;
+            return answer instanceof Connection ? connection.proxy() : answer;
         }
         return switch (name) {
             case "execute", "executeQuery", "executeUpdate", "executeLargeUpdate" ->
@@ -151,13 +163,20 @@ final class StatementHandle extends Handle {
         }
         // Frameworks tidy a statement up before they close it, which mustn't wait for a server that is away.
         boolean away = session.readyLink() == null;
-        if (away && (name.equals("getMaxRows") || name.equals("getQueryTimeout"))) {
-            return inputs.number("s" + name.substring(1));
+        if (away && name.equals("getMaxRows")) {
+            return inputs.number("setMaxRows");
+        }
+        if (away && name.equals("getQueryTimeout")) {
+            return timeoutSeconds();
         }
         // Copied first, since a driver may change what it is given.
         Call call = session.values.call(method, arguments);
         SqlProfile added = name.equals("addBatch") && general ? session.profile((String) arguments[0]) : null;
-        boolean deferred = away && (name.startsWith("clear") || (general && name.startsWith("set")));
+        boolean deferred = away
+                && (name.startsWith("clear")
+                        || (general
+                                && name.startsWith("set")
+                                && !(arguments[0] instanceof Integer value && value < 0)));
         Object answer =
                 deferred ? null : call.repeatable() ? forward(method, arguments) : forwardOnce(method, arguments);
         stale |= deferred;
@@ -172,6 +191,8 @@ final class StatementHandle extends Handle {
             inputs.clearParameters();
         } else if (name.equals("registerOutParameter")) {
             inputs.outParameter(arguments[0], call);
+        } else if (name.equals("setQueryTimeout") && session.dialect.sharesQueryTimeout()) {
+            session.state.setQueryTimeout(call);
         } else if (general && (name.startsWith("set") || name.equals("closeOnCompletion"))) {
             inputs.setting(call);
         } else if (name.startsWith("set")) {
@@ -206,8 +227,12 @@ final class StatementHandle extends Handle {
         try {
             session.runner.execute(next);
             return next.answer();
+        } catch (RuntimeException | SQLFeatureNotSupportedException e) {
+            // The driver turned the call down as it stood, and has kept its earlier results.
+            execution = previous;
+            throw e;
         } finally {
-            if (previous != null) {
+            if (previous != null && previous != execution) {
                 previous.closeUnless(physical);
             }
         }

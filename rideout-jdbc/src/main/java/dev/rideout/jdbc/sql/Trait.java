@@ -24,6 +24,8 @@ public enum Trait {
     PARTIAL_ROLLBACK,
     /** May change the autocommit mode. */
     SETS_AUTOCOMMIT,
+    /** Leaves the connection in autocommit once its transaction ends, whatever the mode was before. */
+    RESUMES_AUTOCOMMIT,
     /** May draw a key that the connection remembers. */
     DRAWS_KEY,
     /** Asks the connection for the key that it last drew. */

@@ -55,7 +55,7 @@ class GrammarTest {
             SELECT pg_advisory_xact_lock(1)                              | LOCAL      | EXCLUSION
             SELECT set_config('a.b', now()::text, false)                 | LOCAL      | OPAQUE_STATE
             SELECT set_config('a.b', now()::text, true)                  | READ       |
-            SET TRANSACTION READ ONLY                                    | LOCAL      | FREEZES
+            SET TRANSACTION READ ONLY                                    | LOCAL      | FREEZES NEEDS_TRANSACTION
             CREATE TEMP TABLE x (a int)                                  | WRITE      | HOLDS_STATE
             CREATE TEMP TABLE x (a int) ON COMMIT DROP                   | WRITE      |
             CREATE INDEX CONCURRENTLY i ON t (a)                         | STANDALONE |

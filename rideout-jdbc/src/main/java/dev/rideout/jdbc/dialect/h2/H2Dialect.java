@@ -119,6 +119,16 @@ public final class H2Dialect implements Dialect {
     }
 
     @Override
+    public boolean keepsReadOnly() {
+        return false;
+    }
+
+    @Override
+    public boolean sharesQueryTimeout() {
+        return true;
+    }
+
+    @Override
     public boolean holdsState(Connection connection) throws SQLException {
         return Queries.test(
                 connection, "SELECT COUNT(*) > 0 FROM information_schema.tables WHERE table_type = 'LOCAL TEMPORARY'");
@@ -180,14 +190,14 @@ public final class H2Dialect implements Dialect {
     }
 
     @Override
-    public ResultSet revive(ResultSet orphan, Connection connection) throws SQLException {
+    public ResultSet revive(ResultSet orphan, boolean scrollable, Connection connection) throws SQLException {
         return new JdbcResultSet(
                 connection.unwrap(JdbcConnection.class),
                 null,
                 null,
                 ((JdbcResultSet) orphan).getResult(),
                 0,
-                true,
+                scrollable,
                 false,
                 false);
     }

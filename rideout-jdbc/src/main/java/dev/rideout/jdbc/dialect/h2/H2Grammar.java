@@ -36,6 +36,9 @@ final class H2Grammar extends Grammar {
 
     @Override
     protected void classify(Tokens statement, SqlProfile profile) {
+        if (statement.matches(0, "begin")) {
+            profile.with(Trait.RESUMES_AUTOCOMMIT);
+        }
         if (transactionControl(statement, profile)) {
             return;
         }

@@ -96,6 +96,12 @@ public final class PostgresDialect implements Dialect {
     }
 
     @Override
+    public String catalog(Connection connection) throws SQLException {
+        // getCatalog() would remember its answer, and so behave differently for the application.
+        return Queries.one(connection, "SELECT current_database()", row -> row.getString(1));
+    }
+
+    @Override
     public void end(Connection connection, Backend abandoned) throws SQLException {
         Queries.execute(
                 connection,

@@ -75,7 +75,8 @@ final class PostgresGrammar extends Grammar {
             case "explain" -> query(statement, profile.does(Effect.WRITE));
             case "set", "reset" -> set(statement, profile);
             case "discard" -> profile.sets(list(statement), statement).with(Trait.RELEASES_STATE);
-            case "lock", "fetch", "move" -> scan(statement, profile.does(Effect.LOCAL));
+            case "lock", "fetch", "move" ->
+                scan(statement, profile.does(Effect.LOCAL).with(Trait.NEEDS_TRANSACTION));
             case "declare" -> {
                 scan(statement, profile.does(Effect.LOCAL));
                 if (statement.contains("with", "hold")) {
@@ -150,6 +151,7 @@ final class PostgresGrammar extends Grammar {
         boolean scoped = statement.matches(1, "session");
         Tokens setting = statement.from(scoped ? 2 : 1);
         if (Set.of("local", "transaction", "constraints").contains(setting.word(0)) && !setting.matches(1, ".")) {
+            profile.with(Trait.NEEDS_TRANSACTION);
             return;
         }
         if (setting.contains("from", "current")) {
