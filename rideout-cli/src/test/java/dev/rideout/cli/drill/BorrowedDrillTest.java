@@ -64,8 +64,12 @@ class BorrowedDrillTest {
         try (DatabaseServer server = PostgresServer.launch()) {
             turnOnTls(server, folder);
             List<String> before = Schemas.on(server);
-            String url = server.url() + "?sslmode=require";
+            String url = server.url().replace(DatabaseServer.HOST, "localhost") + "?sslrootcert="
+                    + folder.resolve("root.crt") + "&sslmode=verify-ca";
 
+            assertThat(Run.on(server, url.replace("verify-ca", "verify-full"), "drill")
+                            .refusal())
+                    .contains("not through the drill's proxy");
             assertThat(Run.on(server, url, "drill", "--fault=lost-reply").refusal())
                     .contains("Cannot do lost-reply", "encrypted");
             JsonNode report = Run.on(server, url, "drill", "--outage=200ms", "--json")
@@ -112,6 +116,7 @@ class BorrowedDrillTest {
         String pem =
                 pem("PRIVATE KEY", keys.getKey("mykey", password.toCharArray()).getEncoded())
                         + pem("CERTIFICATE", keys.getCertificate("mykey").getEncoded());
+        Files.writeString(folder.resolve("root.crt"), pem.substring(pem.indexOf("-----BEGIN CERTIFICATE")));
         Path data;
         try (Connection admin = server.connect(DatabaseServer.DATABASE, server.admin());
                 Statement statement = admin.createStatement();
