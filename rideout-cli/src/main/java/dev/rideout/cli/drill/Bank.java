@@ -14,6 +14,7 @@ import java.sql.Statement;
  */
 record Bank(String accounts, String ledger) {
     static final long OPENING_BALANCE = 10_000;
+    private static final int NUMBERED_ONE_IN = 3;
 
     /** Both names are the drill's own, never a user's text. */
     static Bank in(String schema, String name) {
@@ -76,7 +77,7 @@ record Bank(String accounts, String ledger) {
     }
 
     private boolean book(Operation operation, Connection connection) throws SQLException {
-        try (PreparedStatement insert = connection.prepareStatement(booking(operation.kind()))) {
+        try (PreparedStatement insert = connection.prepareStatement(booking(operation))) {
             insert.setInt(1, operation.number());
             insert.setInt(2, operation.payer());
             insert.setInt(3, operation.payee());
@@ -85,9 +86,18 @@ record Bank(String accounts, String ledger) {
         }
     }
 
-    /** The SQL differs by kind, so that a proxy can tell an autocommit write from a step of a transfer. */
-    String booking(Operation.Kind kind) {
-        return "INSERT INTO " + ledger + " VALUES (?, ?, ?, ?, " + (kind == Operation.Kind.TRANSFER) + ")";
+    /**
+     * A proxy sees SQL and no bind values. So the SQL differs by kind, and for some operations it ends in their number,
+     * which lets a fault strike an operation and spare its retries. The others stay fit for a statement cache.
+     */
+    private String booking(Operation operation) {
+        return "INSERT INTO " + ledger + " VALUES (?, ?, ?, ?, " + (operation.kind() == Operation.Kind.TRANSFER) + ")"
+                + (operation.number() % NUMBERED_ONE_IN == 0 ? " /* " + operation.number() + " */" : "");
+    }
+
+    /** Whether a booking is an autocommit write. Its parameters are no guide: pgjdbc respells them. */
+    static boolean isOrder(String booking) {
+        return booking.contains(", false)");
     }
 
     private static String holder(int account) {

@@ -11,9 +11,6 @@ import java.util.Map;
 abstract class CommitStrikes implements Disruption {
     static final int TIMES = 50;
 
-    /** Spreads the strikes over many operations, where striking every commit would hit the retries of a few. */
-    private static final int SPACING = 4;
-
     private final int batch;
 
     CommitStrikes(int batch) {
@@ -25,9 +22,14 @@ abstract class CommitStrikes implements Disruption {
     @Override
     public final Map<Contender, Impact> inflict(List<Lane> lanes, Director director) {
         director.enter("striking");
+        List<FirstCommits> aims = lanes.stream()
+                .map(lane -> new FirstCommits(lane.contender(), lane.bank()))
+                .toList();
         for (int armed = batch; armed <= TIMES; armed += batch) {
             int due = armed;
-            lanes.forEach(lane -> arm(lane.proxy(), lane.commits().every(SPACING), batch));
+            for (int i = 0; i < lanes.size(); i++) {
+                arm(lanes.get(i).proxy(), aims.get(i), batch);
+            }
             if (!director.await(
                     () -> lanes.stream().allMatch(lane -> lane.proxy().fired() >= due))) {
                 break;

@@ -6,7 +6,6 @@ import com.zaxxer.hikari.pool.HikariPool;
 import dev.rideout.cli.command.Login;
 import dev.rideout.cli.command.UsageException;
 import dev.rideout.testkit.FaultProxy;
-import dev.rideout.testkit.RequestMatcher;
 import java.sql.Connection;
 import java.util.ArrayList;
 import java.util.List;
@@ -96,15 +95,6 @@ final class Lane implements AutoCloseable {
     boolean isWarm() {
         return pool.getHikariPoolMXBean().getTotalConnections() >= POOL_SIZE
                 && tally.successes() >= WARM_UP_OPERATIONS_PER_THREAD * workers.size();
-    }
-
-    /** The requests that make one of this lane's writes permanent. */
-    RequestMatcher commits() {
-        RequestMatcher explicit = RequestMatcher.commitOf(bank.ledger());
-        // Rideout follows an autocommit write with a COMMIT. With a vendor's driver, the write is its own commit.
-        return contender == Contender.RIDEOUT
-                ? explicit
-                : explicit.or(RequestMatcher.running(bank.booking(Operation.Kind.ORDER)));
     }
 
     /** Starts no further operation. Those under way go on. */

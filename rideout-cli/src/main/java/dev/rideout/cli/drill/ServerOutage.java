@@ -62,7 +62,7 @@ final class ServerOutage extends Outage {
 
     private boolean acceptsConnections() {
         // The port is tried first because H2's driver sleeps and retries when it is refused.
-        try (var port = new Socket(InetAddress.getByName(DatabaseServer.HOST), server.port());
+        try (var port = new Socket(InetAddress.getAllByName(DatabaseServer.HOST)[0], server.port());
                 Connection login = server.connect()) {
             return true;
         } catch (IOException | SQLException e) {

@@ -34,8 +34,7 @@ class DrillTest {
         for (JsonNode commits : List.of(faults.get(3), faults.get(4))) {
             assertThat(commits.findValuesAsText("strikes")).containsExactly("50", "50", "50");
             assertThat(commits.at("/plain/failed_but_applied").asInt()).isEqualTo(50);
-            // One operation can be struck again in its retry.
-            assertThat(commits.at("/blind_retry/doubled").asInt()).isBetween(10, 50);
+            assertThat(commits.at("/blind_retry/doubled").asInt()).isEqualTo(50);
         }
     }
 
