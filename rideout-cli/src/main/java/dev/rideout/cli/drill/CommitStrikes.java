@@ -7,14 +7,14 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 
-/** A fault that hits the same number of commits in every lane, a batch at a time. */
+/** A fault that hits the same number of commits in every lane, with a limit on how many strikes are under way at once. */
 abstract class CommitStrikes implements Disruption {
     static final int TIMES = 50;
 
-    private final int batch;
+    private final int atOnce;
 
-    CommitStrikes(int batch) {
-        this.batch = batch;
+    CommitStrikes(int atOnce) {
+        this.atOnce = atOnce;
     }
 
     abstract Fault arm(FaultProxy proxy, RequestMatcher commits, int times);
@@ -25,13 +25,18 @@ abstract class CommitStrikes implements Disruption {
         List<FirstCommits> aims = lanes.stream()
                 .map(lane -> new FirstCommits(lane.contender(), lane.bank()))
                 .toList();
-        for (int armed = batch; armed <= TIMES; armed += batch) {
-            int due = armed;
+        int[] armed = new int[lanes.size()];
+        for (int fired = 0; fired < TIMES * lanes.size(); fired = fired(lanes)) {
             for (int i = 0; i < lanes.size(); i++) {
-                arm(lanes.get(i).proxy(), aims.get(i), batch);
+                FaultProxy proxy = lanes.get(i).proxy();
+                int due = Math.min(TIMES, proxy.fired() + atOnce);
+                if (due > armed[i]) {
+                    arm(proxy, aims.get(i), due - armed[i]);
+                    armed[i] = due;
+                }
             }
-            if (!director.await(
-                    () -> lanes.stream().allMatch(lane -> lane.proxy().fired() >= due))) {
+            int before = fired;
+            if (!director.await(() -> fired(lanes) > before)) {
                 break;
             }
         }
@@ -41,5 +46,9 @@ abstract class CommitStrikes implements Disruption {
             impacts.put(lane.contender(), Impact.of(lane.proxy().fired(), TIMES));
         }
         return impacts;
+    }
+
+    private static int fired(List<Lane> lanes) {
+        return lanes.stream().mapToInt(lane -> lane.proxy().fired()).sum();
     }
 }
