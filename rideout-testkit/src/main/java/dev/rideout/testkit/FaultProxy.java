@@ -97,7 +97,7 @@ public final class FaultProxy implements AutoCloseable {
         return victims.size();
     }
 
-    /** Resets each new connection at once, until {@link #heal()}. Existing ones go on. */
+    /** Resets each new connection at its first byte, until {@link #heal()}. Existing ones go on. */
     public void refuse() {
         admit(Admission.REFUSE);
     }
@@ -198,8 +198,12 @@ public final class FaultProxy implements AutoCloseable {
         accepted.incrementAndGet();
         admitting.lock();
         try {
-            if (admission == Admission.REFUSE || flows.size() >= MAX_CONNECTIONS) {
+            if (flows.size() >= MAX_CONNECTIONS) {
                 Flow.reset(client);
+                return;
+            }
+            if (admission == Admission.REFUSE) {
+                spawn(() -> Flow.turnAway(client));
                 return;
             }
             Flow flow = new Flow(client, protocol.newConversation(), owner);

@@ -20,6 +20,7 @@ import java.util.concurrent.atomic.AtomicReference;
 /** One connection through the proxy, with a thread for each direction. */
 final class Flow {
     private static final int CONNECT_TIMEOUT_MILLIS = 5000;
+    private static final int FIRST_BYTE_MILLIS = 100;
     private static final int REMEMBERED_STATEMENTS = 64;
 
     /** A blow, and the fault that is credited with it. */
@@ -61,7 +62,7 @@ final class Flow {
                 close(server);
             } else {
                 server.setTcpNoDelay(true);
-                server.connect(target, CONNECT_TIMEOUT_MILLIS);
+                connect(target);
                 threads.execute(this::pumpReplies);
             }
             pumpRequests();
@@ -77,6 +78,29 @@ final class Flow {
             destroy();
             throw e;
         }
+    }
+
+    private void connect(InetSocketAddress target) throws IOException {
+        try {
+            server.connect(target, CONNECT_TIMEOUT_MILLIS);
+        } catch (IOException e) {
+            turnAway(client);
+            throw e;
+        }
+    }
+
+    /**
+     * Lets the client speak before it is reset. A reset that overtakes connect() is a different failure, which H2's
+     * client retries by itself, and so attempts would be counted by chance.
+     */
+    static void turnAway(Socket client) {
+        try {
+            client.setSoTimeout(FIRST_BYTE_MILLIS);
+            client.getInputStream().read();
+        } catch (IOException e) {
+            // It waits for the server to speak first, or has left.
+        }
+        reset(client);
     }
 
     private void pumpRequests() throws IOException, InterruptedException {
