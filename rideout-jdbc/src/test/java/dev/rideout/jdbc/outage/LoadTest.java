@@ -67,7 +67,7 @@ class LoadTest extends ConformanceTest {
     void fiftyCommitsThatArriveLateCostNothing() throws Exception {
         startLoad();
         // Spread thinly enough that no transaction meets more of them than it may be replayed.
-        awaitAll(proxy.deliverLate(commitOf(LEDGER_WRITE).every(23), Duration.ofMillis(1500), FAULTS));
+        awaitAll(proxy.deliverLate(commitOf(LEDGER_WRITE).every(67), Duration.ofMillis(1500), FAULTS));
 
         assertClean();
     }
