@@ -6,6 +6,7 @@ module dev.rideout.jdbc {
     requires static transitive org.jspecify;
     requires transitive dev.rideout;
     requires transitive java.sql;
+    requires jdk.net;
     requires org.slf4j;
     requires static com.h2database;
     requires static com.zaxxer.hikari;
@@ -13,6 +14,9 @@ module dev.rideout.jdbc {
     requires static org.postgresql.jdbc;
 
     exports dev.rideout.jdbc;
+
+    // Vendors' drivers load the socket factory by name.
+    opens dev.rideout.jdbc.wire;
 
     provides java.sql.Driver with
             dev.rideout.jdbc.RideoutDriver;

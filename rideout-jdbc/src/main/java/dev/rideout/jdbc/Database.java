@@ -31,14 +31,18 @@ public final class Database implements AutoCloseable {
 
     private final Endpoint endpoint;
     private final Pool pool;
+    private final Pool readers;
+    private final boolean background;
     private final Transactions transactions;
     private final DataSource dataSource;
 
-    private Database(Endpoint endpoint, Pool pool) {
+    private Database(Endpoint endpoint, Pool pool, Pool readers, boolean background) {
         this.endpoint = endpoint;
         this.pool = pool;
+        this.readers = readers;
+        this.background = background;
         this.transactions = new Transactions(endpoint);
-        this.dataSource = new SimpleDataSource(pool::borrow);
+        this.dataSource = new SimpleDataSource(() -> pool.borrow(background));
     }
 
     /**
@@ -62,7 +66,20 @@ public final class Database implements AutoCloseable {
      * commit is in doubt.
      */
     public <T extends @Nullable Object> T transaction(TransactionBlock<T> block) throws SQLException {
-        return transactions.run(pool::borrow, block);
+        return transactions.run(dataSource::getConnection, false, block);
+    }
+
+    /**
+     * Runs a block in a read-only transaction, and again as {@link #transaction} would. While the primary is away it runs on
+     * a replica, if {@code rideout.replicas} names one that is within the lag limit.
+     */
+    public <T extends @Nullable Object> T read(TransactionBlock<T> block) throws SQLException {
+        return transactions.run(() -> readers.borrow(background), true, block);
+    }
+
+    /** The same database and pool, for work that should be shed first when callers have to wait. Closing it closes both. */
+    public Database background() {
+        return new Database(endpoint, pool, readers, true);
     }
 
     /** The pool, for frameworks and for plain JDBC. */
@@ -79,6 +96,9 @@ public final class Database implements AutoCloseable {
     @Override
     public void close() {
         pool.close();
+        if (readers != pool) {
+            readers.close();
+        }
         endpoint.close();
     }
 
@@ -134,18 +154,28 @@ public final class Database implements AutoCloseable {
         /** Connects. It fails at once, with the vendor's error, if the database can't be reached or refuses the login. */
         public Database open() throws SQLException {
             RideoutUrl parsed;
-            Options options;
+            Endpoint endpoint;
             try {
                 parsed = RideoutUrl.parse(url, properties);
-                options = Options.of(policy, parsed.settings());
+                endpoint = new Endpoint(parsed, Options.of(policy, parsed.settings()), Clock.system());
             } catch (IllegalArgumentException e) {
                 throw RideoutDriver.badSetting(e);
             }
-            Endpoint endpoint = new Endpoint(parsed, options, Clock.system());
+
             listeners.forEach(endpoint::addListener);
             int size =
-                    poolSize > 0 ? poolSize : options.policy().maxConcurrent().orElse(DEFAULT_POOL_SIZE);
-            return new Database(endpoint, new Pool(endpoint, parsed.login(), size));
+                    poolSize > 0 ? poolSize : endpoint.policy().maxConcurrent().orElse(DEFAULT_POOL_SIZE);
+            Pool pool = Pool.open(endpoint, parsed.login(), size);
+            try {
+                return new Database(
+                        endpoint,
+                        pool,
+                        endpoint.replicas() == null ? pool : Pool.openForReads(endpoint, parsed.login(), size),
+                        false);
+            } catch (SQLException e) {
+                pool.close();
+                throw e;
+            }
         }
     }
 }

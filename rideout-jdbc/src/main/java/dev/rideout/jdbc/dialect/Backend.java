@@ -1,21 +1,32 @@
 package dev.rideout.jdbc.dialect;
 
 /**
- * The server's end of one physical connection.
+ * The server's end of one physical connection, as it was at the handshake.
  *
- * @param id names this backend and never another, also after a restart; empty where it can't be reached by name, as
- *     behind a pooler
+ * @param id names this backend and never another, also after a restart; empty where it can't be reached by name
  * @param server changes when the server restarts or another takes its place
  * @param cluster is shared by a primary and its replicas and by nothing else; empty if unknown
- * @param clockMillis the server's time at the handshake
+ * @param writable whether the server takes ordinary writes. A privileged user may be able to write even if not
+ * @param pooled whether a pooler stands in between, and may lend the backend to others
+ * @param clockMillis the server's time
  */
-public record Backend(String id, String server, String cluster, Role role, long clockMillis) {
-    /** What the server can do. */
+public record Backend(
+        String id, String server, String cluster, Role role, boolean writable, boolean pooled, long clockMillis) {
+    /** What kind of server it is. */
     public enum Role {
-        PRIMARY,
-        /** Takes no writes. */
-        REPLICA,
-        /** Runs in this process, so no reply can be lost. */
+        /** It can commit writes, if only for some users. */
+        ORDINARY,
+        /** It can't commit a write for anybody. */
+        STANDBY,
+        /** It runs in this process, so no reply can be lost. */
         EMBEDDED
+    }
+
+    /** What a backend is doing while its client hears nothing from it. */
+    public enum Activity {
+        /** It is running a statement or waiting for a lock, or nothing could be learned. */
+        WORKING,
+        /** It waits for its client, or is gone. */
+        STUCK
     }
 }

@@ -7,7 +7,6 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.sql.Wrapper;
 import java.util.List;
-import java.util.Properties;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -17,25 +16,12 @@ public interface Dialect {
 
     Guard guard(String schema);
 
-    // Connecting
+    Servers servers();
 
-    /** Refuses settings under which the guarantees can't be kept. */
-    default void check(String url, Properties properties) throws SQLException {}
-
-    /** Asks a new connection who and what is at its other end. */
-    Backend handshake(Connection connection, String url) throws SQLException;
-
-    default @Nullable String catalog(Connection connection) throws SQLException {
-        return connection.getCatalog();
+    /** Null if generated keys can't be kept across a replay. */
+    default @Nullable KeyKeeper keys() {
+        return null;
     }
-
-    /** Ends a backend whose client has given it up, so that its locks go. It never touches another. */
-    void end(Connection connection, Backend abandoned) throws SQLException;
-
-    // Errors
-
-    /** Whether a failure to connect means that the server is away, rather than that the request is wrong. */
-    boolean isOutage(SQLException connectFailure);
 
     Fault classify(SQLException failure);
 

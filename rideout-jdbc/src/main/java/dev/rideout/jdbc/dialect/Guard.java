@@ -92,6 +92,11 @@ public interface Guard {
     /** Writes the marker early, for a transaction that is about to become read-only. */
     default void mark(Connection connection, Ticket ticket, boolean wrote) throws SQLException {}
 
+    /** A value that stays the same for as long as the server's sequences can't have gone back; empty if there is none. */
+    default String counterEpoch(Connection connection, Backend backend) throws SQLException {
+        return "";
+    }
+
     /** Whether the server can tell that a transaction wrote, when its SQL didn't show it. */
     default boolean detectsWrites() {
         return false;

@@ -2,122 +2,146 @@ package dev.rideout.jdbc.endpoint;
 
 import dev.rideout.Event;
 import dev.rideout.jdbc.dialect.Backend;
-import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Route;
+import dev.rideout.jdbc.wire.Wire;
 import dev.rideout.spi.Causes;
 import java.sql.Connection;
-import java.sql.Driver;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
-import java.sql.SQLNonTransientConnectionException;
 import java.sql.SQLNonTransientException;
+import java.sql.SQLTransientConnectionException;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
 import java.util.Properties;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/** Opens physical connections: connects, shakes hands, finds or installs the guard, and checks the history. */
+/** Opens physical connections: finds a host in the right role, finds or installs the guard, and checks the history. */
 final class Connector {
+    /** A server may take this many times as long as it did last time to let a connection in. */
+    private static final int SLACK = 3;
+
     private final Endpoint endpoint;
-    private final Driver driver;
-    private final Dialect dialect;
-    private final String url;
+    private final Dialer dialer;
     private final Guard guard;
+    private final boolean installs;
     private final AtomicBoolean warnedUnguarded = new AtomicBoolean();
-    private volatile @Nullable Defaults defaults;
 
-    /** The server is away, as opposed to refusing this request. */
-    static final class Unreachable extends SQLException {
-        private final SQLException failure;
+    /** In the order to try them: the one that worked last comes first. */
+    private volatile List<String> urls;
 
-        Unreachable(SQLException failure) {
-            super(null, failure.getSQLState(), failure);
-            this.failure = failure;
-        }
+    private volatile Route.Wanted wanted;
+    private volatile @Nullable Duration lastConnect;
 
-        SQLException failure() {
-            return failure;
-        }
-    }
-
-    Connector(Endpoint endpoint, RideoutUrl target, Dialect dialect) throws SQLException {
+    Connector(Endpoint endpoint, Dialer dialer, Route route, boolean installs) {
         this.endpoint = endpoint;
-        this.driver = target.vendor().driver();
-        this.dialect = dialect;
-        this.url = target.vendorUrl();
-        this.guard = dialect.guard(endpoint.options().guardSchema());
-    }
-
-    @Nullable
-    Defaults defaults() {
-        return defaults;
+        this.dialer = dialer;
+        this.installs = installs;
+        this.guard = endpoint.dialect().guard(endpoint.options().guardSchema());
+        this.urls = route.urls();
+        Route.Wanted chosen = endpoint.options().role();
+        this.wanted = chosen == Route.Wanted.AUTO ? route.wants() : chosen;
     }
 
     /** Opens a connection in autocommit, with no state restored. */
     Link open(Properties login) throws SQLException {
-        Connection connection = connect(login);
-        try {
-            if (defaults == null) {
-                defaults = Defaults.of(connection, dialect);
+        Dialer.Unreachable failure = null;
+        for (String url : urls) {
+            long start = System.nanoTime();
+            try {
+                Link link = dialer.dial(url, login, new Wire(null), patience(), this::admit);
+                lastConnect = Duration.ofNanos(System.nanoTime() - start);
+                move(url, true);
+                endpoint.watchdog().watch(link);
+                return link;
+            } catch (Dialer.Unreachable e) {
+                failure = e;
             }
-            connection.setAutoCommit(true);
-            long handshakeNanos = System.nanoTime();
-            Backend backend = dialect.handshake(connection, url);
-            Guard.Installation installation = installation(connection, backend);
-            Link link = installation == null
-                    ? new Link(connection, dialect, backend, handshakeNanos, null, "")
-                    : new Link(connection, dialect, backend, handshakeNanos, guard, installation.id());
-            endpoint.history().admit(link);
-            if (installation != null) {
-                endpoint.janitor().lastSwept(Duration.ofMillis(backend.clockMillis() - installation.sweptMillis()));
-            }
-            return link;
-        } catch (SQLException e) {
-            boolean lost = lost(connection, e);
-            Link.quietly(connection::close);
-            throw lost ? new Unreachable(e) : e;
-        } catch (RuntimeException e) {
-            Link.quietly(connection::close);
-            throw e;
         }
+        throw Objects.requireNonNull(failure);
     }
 
-    private Connection connect(Properties login) throws SQLException {
-        Connection connection;
-        try {
-            // Some drivers write into the properties that they are given.
-            connection = driver.connect(url, (Properties) login.clone());
-        } catch (SQLException e) {
-            throw dialect.isOutage(e) ? new Unreachable(e) : e;
-        }
-        if (connection == null) {
-            throw new SQLNonTransientConnectionException(
-                    "The vendor's driver doesn't accept the URL of " + endpoint.name() + ". Check its form.", "08001");
-        }
-        return connection;
+    /** Makes the next attempt start with the other hosts, since this one may cost a long wait. */
+    void avoid(String url) {
+        move(url, false);
     }
 
-    private boolean lost(Connection connection, SQLException failure) throws SQLException {
-        return connection.isClosed() || dialect.classify(failure).endsConnection();
+    private void move(String url, boolean toFront) {
+        List<String> order = new ArrayList<>(urls);
+        Collections.rotate(order, -order.indexOf(url) - (toFront ? 0 : 1));
+        urls = List.copyOf(order);
     }
 
-    private Guard.@Nullable Installation installation(Connection connection, Backend backend) throws SQLException {
+    /** Until one connect has shown what is normal here, nothing short of the deadline is taken for a black hole. */
+    private Duration patience() {
+        Duration last = lastConnect;
+        Duration stall = endpoint.options().stallAfter();
+        Duration deadline = endpoint.policy().deadline();
+        if (last == null && (urls.size() > 1 || !installs)) {
+            return stall.multipliedBy(SLACK);
+        }
+        Duration usual = last == null ? deadline : Collections.min(List.of(last.multipliedBy(SLACK), deadline));
+        return Collections.max(List.of(usual, stall));
+    }
+
+    private Link admit(Dialed dialed) throws SQLException {
+        Backend backend = dialed.backend();
+        if (wanted == Route.Wanted.AUTO) {
+            wanted = backend.writable() ? Route.Wanted.PRIMARY : Route.Wanted.ANY;
+        }
+        if (wanted == Route.Wanted.PRIMARY && !backend.writable()) {
+            endpoint.watchdog().demote(backend);
+            throw new Dialer.Unreachable(new SQLTransientConnectionException(
+                    "No server of " + endpoint.name() + " takes writes. To connect to a read-only one, set "
+                            + "rideout.role=any.",
+                    "08001"));
+        }
+        Link link = new Link(dialed, endpoint.dialect(), guarded(dialed), wanted == Route.Wanted.PRIMARY);
+        endpoint.history().admit(link);
+        return link;
+    }
+
+    private Link.@Nullable Guarded guarded(Dialed dialed) throws SQLException {
+        Backend backend = dialed.backend();
+        Connection connection = dialed.connection();
         if (backend.role() == Backend.Role.EMBEDDED) {
             return null;
         }
+        Guard.Installation found;
         try {
-            Guard.Installation found = guard.find(connection);
-            if (found != null || backend.role() == Backend.Role.REPLICA) {
-                return found;
+            found = guard.find(connection);
+            if (found == null && installs && backend.role() == Backend.Role.ORDINARY) {
+                guard.install(connection);
+                found = guard.find(connection);
             }
-            guard.install(connection);
-            return guard.find(connection);
         } catch (SQLException e) {
-            if (lost(connection, e) || e instanceof SQLFeatureNotSupportedException) {
+            if (dialer.lost(connection, dialed.wire(), e) || e instanceof SQLFeatureNotSupportedException) {
                 throw e;
             }
-            unguarded(e);
+            if (backend.writable() && installs) {
+                unguarded(e);
+            }
             return null;
+        }
+        if (found == null) {
+            return null;
+        }
+        endpoint.janitor().lastSwept(Duration.ofMillis(backend.clockMillis() - found.sweptMillis()));
+        return new Link.Guarded(guard, found.id(), backend.writable() && installs ? counterEpoch(dialed) : "");
+    }
+
+    private String counterEpoch(Dialed dialed) throws SQLException {
+        try {
+            return guard.counterEpoch(dialed.connection(), dialed.backend());
+        } catch (SQLException e) {
+            if (dialer.lost(dialed.connection(), dialed.wire(), e)) {
+                throw e;
+            }
+            return "";
         }
     }
 

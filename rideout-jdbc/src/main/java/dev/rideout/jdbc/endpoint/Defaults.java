@@ -20,6 +20,6 @@ public record Defaults(
                 connection.getTransactionIsolation(),
                 connection.getNetworkTimeout(),
                 connection.getHoldability(),
-                dialect.catalog(connection));
+                dialect.servers().catalog(connection));
     }
 }

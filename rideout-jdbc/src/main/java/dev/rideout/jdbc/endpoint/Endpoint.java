@@ -5,15 +5,22 @@ import dev.rideout.Clock;
 import dev.rideout.Event;
 import dev.rideout.Listener;
 import dev.rideout.Policy;
+import dev.rideout.RejectedException;
 import dev.rideout.jdbc.dialect.Backend;
 import dev.rideout.jdbc.dialect.Dialect;
+import dev.rideout.jdbc.dialect.Replication;
+import dev.rideout.jdbc.dialect.Route;
 import dev.rideout.jdbc.sql.SqlProfile;
+import dev.rideout.jdbc.wire.Wire;
 import dev.rideout.spi.Budget;
 import dev.rideout.spi.Deadline;
 import dev.rideout.spi.Gate;
 import dev.rideout.spi.Permit;
+import java.sql.Driver;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Properties;
@@ -36,7 +43,10 @@ public final class Endpoint implements AutoCloseable {
     private final Options options;
     private final Clock clock;
     private final Dialect dialect;
+    private final Dialer dialer;
     private final Connector connector;
+    private final Watchdog watchdog;
+    private final @Nullable Replicas replicas;
     private final History history;
     private final Janitor janitor;
     private final Budget budget;
@@ -49,18 +59,40 @@ public final class Endpoint implements AutoCloseable {
     private volatile @Nullable Properties provenLogin;
 
     public Endpoint(RideoutUrl url, Options options, Clock clock) throws SQLException {
+        this(url, options, clock, true);
+    }
+
+    private Endpoint(RideoutUrl url, Options options, Clock clock, boolean installsGuard) throws SQLException {
         this.name = url.name();
         this.options = options;
         this.clock = clock;
         // The driver is loaded first, so that its absence is reported before a dialect needs its classes.
-        url.vendor().driver();
+        Driver driver = url.vendor().driver();
         this.dialect = url.vendor().dialect();
-        dialect.check(url.vendorUrl(), url.login());
+        Route route = dialect.servers().route(url.vendorUrl(), url.login());
         this.budget = new Budget(options.policy().retryBudget().orElse(0), clock.nanoTime());
         this.gate = newGate();
         this.history = new History(reason -> alert(Event.Alert.Kind.DATA_LOST, "Check the data: " + reason + "."));
         this.janitor = new Janitor(this);
-        this.connector = new Connector(this, url, dialect);
+        this.watchdog = new Watchdog(this);
+        this.dialer = new Dialer(name, driver, dialect, clock);
+        this.connector = new Connector(this, dialer, route, installsGuard);
+        this.replicas = options.replicas().isEmpty() ? null : replicas(url);
+    }
+
+    private Replicas replicas(RideoutUrl url) throws SQLException {
+        Replication replication = dialect.servers().replication();
+        if (replication == null) {
+            throw new IllegalArgumentException(
+                    "rideout.replicas isn't supported on " + url.vendor().urlName());
+        }
+        List<Endpoint> endpoints = new ArrayList<>();
+        for (String host : options.replicas()) {
+            RideoutUrl replica =
+                    new RideoutUrl(url.vendor(), Route.withHost(url.vendorUrl(), host), url.login(), Map.of());
+            endpoints.add(new Endpoint(replica, options.forReplica(), clock, false));
+        }
+        return new Replicas(this, replication, endpoints);
     }
 
     private Gate newGate() {
@@ -81,7 +113,7 @@ public final class Endpoint implements AutoCloseable {
         }
         try {
             connector.open(Objects.requireNonNull(provenLogin)).close();
-        } catch (Connector.Unreachable e) {
+        } catch (Dialer.Unreachable e) {
             throw e.failure();
         } catch (SQLException e) {
             // The server is back. Each caller will hear its objection for itself.
@@ -97,7 +129,7 @@ public final class Endpoint implements AutoCloseable {
         if (!login.equals(provenLogin)) {
             try {
                 return open(login);
-            } catch (Connector.Unreachable e) {
+            } catch (Dialer.Unreachable e) {
                 throw e.failure();
             }
         }
@@ -118,7 +150,7 @@ public final class Endpoint implements AutoCloseable {
             Link link = open(login);
             permit.succeeded();
             return link;
-        } catch (Connector.Unreachable e) {
+        } catch (Dialer.Unreachable e) {
             permit.unreachable(e.failure());
             return null;
         } finally {
@@ -130,7 +162,42 @@ public final class Endpoint implements AutoCloseable {
         Link link = connector.open(login);
         provenLogin = login;
         janitor.reachable();
+        if (replicas != null) {
+            replicas.reached(link);
+        }
         return link;
+    }
+
+    /** Connects to a replica, with the login that works on its primary. While the ramp is full it waits its turn. */
+    @Nullable
+    Link openAsReplica(Properties login) throws SQLException {
+        provenLogin = login;
+        lastUsedNanos = clock.nanoTime();
+        try {
+            return isAway() ? null : open(gate.enter(Deadline.after(clock, options.stallAfter())), login);
+        } catch (RejectedException e) {
+            return null;
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            return null;
+        }
+    }
+
+    /** Opens a bare connection to one host, past the circuit, to ask about another. */
+    Dialed dialAside(String url, Wire wire, Duration patience) throws SQLException {
+        return dialer.dial(url, Objects.requireNonNull(provenLogin), wire, patience, dialed -> dialed);
+    }
+
+    void avoid(String url) {
+        connector.avoid(url);
+    }
+
+    /** Takes note of a connection that was lost, or whose server turned out to be demoted. */
+    public void lost(Link link) {
+        history.connectionLost();
+        if (link.isDemoted()) {
+            watchdog.demote(link.backend());
+        }
     }
 
     /** Opens a connection for Rideout's own use, waiting out an outage as any caller would. */
@@ -142,17 +209,19 @@ public final class Endpoint implements AutoCloseable {
         return link;
     }
 
-    /** Ends an abandoned backend if that can be done. The guard doesn't depend on it; it only frees locks sooner. */
-    public void end(Link link, Backend abandoned) throws SQLException {
-        if (abandoned.id().isEmpty()) {
-            return;
-        }
+    /**
+     * Ends an abandoned backend if that can be done. The guard doesn't depend on it; it only frees locks sooner.
+     *
+     * @return whether the backend was found
+     */
+    public boolean end(Link link, Backend abandoned) throws SQLException {
         try {
-            dialect.end(link.connection(), abandoned);
+            return !abandoned.id().isEmpty() && dialect.servers().end(link.connection(), link.backend(), abandoned);
         } catch (SQLException e) {
             if (link.lostBy(e)) {
                 throw e;
             }
+            return false;
         }
     }
 
@@ -190,6 +259,9 @@ public final class Endpoint implements AutoCloseable {
     public void addListener(Listener listener) {
         if (listeners.add(listener)) {
             gate.addListener(listener);
+            if (replicas != null) {
+                replicas.endpoints().forEach(replica -> replica.addListener(listener));
+            }
         }
     }
 
@@ -242,17 +314,33 @@ public final class Endpoint implements AutoCloseable {
         return janitor;
     }
 
+    Watchdog watchdog() {
+        return watchdog;
+    }
+
+    /** Null unless replicas are configured. */
+    public @Nullable Replicas replicas() {
+        return replicas;
+    }
+
+    boolean isInUse() {
+        return users.get() > 0;
+    }
+
     public Lobby lobby() {
         return lobby;
     }
 
     /** Known once the server has been reached. */
     public Defaults defaults() {
-        return Objects.requireNonNull(connector.defaults());
+        return Objects.requireNonNull(dialer.defaults());
     }
 
     @Override
     public void close() {
         gate.close();
+        if (replicas != null) {
+            replicas.close();
+        }
     }
 }

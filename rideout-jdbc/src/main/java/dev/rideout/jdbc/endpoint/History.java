@@ -66,9 +66,9 @@ public final class History {
         Backend backend = link.backend();
         long lossesSeen = losses.get();
         // Asked outside the lock, so that a connection that hangs holds up no other.
-        boolean checks = backend.role() == Backend.Role.PRIMARY && isDue(backend, lossesSeen);
+        boolean checks = backend.writable() && isDue(backend, lossesSeen);
         Ticket missing = checks ? missingCommit(link) : null;
-        String seen = backend.cluster().isEmpty() ? link.installation() : backend.cluster();
+        String seen = link.identity();
         lock.lock();
         try {
             if (!identity.isEmpty() && !seen.isEmpty() && !identity.equals(seen)) {

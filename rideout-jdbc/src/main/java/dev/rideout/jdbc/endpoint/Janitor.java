@@ -77,7 +77,7 @@ public final class Janitor {
                 abandoned.remove();
             }
             Guard guard = link.guard();
-            if (guard != null && link.backend().role() == Backend.Role.PRIMARY && sweep) {
+            if (guard != null && link.backend().writable() && sweep) {
                 guard.sweep(link.connection());
             }
             finished = true;

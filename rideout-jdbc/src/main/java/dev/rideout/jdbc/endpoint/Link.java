@@ -5,42 +5,44 @@ import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.dialect.Fault;
 import dev.rideout.jdbc.dialect.Guard;
 import dev.rideout.jdbc.dialect.Ticket;
+import dev.rideout.jdbc.wire.Wire;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Wrapper;
 import java.time.Duration;
 import java.util.UUID;
+import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /** One physical connection: the vendor's own, with what the handshake learned about its other end. */
 public final class Link implements AutoCloseable {
+    private final Dialed dialed;
     private final Connection connection;
     private final Dialect dialect;
-    private final Backend backend;
-    private final @Nullable Guard guard;
-    private final String installation;
-    private final long handshakeNanos;
+    private final @Nullable Guarded guarded;
     private @Nullable PreparedStatement commit;
     private volatile boolean discarded;
-    private int era;
+    private volatile boolean demoted;
+    private volatile @Nullable ReentrantLock unwrappedUnder;
+    private boolean mustStayWritable;
+    private boolean fallback;
     private boolean drewKey;
-    private boolean unwrapped;
+    private int era;
 
-    /** The time is from before the handshake, so that the server's clock is never underestimated. */
-    Link(
-            Connection connection,
-            Dialect dialect,
-            Backend backend,
-            long handshakeNanos,
-            @Nullable Guard guard,
-            String installation) {
-        this.handshakeNanos = handshakeNanos;
-        this.connection = connection;
+    /**
+     * The commit guard as a connection found it.
+     *
+     * @param counterEpoch stays the same for as long as the server's sequences can't have gone back; empty if unknown
+     */
+    record Guarded(Guard guard, String installation, String counterEpoch) {}
+
+    Link(Dialed dialed, Dialect dialect, @Nullable Guarded guarded, boolean mustStayWritable) {
+        this.dialed = dialed;
+        this.connection = dialed.connection();
         this.dialect = dialect;
-        this.backend = backend;
-        this.guard = guard;
-        this.installation = installation;
+        this.guarded = guarded;
+        this.mustStayWritable = mustStayWritable;
     }
 
     public Connection connection() {
@@ -48,16 +50,29 @@ public final class Link implements AutoCloseable {
     }
 
     public Backend backend() {
-        return backend;
+        return dialed.backend();
+    }
+
+    Dialed dialed() {
+        return dialed;
     }
 
     /** The commit guard, or null where commits run without it. */
     public @Nullable Guard guard() {
-        return guard;
+        return guarded == null ? null : guarded.guard();
     }
 
-    public String installation() {
-        return installation;
+    String installation() {
+        return guarded == null ? "" : guarded.installation();
+    }
+
+    public String counterEpoch() {
+        return guarded == null ? "" : guarded.counterEpoch();
+    }
+
+    /** What tells this database, and its replicas, from any other; empty if nothing does. */
+    String identity() {
+        return backend().cluster().isEmpty() ? installation() : backend().cluster();
     }
 
     /** Which {@link History} of the database this connection sees. */
@@ -69,30 +84,57 @@ public final class Link implements AutoCloseable {
         era = current;
     }
 
+    /** Whether it goes to a replica, for reading while the primary is away. */
+    public boolean isFallback() {
+        return fallback;
+    }
+
+    void useAsFallback() {
+        fallback = true;
+    }
+
+    /** Whether its server is known to have stopped being the primary. */
+    public boolean isDemoted() {
+        return demoted;
+    }
+
+    void markDemoted() {
+        demoted = true;
+    }
+
+    /** The application has made the connection read-only by SQL, so a refused write says nothing of the server. */
+    public void expectReadOnly() {
+        mustStayWritable = false;
+    }
+
     /** Whether the server's "last key drawn" for this connection has been set. */
     public boolean drewKey() {
         return drewKey;
     }
 
-    public void noteKeyDrawn() {
-        drewKey = true;
+    public void drewKey(boolean drew) {
+        drewKey = drew;
     }
 
-    /** Whether the application holds one of the vendor's objects, through which it can work unseen. */
-    public boolean unwrapped() {
-        return unwrapped;
+    /** The application now holds one of the vendor's objects. Rideout's own calls are those made under this lock. */
+    public void noteUnwrapped(ReentrantLock sessionLock) {
+        unwrappedUnder = sessionLock;
+        dialed.wire().expectWritesOnlyWhen(sessionLock::isHeldByCurrentThread);
     }
 
-    public void noteUnwrapped() {
-        unwrapped = true;
+    /** Whether the application has worked through a vendor's object since this was last asked, or {@code assume} if unknown. */
+    public boolean takeDirectUse(boolean assume) {
+        return unwrappedUnder != null && (dialed.wire().exists() ? dialed.wire().takeForeignWrite() : assume);
     }
 
-    public long serverMillis() {
-        return backend.clockMillis() + 1 + (System.nanoTime() - handshakeNanos) / 1_000_000;
+    /** False while the application itself waits on the socket, as for a notification: silence is then no fault. */
+    boolean expectsReply() {
+        ReentrantLock lock = unwrappedUnder;
+        return lock == null || lock.isLocked();
     }
 
     public Ticket ticket(UUID connectionId, long sequence) {
-        return new Ticket(installation, connectionId, sequence, serverMillis());
+        return new Ticket(installation(), connectionId, sequence, dialed.serverMillis());
     }
 
     /** Commits with a marker. Warnings that the commit raises go to the vendor's connection or statement given. */
@@ -109,13 +151,13 @@ public final class Link implements AutoCloseable {
 
     /** Settles a commit, waiting no longer than the limit. A query timeout won't do: it can turn a wait into success. */
     public Guard.Verdict fence(Ticket ticket, Duration limit) throws SQLException {
-        if (guard == null || !installation.equals(ticket.installation())) {
+        if (guarded == null || !installation().equals(ticket.installation())) {
             return Guard.Verdict.FORGOTTEN;
         }
         int usual = connection.getNetworkTimeout();
         connection.setNetworkTimeout(Runnable::run, (int) Math.min(Integer.MAX_VALUE, limit.toMillis()));
         try {
-            return guard.fence(connection, ticket);
+            return guarded.guard().fence(connection, ticket);
         } finally {
             if (!connection.isClosed()) {
                 connection.setNetworkTimeout(Runnable::run, usual);
@@ -126,7 +168,24 @@ public final class Link implements AutoCloseable {
     /** What a failure on this connection means. */
     public Fault fault(SQLException failure) {
         Fault fault = dialect.classify(failure);
-        return fault.endsConnection() || !isGone() ? fault : Fault.LOST;
+        if (backend().role() == Backend.Role.EMBEDDED && fault.endsConnection() && !isGone()) {
+// Closing a sound connection could take an in-memory database with it.
+return Fault.OTHER; }
+if (fault.endsConnection()) {
+            return dialed.wire().severed() ? Fault.LOST : fault;
+        }
+        return isGone() || (fault == Fault.READ_ONLY && checkDemoted()) ? Fault.LOST : fault;
+    }
+
+    private boolean checkDemoted() {
+        try {
+            if (!demoted && mustStayWritable && dialect.servers().wasDemoted(connection)) {
+                demoted = true;
+            }
+            return demoted;
+        } catch (SQLException e) {
+            return isGone();
+        }
     }
 
     public boolean lostBy(SQLException failure) {
@@ -135,16 +194,25 @@ public final class Link implements AutoCloseable {
 
     public boolean isGone() {
         try {
-            return discarded || connection.isClosed();
+            return discarded || dialed.wire().severed() || connection.isClosed();
         } catch (SQLException e) {
             return true;
         }
     }
 
+    boolean isDiscarded() {
+        return discarded;
+    }
+
     /** Cuts the connection from any thread, without a word to the server. */
     public void abort() {
         discarded = true;
-        quietly(() -> connection.abort(Runnable::run));
+        Wire wire = dialed.wire();
+        if (wire.exists()) {
+            wire.sever();
+        } else {
+            quietly(() -> connection.abort(Runnable::run));
+        }
     }
 
     /** Gives up a connection that is broken, or in a state that nobody knows. */
@@ -156,7 +224,7 @@ public final class Link implements AutoCloseable {
     @Override
     public void close() {
         discarded = true;
-        quietly(connection::close);
+        dialed.close();
     }
 
     /** A step whose failure changes nothing, because what it would release is gone already. */

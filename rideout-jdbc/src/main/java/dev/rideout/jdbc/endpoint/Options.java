@@ -2,9 +2,12 @@ package dev.rideout.jdbc.endpoint;
 
 import dev.rideout.Policy;
 import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Route;
 import dev.rideout.spi.Settings;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
@@ -19,9 +22,36 @@ import java.util.stream.Collectors;
  * @param replayLimit the bytes that one transaction's record may take
  */
 public record Options(
-        Policy policy, boolean guardRequired, String guardSchema, long replayLimit, Set<String> statelessRoutines) {
+        Policy policy,
+        boolean guardRequired,
+        String guardSchema,
+        long replayLimit,
+        Set<String> statelessRoutines,
+        Route.Wanted role,
+        Duration stallAfter,
+        List<String> replicas,
+        Duration maxReplicaLag) {
     private static final Map<String, String> DEFAULTS = Map.of(
-            "guard", "auto", "guard-schema", Guard.DEFAULT_SCHEMA, "replay-limit", "16MB", "stateless-routines", "");
+            "guard",
+            "auto",
+            "guard-schema",
+            Guard.DEFAULT_SCHEMA,
+            "replay-limit",
+            "16MB",
+            "stateless-routines",
+            "",
+            "role",
+            "auto",
+            "stall-after",
+            "2s",
+            "replicas",
+            "",
+            "max-replica-lag",
+            "10s");
+
+    private static final Pattern HOST = Pattern.compile("([\\w.-]+|\\[[\\w:.%]+])(:\\d{1,5})?");
+    private static final Duration SHORTEST = Duration.ofMillis(400);
+    private static final int MAX_REPLICAS = 32;
 
     private static final Pattern SIZE = Pattern.compile("(\\d{1,9}) ?([kmg]?)b?", Pattern.CASE_INSENSITIVE);
     private static final long LARGEST_REPLAY_LIMIT = 1L << 30;
@@ -46,7 +76,54 @@ public record Options(
                 guardRequired(own.getOrDefault("guard", "")),
                 schemaName(own.getOrDefault("guard-schema", "")),
                 size(own.getOrDefault("replay-limit", "")),
-                names(own.getOrDefault("stateless-routines", "")));
+                names(own.getOrDefault("stateless-routines", "")),
+                role(own.getOrDefault("role", "")),
+                duration("stall-after", own),
+                hosts(own.getOrDefault("replicas", "")),
+                duration("max-replica-lag", own));
+    }
+
+    /** The same, for one of its replicas. */
+    Options forReplica() {
+        return new Options(
+                policy,
+                false,
+                guardSchema,
+                replayLimit,
+                statelessRoutines,
+                Route.Wanted.ANY,
+                stallAfter,
+                List.of(),
+                maxReplicaLag);
+    }
+
+    private static Route.Wanted role(String text) {
+        return Arrays.stream(Route.Wanted.values())
+                .filter(role -> role.name().equalsIgnoreCase(text))
+                .findAny()
+                .orElseThrow(() -> Settings.invalid("role", text, "auto, primary or any"));
+    }
+
+    private static Duration duration(String key, Map<String, String> settings) {
+        String text = settings.getOrDefault(key, "");
+        Duration duration = Settings.duration(key, text);
+        if (duration.compareTo(SHORTEST) < 0) {
+            throw Settings.invalid(key, text, "at least " + Settings.text(SHORTEST));
+        }
+        return duration;
+    }
+
+    private static List<String> hosts(String list) {
+        List<String> hosts = Arrays.stream(list.split(","))
+                .map(String::strip)
+                .filter(host -> !host.isEmpty())
+                .toList();
+        if (hosts.size() > MAX_REPLICAS || !hosts.stream().allMatch(HOST.asMatchPredicate())) {
+            // Someone may have put a whole URL here, password and all, so the value isn't quoted.
+            throw new IllegalArgumentException(
+                    "replicas must be up to " + MAX_REPLICAS + " of host or host:port, separated by commas");
+        }
+        return hosts;
     }
 
     private static boolean guardRequired(String text) {

@@ -28,13 +28,13 @@ public final class Transactions {
         this.endpoint = endpoint;
     }
 
-    public <T extends @Nullable Object> T run(SimpleDataSource.Source source, TransactionBlock<T> block)
-            throws SQLException {
+    public <T extends @Nullable Object> T run(
+            SimpleDataSource.Source source, boolean readOnly, TransactionBlock<T> block) throws SQLException {
         AtomicBoolean outer = ENCLOSING.get();
         AtomicBoolean committed = new AtomicBoolean();
         ENCLOSING.set(committed);
         try {
-            return repeat(source, block, committed);
+            return repeat(readOnly ? () -> readOnly(source.get()) : source, block, committed);
         } finally {
             if (outer == null) {
                 ENCLOSING.remove();
@@ -42,6 +42,16 @@ public final class Transactions {
                 ENCLOSING.set(outer);
                 outer.compareAndSet(false, committed.get());
             }
+        }
+    }
+
+    private static Connection readOnly(Connection connection) throws SQLException {
+        try {
+            connection.setReadOnly(true);
+            return connection;
+        } catch (SQLException e) {
+            Link.quietly(connection::close);
+            throw e;
         }
     }
 

@@ -50,6 +50,13 @@ public final class Call {
         return invoke(physical, method, resolved);
     }
 
+    /** The same call with another first argument. */
+    public Call withSql(String sql) {
+        @Nullable Object[] changed = arguments.clone();
+        changed[0] = sql;
+        return new Call(method, changed, bytes, repeatable);
+    }
+
     public String name() {
         return method.getName();
     }

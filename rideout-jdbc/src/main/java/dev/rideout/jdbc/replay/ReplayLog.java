@@ -52,7 +52,8 @@ public final class ReplayLog {
         }
     }
 
-    private void grow(long more) {
+    /** Counts memory that is kept elsewhere for the sake of the replay. */
+    public void grow(long more) {
         bytes += more;
         if (bytes > limit) {
             forbid("its record outgrew rideout.replay-limit");

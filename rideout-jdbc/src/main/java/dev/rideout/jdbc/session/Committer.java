@@ -36,9 +36,7 @@ final class Committer {
         Transaction transaction = session.transaction;
         transaction.refuseIfDoomed();
         Link link = session.readyLink();
-        if (link != null && link.unwrapped()) {
-            transaction.unseen("work may have been done through unwrap()");
-        }
+        session.noteDirectUse(true);
         boolean aborted = false;
         try {
             if (link != null || transaction.started) {
@@ -139,14 +137,14 @@ final class Committer {
             // Committing it or not comes to the same.
             return !transaction.has(Trait.EXCLUSION);
         }
-        if (ticket == null && old.role() != Backend.Role.REPLICA) {
+        if (ticket == null && old.role() != Backend.Role.STANDBY) {
             transaction.mayCommit("its COMMIT was sent without the commit guard");
             throw session.recovery.notReplayed("it has no marker");
         }
         transaction.inDoubt = true;
         while (true) {
             Link link = session.reconnection.freshLink();
-            if (old.role() == Backend.Role.REPLICA && link.backend().role() == Backend.Role.REPLICA) {
+            if (old.role() == Backend.Role.STANDBY && link.backend().role() == Backend.Role.STANDBY) {
                 // No fence can be written here. But a replay that matches on a replica shows that it wrote nothing.
                 transaction.unproven = "its COMMIT was sent to a replica, which may have been promoted";
                 return settled(false);

@@ -147,7 +147,8 @@ final class ConnectionHandle extends Handle implements Target {
             return false;
         }
         if (link != null) {
-            if (!Boolean.TRUE.equals(Call.invoke(link.connection(), method, arguments))) {
+            if ((link.isDemoted() && !session.transaction.started)
+                    || !Boolean.TRUE.equals(Call.invoke(link.connection(), method, arguments))) {
                 session.recovery.lose(link, "a failed validation");
             } else if (link == session.readyLink()) {
                 return true;

@@ -28,6 +28,7 @@ final class ConnectionState {
     private final Set<String> routines = new HashSet<>();
     private int queryTimeout;
     private boolean typedSettings;
+    private boolean askedForReadOnly;
     private boolean holds;
     private boolean mayHaveReleased;
     private boolean drewKey;
@@ -121,6 +122,7 @@ final class ConnectionState {
         mayHaveReleased |= holds && profile.has(Trait.RELEASES_STATE);
         drewKey |= profile.has(Trait.DRAWS_KEY) || !profile.routines().isEmpty();
         typedSettings |= !profile.changes().isEmpty();
+        askedForReadOnly |= profile.makesConnectionReadOnly();
         if (profile.has(Trait.OPAQUE_STATE)) {
             opaque("settings or variables whose values only the server knew");
         }
@@ -151,6 +153,10 @@ final class ConnectionState {
     /** Whether SQL has changed settings, so that only the server knows what a getter should answer. */
     boolean hasTypedSettings() {
         return typedSettings;
+    }
+
+    boolean askedForReadOnly() {
+        return askedForReadOnly;
     }
 
     boolean drewKey() {

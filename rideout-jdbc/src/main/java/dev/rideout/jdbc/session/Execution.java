@@ -1,6 +1,7 @@
 package dev.rideout.jdbc.session;
 
 import dev.rideout.jdbc.dialect.Fault;
+import dev.rideout.jdbc.dialect.KeyKeeper;
 import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.jdbc.endpoint.Link;
 import dev.rideout.jdbc.replay.Call;
@@ -14,6 +15,7 @@ import dev.rideout.jdbc.sql.Token;
 import dev.rideout.jdbc.sql.Trait;
 import java.lang.reflect.Method;
 import java.sql.BatchUpdateException;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -35,6 +37,7 @@ final class Execution implements Step, Target {
     private final Call call;
     private final boolean batch;
     private final Inputs.Snapshot inputs;
+    private final @Nullable KeptKeys keys;
     private final Results results;
     private volatile @Nullable Statement physical;
     private boolean sent;
@@ -50,7 +53,11 @@ final class Execution implements Step, Target {
         this.call = session.values.call(method, arguments);
         this.batch = method.getName().endsWith("Batch");
         this.inputs = statement.inputs.snapshot(batch);
-        this.results = new Results(session, statement);
+        KeyKeeper keeper = session.dialect.keys();
+        this.keys = keeper != null && profile.has(Trait.DRAWS_KEY) && session.transactional()
+                ? new KeptKeys(session.dialect, keeper)
+                : null;
+        this.results = new Results(session, statement, keys);
     }
 
     boolean repeatable() {
@@ -106,24 +113,38 @@ final class Execution implements Step, Target {
     }
 
     void send(Link link) throws SQLException {
-        answer = invoke(link);
+        answer = invoke(link, call, null);
     }
 
-    private @Nullable Object invoke(Link link) throws SQLException {
+    private @Nullable Object invoke(Link link, Call execute, KeyKeeper.@Nullable Plan plan) throws SQLException {
+        if (profile.has(Trait.RECALLS_KEY) && session.transaction.keptKeys) {
+            session.discardLink();
+            throw session.recovery.notReplayed(
+                    "it asked for the last key drawn, which an earlier replay had not drawn again");
+        }
         if (profile.has(Trait.RECALLS_KEY) && session.state.drewKey() && !link.drewKey()) {
             throw session.recovery.stateLost("the last key that it had drawn");
         }
         if (marksEarly) {
             session.committer.markEarly(link);
         }
-        if (profile.has(Trait.DRAWS_KEY) || !profile.routines().isEmpty()) {
-            link.noteKeyDrawn();
+        if (profile.makesConnectionReadOnly()) {
+            link.expectReadOnly();
+        }
+        if (plan != null && !plan.recallable()) {
+            session.transaction.keptKeys = true;
+            link.drewKey(false);
+        } else if (profile.has(Trait.DRAWS_KEY) || !profile.routines().isEmpty()) {
+            link.drewKey(true);
+        }
+        if (keys != null && plan == null) {
+            keys.drawnOn(link);
         }
         sent = true;
         kept = null;
         results.bind(link);
         session.runner.sent(this);
-        return call.on(on(link), link);
+        return execute.on(on(link), link);
     }
 
     /** What the application gets. */
@@ -158,10 +179,15 @@ final class Execution implements Step, Target {
 
     @Override
     public boolean replay(Link link) throws SQLException {
-        rebuild(link);
+        KeyKeeper.Plan plan = keys == null ? null : keys.plan(link, profile.sql(), batchEntries());
+        if (plan == null) {
+            rebuild(link);
+        } else {
+            physical = rebuildWithKeys(link, plan);
+        }
         Object again;
         try {
-            again = invoke(link);
+            again = invoke(link, plan == null || call.arity() == 0 ? call : call.withSql(plan.sql()), plan);
         } catch (SQLException e) {
             Fault fault = link.fault(e);
             if (fault.endsConnection() || fault == Fault.CONFLICT || fault == Fault.CANCELLED) {
@@ -176,6 +202,27 @@ final class Execution implements Step, Target {
         Digest digest = new Digest();
         session.values.digest(again, digest);
         return digest.matches(outcome);
+    }
+
+    private int batchEntries() {
+        return (int) inputs.calls().stream()
+                .filter(input -> input.name().equals("addBatch"))
+                .count();
+    }
+
+    /** The application's statement doesn't adopt this one, whose SQL is good for this execution alone. */
+    private Statement rebuildWithKeys(Link link, KeyKeeper.Plan plan) throws SQLException {
+        Call creation = call.arity() == 0 ? statement.creation().withSql(plan.sql()) : statement.creation();
+        Statement created = (Statement) Objects.requireNonNull(creation.on(link.connection(), link));
+        int entry = 0;
+        for (Call input : inputs.calls()) {
+            if (input.name().equals("addBatch")) {
+                ((PreparedStatement) created)
+                        .setLong(plan.parameter(), plan.batchKeys().get(entry++));
+            }
+            input.on(created, link);
+        }
+        return created;
     }
 
     @Override

@@ -1,6 +1,5 @@
 package dev.rideout.jdbc.session;
 
-import dev.rideout.jdbc.endpoint.Link;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
@@ -69,12 +68,8 @@ abstract class Handle implements InvocationHandler {
             return proxy;
         }
         Object own = ((Wrapper) physical()).unwrap(type);
-        Link link = session.link();
-        if (link != null && canWork()) {
-            link.noteUnwrapped();
-            if (Connection.class.isAssignableFrom(type)) {
-                session.state.opaque("whatever was done through unwrap()");
-            }
+        if (canWork()) {
+            session.noteUnwrapped(Connection.class.isAssignableFrom(type));
         }
         return own;
     }

@@ -34,10 +34,7 @@ final class LobHandle extends Handle {
         if (wanted.isInterface()) {
             return new LobHandle(session, value).newProxy(wanted);
         }
-        Link current = session.link();
-        if (current != null) {
-            current.noteUnwrapped();
-        }
+        session.noteUnwrapped(false);
         return value;
     }
 

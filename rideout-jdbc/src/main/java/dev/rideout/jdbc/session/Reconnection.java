@@ -1,11 +1,14 @@
 package dev.rideout.jdbc.session;
 
+import java.util.List;
+import java.util.Collections;
 import dev.rideout.CircuitOpenException;
 import dev.rideout.Clock;
 import dev.rideout.Event;
 import dev.rideout.jdbc.dialect.Backend;
 import dev.rideout.jdbc.endpoint.Endpoint;
 import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.endpoint.Replicas;
 import dev.rideout.spi.Deadline;
 import dev.rideout.spi.Permit;
 import java.sql.SQLException;
@@ -86,7 +89,7 @@ final class Reconnection {
         deadline();
         setbacks++;
         abandonedHoldLocks |= holdsLocks;
-        if (abandoned.size() < MAX_ABANDONED) {
+        if (abandoned.size() < MAX_ABANDONED && !link.isFallback()) {
             abandoned.add(link.backend());
         }
     }
@@ -115,13 +118,18 @@ final class Reconnection {
             if (link == null) {
                 link = connect();
             }
+            if (link.isFallback()) {
+                return link;
+            }
             if (era >= 0 && era != link.era()) {
                 throw session.recovery.historyBroke();
             }
             era = link.era();
             try {
                 for (Backend backend = abandoned.peek(); backend != null; backend = abandoned.peek()) {
-                    endpoint.end(link, backend);
+                    if (endpoint.end(link, backend)) {
+                        session.recovery.notKilled();
+                    }
                     abandoned.remove();
                 }
                 abandonedHoldLocks = false;
@@ -143,14 +151,14 @@ final class Reconnection {
             if (!first && deadline().passed()) {
                 throw timedOut(null);
             }
-            Permit permit = admission();
-            try {
-                link = endpoint.open(permit, login);
-            } catch (SQLException e) {
-                // The server is there and won't have this login. Only a new connection can bring another.
-                throw session.recovery.end(e);
+            CompletableFuture<Permit> admission = endpoint.gate().admit(deadline());
+            link = replica();
+            if (link != null) {
+                withdraw(admission);
+                break;
             }
-        }
+            link = attempt(awaitTurn(admission));
+}
         session.attach(link);
         if (era >= 0) {
             endpoint.emit(
@@ -159,8 +167,34 @@ final class Reconnection {
         return link;
     }
 
-    private Permit admission() throws SQLException {
-        CompletableFuture<Permit> admission = endpoint.gate().admit(deadline());
+    /** Connects on another thread, since drivers obey neither a deadline nor an interrupt while they do. */
+private @Nullable Link attempt(Permit permit) throws SQLException {
+CompletableFuture<Attempt> attempt = new CompletableFuture<>();
+endpoint.clock().execute(() -> {
+try {
+Link link = endpoint.open(permit, login);
+if (!attempt.complete(new Attempt(link, null)) && link != null) { link.close(); }
+} catch (SQLException e) { attempt.complete(new Attempt(null, e)); }
+catch (RuntimeException e) { attempt.complete(new Attempt(null, new SQLException("The driver failed to connect.", "08001", e))); }
+});
+Duration limit = Collections.max(List.of(deadline().remaining(), endpoint.options().stallAfter()));
+Clock.Task timeout = endpoint.clock().schedule(limit, () -> attempt.complete(new Attempt(null, null)));
+try {
+Attempt result = await(attempt);
+if (result.refusal() != null) {
+// The server is there and won't have this login. Only a new connection can bring another.
+throw session.recovery.end(result.refusal()); }
+return result.link();
+} finally { timeout.cancel(); } }
+
+private record Attempt(@Nullable Link link, @Nullable SQLException refusal) {}
+
+private @Nullable Link replica() {
+        Replicas replicas = endpoint.replicas();
+        return replicas != null && session.mayUseReplica() && endpoint.isAway() ? replicas.open(login) : null;
+    }
+
+    private Permit awaitTurn(CompletableFuture<Permit> admission) throws SQLException {
         if (admission.isDone()) {
             return await(admission);
         }
@@ -241,13 +275,13 @@ final class Reconnection {
         return session.isClosed() || (session.runner.cancelled() && !session.transaction.inDoubt);
     }
 
-    private static void withdraw(CompletableFuture<?> future) {
-        if (!future.cancel(false) && !future.isCompletedExceptionally() && future.join() instanceof Permit permit) {
-            permit.release();
-        }
-    }
+    /** Stops waiting for something, and gives it back if it has come meanwhile. */
+private static void withdraw(CompletableFuture<?> future) {
+Object result = future.cancel(false) || future.isCompletedExceptionally() ? null : future.join();
+if (result instanceof Permit permit) { permit.release(); }
+else if (result instanceof Attempt attempt && attempt.link() != null) { attempt.link().close(); } }
 
-    private SQLException timedOut(@Nullable Throwable cause) {
+private SQLException timedOut(@Nullable Throwable cause) {
         SQLException failure = unavailable("it didn't come back before the deadline or the call's own timeout", cause);
         endpoint.gate().gaveUp(Math.max(1, setbacks), sinceFirstFailure(), Event.GaveUp.Reason.DEADLINE, failure);
         return failure;

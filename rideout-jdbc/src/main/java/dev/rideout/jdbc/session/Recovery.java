@@ -66,8 +66,9 @@ final class Recovery {
     void lose(Link link, String cause) {
         Transaction transaction = session.transaction;
         boolean inUse = link == session.readyLink();
-        if (link.unwrapped() && session.transactional()) {
-            transaction.unseen("work may have been done through unwrap()");
+        session.noteDirectUse(true);
+        if (link.backend().pooled() && session.state.hasTypedSettings()) {
+            session.state.opaque("settings that were made through a pooler, where they may belong to any backend");
         }
         if (transaction.started && (inUse || replaying)) {
             transaction.losses++;
@@ -75,11 +76,26 @@ final class Recovery {
         stateWasLost = true;
         session.reconnection.lost(link, transaction.started || session.state.irreplaceable() != null);
         session.discardLink();
-        endpoint.history().connectionLost();
+        endpoint.lost(link);
         if (!session.isClosed()) {
             endpoint.emit(
                     new Event.ConnectionLost(endpoint.name(), endpoint.clock().now(), cause));
         }
+    }
+
+    /** Closes a sound link to a replica. Whatever is asked of the session next carries on at the primary. */
+    void leave() {
+        Link old = session.link();
+        if (old != null) {
+            old.close();
+        }
+        stateWasLost = true;
+        session.discardLink();
+    }
+
+    /** An abandoned backend was found alive, so nobody had killed it. */
+    void notKilled() {
+        kill = null;
     }
 
     /** Returns a link on which the session can carry on as if nothing had happened. */
@@ -174,6 +190,9 @@ final class Recovery {
     private void restore(Link link) throws SQLException {
         try {
             session.state.restore(link);
+            if (session.state.askedForReadOnly()) {
+                link.expectReadOnly();
+            }
             link.connection().setAutoCommit(session.autoCommit);
         } catch (SQLException e) {
             throw link.lostBy(e) ? e : stateLost("a setting that the server now refuses (" + Causes.describe(e) + ")");

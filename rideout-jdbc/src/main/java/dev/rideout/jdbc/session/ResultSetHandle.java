@@ -15,6 +15,12 @@ final class ResultSetHandle extends Handle implements Target.Returned {
     private final ResultSet proxy = newProxy(ResultSet.class);
     private ResultSet physical;
     private boolean closed;
+    private boolean generatedKeys;
+
+    /** The current row from 0, for as long as the rows are read in order. */
+    private int row = -1;
+
+    private boolean inOrder = true;
 
     ResultSetHandle(Results results, ResultSet physical, @Nullable Target parent) {
         super(results.session());
@@ -99,10 +105,27 @@ final class ResultSetHandle extends Handle implements Target.Returned {
                 return results.peek(this, method, arguments);
             }
             default -> {
-                return results.read(this, method, arguments);
+                return read(method, arguments);
             }
         }
         return null;
+    }
+
+    private @Nullable Object read(Method method, @Nullable Object[] arguments) throws SQLException {
+        Object answer = results.read(this, method, arguments);
+        String name = method.getName();
+        if (name.equals("next")) {
+            row++;
+        } else if (!name.startsWith("get")) {
+            inOrder &= name.equals("wasNull") || name.equals("findColumn") || name.startsWith("is");
+        } else if (inOrder && arguments.length > 0) {
+            results.mayBeKey(physical, row, arguments[0], generatedKeys, answer);
+        }
+        return answer;
+    }
+
+    void holdsGeneratedKeys() {
+        generatedKeys = true;
     }
 
     /** Whether the vendor's object has lost a connection that the application still has. */

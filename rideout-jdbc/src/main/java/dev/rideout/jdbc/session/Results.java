@@ -16,8 +16,11 @@ import org.jspecify.annotations.Nullable;
  * recorded, and a replay brings them back. Afterwards they stay on the connection that produced them.
  */
 final class Results {
+    private static final int KEY_BYTES = 160;
+
     private final Session session;
     private final @Nullable StatementHandle statement;
+    private final @Nullable KeptKeys keys;
     private @Nullable Link link;
     private @Nullable ReplayLog log;
     private @Nullable ResultSetHandle latest;
@@ -26,7 +29,8 @@ final class Results {
     private boolean closed;
     private boolean gone;
 
-    Results(Session session, @Nullable StatementHandle statement) {
+    Results(Session session, @Nullable StatementHandle statement, @Nullable KeptKeys keys) {
+        this.keys = keys;
         this.session = session;
         this.statement = statement;
     }
@@ -113,9 +117,20 @@ final class Results {
         return LobHandle.wrapIfLob(session, method, arguments, answer);
     }
 
+    /** Remembers a value that was read, in case it is a key that a replay can keep. */
+    void mayBeKey(ResultSet own, int row, @Nullable Object column, boolean generated, @Nullable Object value)
+            throws SQLException {
+        if (keys != null && log != null && log.refusal() == null && keys.saw(own, row, column, generated, value)) {
+            log.grow(KEY_BYTES);
+        }
+    }
+
     private ResultSetHandle nested(Target target, Method method, @Nullable Object[] arguments, ResultSet own) {
         boolean seen = known(own) != null;
         ResultSetHandle rows = wrap(own, target);
+        if (method.getName().equals("getGeneratedKeys")) {
+            rows.holdsGeneratedKeys();
+        }
         if (log != null && !seen) {
             log.returned(target, method, arguments, rows);
         }

@@ -35,6 +35,7 @@ final class Runner {
         running = execution;
         session.reconnection.limitTo(execution.timeoutSeconds());
         try {
+            session.route(execution.profile);
             if (execution.profile.effect() == Effect.ROLLBACK) {
                 // Losing the connection would roll back too, so there is nothing to replay.
                 session.reconnection.abandonBackends();

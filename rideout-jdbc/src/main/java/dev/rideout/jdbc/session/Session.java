@@ -32,6 +32,9 @@ public final class Session {
     volatile Transaction transaction;
     boolean autoCommit;
 
+    /** What the application last asked for with {@code setReadOnly}. */
+    boolean readOnly;
+
     private final ReentrantLock lock = new ReentrantLock();
     private final AtomicBoolean closed = new AtomicBoolean();
     private volatile @Nullable SQLException closedBy;
@@ -40,6 +43,7 @@ public final class Session {
     /** Whether the link has this connection's state, and its transaction so far. */
     private boolean ready;
 
+    private boolean unwrappedConnection;
     private long commits;
 
     /** Work that can be started again on a new link, once the transaction up to it has been replayed there. */
@@ -55,6 +59,7 @@ public final class Session {
         this.autoCommit = endpoint.defaults().autoCommit();
         this.transaction =
                 new Transaction(new ReplayLog(values, endpoint.options().replayLimit()));
+        this.readOnly = endpoint.defaults().readOnly();
         this.link = first;
         this.ready = first != null && autoCommit;
         this.reconnection = new Reconnection(this, login, first);
@@ -156,6 +161,51 @@ public final class Session {
         }
     }
 
+    /** Before a statement, leaves a server that is no longer the right one for it. */
+    void route(SqlProfile profile) {
+        transaction.needsPrimary |= !profile.suitsReplica();
+        Link current = link;
+        if (current == null) {
+            return;
+        }
+        if (current.isFallback() && !(mayUseReplica() && (transaction.started || endpoint.isAway()))) {
+            recovery.leave();
+        } else if (current.isDemoted() && !transaction.started) {
+            recovery.lose(current, "a server that no longer takes writes");
+        }
+    }
+
+    boolean mayUseReplica() {
+        return readOnly && !transaction.needsPrimary;
+    }
+
+    /** The application now holds one of the vendor's objects. */
+    void noteUnwrapped(boolean runsSql) {
+        Link current = link;
+        if (current != null) {
+            current.noteUnwrapped(lock);
+            unwrappedConnection |= runsSql;
+        }
+    }
+
+    /**
+     * Takes account of whatever the application has done through such an object.
+     *
+     * @param assume whether to assume the worst where the socket can't tell
+     */
+    void noteDirectUse(boolean assume) {
+        Link current = link;
+        if (current == null || !current.takeDirectUse(assume)) {
+            return;
+        }
+        if (transactional()) {
+            transaction.unseen("work may have been done through unwrap()");
+        }
+        if (unwrappedConnection) {
+            state.opaque("whatever was done through unwrap()");
+        }
+    }
+
     /** Whether statements are gathered into a transaction, rather than each committed by itself. */
     boolean transactional() {
         return !autoCommit || transaction.typed;
@@ -201,6 +251,7 @@ public final class Session {
 
     void enter() {
         lock.lock();
+        noteDirectUse(false);
     }
 
     void exit() {

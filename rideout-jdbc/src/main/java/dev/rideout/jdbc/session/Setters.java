@@ -73,6 +73,7 @@ final class Setters {
             known.replace("g" + name.substring(1), arguments[arguments.length - 1]);
         } else if (session.dialect.keepsReadOnly()) {
             known.put("isReadOnly", arguments[0]);
+            session.readOnly = Boolean.TRUE.equals(arguments[0]);
         }
         return null;
     }

@@ -43,6 +43,12 @@ final class Transaction {
     /** Whether its COMMIT was sent once and then fenced. */
     boolean fenced;
 
+    /** Whether it has asked for anything that a replica mustn't be given. */
+    boolean needsPrimary;
+
+    /** Whether a replay gave it back keys that the server doesn't know it to have drawn. */
+    boolean keptKeys;
+
     /** How often it has been cut off. */
     int losses;
 

@@ -61,6 +61,21 @@ public final class SqlProfile {
         return statements;
     }
 
+    /** Whether it may leave the connection read-only beyond its transaction. */
+    public boolean makesConnectionReadOnly() {
+        return has(Trait.FREEZES) && !changes.isEmpty();
+    }
+
+    /** Whether it neither writes nor takes anything, such as a lock, that would mean nothing on a replica. */
+    public boolean suitsReplica() {
+        return effect != Effect.WRITE
+                && effect != Effect.STANDALONE
+                && effect != Effect.MAY_COMMIT
+                && !has(Trait.HOLDS_STATE)
+                && !has(Trait.OPAQUE_STATE)
+                && !has(Trait.EXCLUSION);
+    }
+
     /** Notes that the statement has at least this effect. */
     public SqlProfile does(Effect other) {
         if (!effect.atLeast(other)) {

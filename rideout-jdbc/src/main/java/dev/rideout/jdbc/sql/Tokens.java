@@ -125,7 +125,18 @@ public final class Tokens {
     }
 
     public boolean hasParameters() {
-        return tokens.stream().anyMatch(token -> token.type() == Token.Type.PARAMETER);
+        return parameterCount() > 0;
+    }
+
+    public int parameterCount() {
+        return (int) tokens.stream()
+                .filter(token -> token.type() == Token.Type.PARAMETER)
+                .count();
+    }
+
+    /** All of the SQL that these tokens are a part of. */
+    String source() {
+        return sql;
     }
 
     /** The SQL as written, from the first token to the last. */

@@ -6,6 +6,7 @@ import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.dialect.Fault;
 import dev.rideout.jdbc.dialect.Guard;
 import dev.rideout.jdbc.dialect.Queries;
+import dev.rideout.jdbc.dialect.Servers;
 import dev.rideout.jdbc.sql.Grammar;
 import dev.rideout.jdbc.sql.Trait;
 import java.io.EOFException;
@@ -25,7 +26,7 @@ import org.h2.jdbc.JdbcResultSet;
 import org.jspecify.annotations.Nullable;
 
 /** H2 2, as a server or embedded. */
-public final class H2Dialect implements Dialect {
+public final class H2Dialect implements Dialect, Servers {
     /** Session ids start again after a restart, so a session is named by its start time too. */
     private static final String BACKEND_ID = "session_id || '/' || EXTRACT(EPOCH FROM session_start)";
 
@@ -47,9 +48,14 @@ public final class H2Dialect implements Dialect {
     }
 
     @Override
+    public Servers servers() {
+        return this;
+    }
+
+    @Override
     public Backend handshake(Connection connection, String url) throws SQLException {
         if (!connection.unwrap(JdbcConnection.class).getSession().isRemote()) {
-            return new Backend("", "", "", Backend.Role.EMBEDDED, 0);
+            return new Backend("", "", "", Backend.Role.EMBEDDED, true, false, 0);
         }
         return Queries.one(connection, HANDSHAKE, row -> {
             boolean readOnly = row.getBoolean(2);
@@ -62,13 +68,15 @@ public final class H2Dialect implements Dialect {
                     admin ? row.getString(1) : "",
                     "",
                     "",
-                    readOnly ? Backend.Role.REPLICA : Backend.Role.PRIMARY,
+                    readOnly ? Backend.Role.STANDBY : Backend.Role.ORDINARY,
+                    !readOnly,
+                    false,
                     row.getLong(3));
         });
     }
 
     @Override
-    public void end(Connection connection, Backend abandoned) throws SQLException {
+    public boolean end(Connection connection, Backend answering, Backend abandoned) throws SQLException {
         List<Integer> sessions = Queries.list(
                 connection,
                 "SELECT session_id FROM information_schema.sessions WHERE " + BACKEND_ID + " = ?",
@@ -77,6 +85,7 @@ public final class H2Dialect implements Dialect {
         for (int session : sessions) {
             Queries.execute(connection, "CALL ABORT_SESSION(?)", session);
         }
+        return !sessions.isEmpty();
     }
 
     @Override
@@ -96,7 +105,9 @@ public final class H2Dialect implements Dialect {
                                 ? Fault.LOST
                                 : Fault.OTHER;
             case ErrorCode.DATABASE_CALLED_AT_SHUTDOWN, ErrorCode.DATABASE_IS_CLOSED -> Fault.LOST;
-            case ErrorCode.DEADLOCK_1, ErrorCode.LOCK_TIMEOUT_1, ErrorCode.CONCURRENT_UPDATE_1 -> Fault.CONFLICT;
+            // A server that is shutting down ends a running statement, a COMMIT too, with an internal error.
+case ErrorCode.GENERAL_ERROR_1 -> Fault.LOST;
+case ErrorCode.DEADLOCK_1, ErrorCode.LOCK_TIMEOUT_1, ErrorCode.CONCURRENT_UPDATE_1 -> Fault.CONFLICT;
             case ErrorCode.STATEMENT_WAS_CANCELED -> Fault.CANCELLED;
             default -> Fault.OTHER;
         };

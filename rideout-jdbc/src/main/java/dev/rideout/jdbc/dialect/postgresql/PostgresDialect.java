@@ -1,27 +1,22 @@
 package dev.rideout.jdbc.dialect.postgresql;
 
-import dev.rideout.jdbc.dialect.Backend;
 import dev.rideout.jdbc.dialect.Definition;
 import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.dialect.Fault;
 import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.KeyKeeper;
 import dev.rideout.jdbc.dialect.Queries;
+import dev.rideout.jdbc.dialect.Servers;
 import dev.rideout.jdbc.sql.Grammar;
-import java.io.IOException;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.SQLFeatureNotSupportedException;
 import java.sql.SQLWarning;
 import java.sql.Statement;
 import java.sql.Wrapper;
 import java.util.List;
-import java.util.Locale;
-import java.util.Properties;
 import java.util.Set;
-import javax.net.ssl.SSLHandshakeException;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.Driver;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.TransactionState;
 import org.postgresql.jdbc.PgArray;
@@ -33,15 +28,6 @@ import org.postgresql.util.ServerErrorMessage;
 
 /** PostgreSQL 11 or later, through pgjdbc. */
 public final class PostgresDialect implements Dialect {
-    /** Process ids come round again, so a backend is named by its start time too. */
-    static final String BACKEND_ID = "pid || '/' || extract(epoch FROM backend_start)";
-
-    private static final String HANDSHAKE = """
-            SELECT pg_backend_pid(), (SELECT %s FROM pg_stat_get_activity(pg_backend_pid())),
-                   extract(epoch FROM pg_postmaster_start_time())::text, pg_is_in_recovery(),
-                   floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint,
-                   has_function_privilege('pg_catalog.pg_control_system()', 'execute')""".formatted(BACKEND_ID);
-
     private static final String HOLDS_STATE = """
             SELECT EXISTS (SELECT FROM pg_catalog.pg_locks WHERE pid = pg_backend_pid() AND locktype = 'advisory')
                 OR EXISTS (SELECT FROM pg_catalog.pg_depend
@@ -50,6 +36,8 @@ public final class PostgresDialect implements Dialect {
                 OR EXISTS (SELECT FROM pg_catalog.pg_prepared_statements WHERE from_sql)
                 OR EXISTS (SELECT FROM pg_catalog.pg_cursors WHERE is_holdable)""";
 
+    private final Servers servers = new PostgresServers();
+    private final KeyKeeper keys = new PostgresKeys();
     private final PostgresGrammar grammar = new PostgresGrammar();
     private final PostgresCatalog catalog = new PostgresCatalog(grammar);
 
@@ -64,60 +52,13 @@ public final class PostgresDialect implements Dialect {
     }
 
     @Override
-    public void check(String url, Properties properties) throws SQLException {
-        Properties all = Driver.parseURL(url, properties);
-        String replication = all == null ? "false" : all.getProperty("replication", "false");
-        if (!Set.of("false", "off", "no", "0").contains(replication.toLowerCase(Locale.ROOT))) {
-            throw new SQLFeatureNotSupportedException(
-                    "Rideout can't guard a replication connection. Open it with a plain jdbc:postgresql: URL.",
-                    "0A000");
-        }
+    public Servers servers() {
+        return servers;
     }
 
     @Override
-    public Backend handshake(Connection connection, String url) throws SQLException {
-        int announced = own(connection).getBackendPID();
-        return Queries.one(connection, HANDSHAKE, row -> {
-            // A pooler announces a process id of its own making, and lends its backends to others.
-            String id = row.getInt(1) == announced ? row.getString(2) : null;
-            return new Backend(
-                    id == null ? "" : id,
-                    row.getString(3),
-                    row.getBoolean(6) ? cluster(connection) : "",
-                    row.getBoolean(4) ? Backend.Role.REPLICA : Backend.Role.PRIMARY,
-                    row.getLong(5));
-        });
-    }
-
-    private static String cluster(Connection connection) throws SQLException {
-        return Queries.one(connection, """
-                SELECT system_identifier || '/' || d.oid FROM pg_catalog.pg_control_system(), pg_catalog.pg_database d
-                WHERE d.datname = current_database()""", row -> row.getString(1));
-    }
-
-    @Override
-    public String catalog(Connection connection) throws SQLException {
-        // getCatalog() would remember its answer, and so behave differently for the application.
-        return Queries.one(connection, "SELECT current_database()", row -> row.getString(1));
-    }
-
-    @Override
-    public void end(Connection connection, Backend abandoned) throws SQLException {
-        Queries.execute(
-                connection,
-                "SELECT pg_terminate_backend(pid) FROM pg_catalog.pg_stat_activity WHERE " + BACKEND_ID + " = ?",
-                abandoned.id());
-    }
-
-    @Override
-    public boolean isOutage(SQLException failure) {
-        String state = String.valueOf(failure.getSQLState());
-        if (failure.getCause() instanceof SSLHandshakeException tls && !(tls.getCause() instanceof IOException)) {
-            return false;
-        }
-        // 08004 is the driver refusing the server: no TLS, or no password to give.
-        return (state.startsWith("08") && !state.equals("08004"))
-                || Set.of("57P01", "57P02", "57P03", "53300").contains(state);
+    public KeyKeeper keys() {
+        return keys;
     }
 
     @Override

@@ -9,6 +9,7 @@ import dev.rideout.jdbc.sql.Tokens;
 import dev.rideout.jdbc.sql.Trait;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -164,7 +165,8 @@ final class PostgresGrammar extends Grammar {
 
     private static boolean freezes(Tokens code) {
         for (int i = 0; i < code.size(); i++) {
-            if (code.get(i).text().equalsIgnoreCase("transaction_read_only") && !code.matches(0, "show")) {
+            if (code.get(i).text().toLowerCase(Locale.ROOT).endsWith("transaction_read_only")
+                    && !code.matches(0, "show")) {
                 return !code.matches(i - 2, "current_setting");
             }
         }

@@ -1,5 +1,6 @@
 package dev.rideout.jdbc.dialect.postgresql;
 
+import dev.rideout.jdbc.dialect.Backend;
 import dev.rideout.jdbc.dialect.Guard;
 import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.jdbc.dialect.Ticket;
@@ -106,10 +107,22 @@ final class PostgresGuard implements Guard {
             LANGUAGE sql STABLE {definer} AS $$
                 SELECT version, installation, swept_ms FROM {schema}.guard_format
             $$""",
+            // An unlogged table is emptied by a crash, and on a standby: just when a sequence may repeat itself.
+            """
+            CREATE UNLOGGED TABLE IF NOT EXISTS {schema}.counter_epoch (
+                only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+                epoch text NOT NULL)""",
+            """
+            CREATE OR REPLACE FUNCTION {schema}.current_epoch() RETURNS text
+            LANGUAGE sql {definer} AS $$
+                INSERT INTO {schema}.counter_epoch SELECT true, md5(random()::text || clock_timestamp()::text)
+                    WHERE NOT EXISTS (SELECT FROM {schema}.counter_epoch) ON CONFLICT DO NOTHING;
+                SELECT epoch FROM {schema}.counter_epoch
+            $$""",
             "GRANT USAGE ON SCHEMA {schema} TO PUBLIC",
             """
             GRANT EXECUTE ON FUNCTION {schema}.mark, {schema}.fence, {schema}.remembers, {schema}.sweep,
-                {schema}.guard_info TO PUBLIC""");
+                {schema}.guard_info, {schema}.current_epoch TO PUBLIC""");
 
     private final String name;
     private final String schema;
@@ -200,6 +213,11 @@ final class PostgresGuard implements Guard {
     @Override
     public void mark(Connection connection, Ticket ticket, boolean wrote) throws SQLException {
         Queries.execute(connection, markSql(), ticket.connection(), ticket.sequence(), ticket.issuedMillis(), wrote);
+    }
+
+    @Override
+    public String counterEpoch(Connection connection, Backend backend) throws SQLException {
+        return Queries.one(connection, "SELECT concat(" + schema + ".current_epoch())", row -> row.getString(1));
     }
 
     @Override

@@ -1,0 +1,138 @@
+package dev.rideout.jdbc.endpoint;
+
+import dev.rideout.Clock;
+import dev.rideout.jdbc.dialect.Dialect;
+import dev.rideout.jdbc.wire.Wire;
+import java.sql.Connection;
+import java.sql.Driver;
+import java.sql.SQLException;
+import java.sql.SQLNonTransientConnectionException;
+import java.time.Duration;
+import java.util.Properties;
+import org.jspecify.annotations.Nullable;
+
+/** Connects to one host and shakes hands, and gives up on a server that falls silent. */
+final class Dialer {
+    private static final int CHECKS_PER_PATIENCE = 4;
+
+    private final String name;
+    private final Driver driver;
+    private final Dialect dialect;
+    private final Clock clock;
+    private volatile @Nullable Defaults defaults;
+
+    /** The server is away, as opposed to refusing this request. */
+    static final class Unreachable extends SQLException {
+        private final SQLException failure;
+
+        Unreachable(SQLException failure) {
+            super(null, failure.getSQLState(), failure);
+            this.failure = failure;
+        }
+
+        SQLException failure() {
+            return failure;
+        }
+    }
+
+    /** What else is done with a new connection under the same limit of silence. If it throws, the connection is closed. */
+    interface Setup<T> {
+        T apply(Dialed dialed) throws SQLException;
+    }
+
+    Dialer(String name, Driver driver, Dialect dialect, Clock clock) {
+        this.name = name;
+        this.driver = driver;
+        this.dialect = dialect;
+        this.clock = clock;
+    }
+
+    @Nullable
+    Defaults defaults() {
+        return defaults;
+    }
+
+    /** Opens a connection in autocommit. */
+    <T> T dial(String url, Properties login, Wire wire, Duration patience, Setup<T> setup) throws SQLException {
+        try (Patience watch = new Patience(wire, patience.dividedBy(CHECKS_PER_PATIENCE))) {
+            Connection connection = connect(url, login, wire);
+            try {
+                if (defaults == null) {
+                    defaults = Defaults.of(connection, dialect);
+                }
+                connection.setAutoCommit(true);
+                long before = System.nanoTime();
+                return setup.apply(
+                        new Dialed(url, connection, wire, dialect.servers().handshake(connection, url), before, clock));
+            } catch (SQLException | RuntimeException e) {
+                boolean lost = e instanceof SQLException failure && lost(connection, wire, failure);
+                Link.quietly(connection::close);
+                if (lost && !(e instanceof Unreachable)) {
+                    throw new Unreachable((SQLException) e);
+                }
+                throw e;
+            }
+        }
+    }
+
+    private Connection connect(String url, Properties login, Wire wire) throws SQLException {
+        Properties properties = (Properties) login.clone();
+        dialect.servers().supplySocket(url, properties);
+        Connection connection;
+        wire.connect();
+        try {
+            connection = driver.connect(url, properties);
+        } catch (SQLException e) {
+            throw wire.severed() || dialect.servers().isOutage(e) ? new Unreachable(e) : e;
+        } finally {
+            wire.connected();
+        }
+        if (connection == null) {
+            throw new SQLNonTransientConnectionException(
+                    "The vendor's driver doesn't accept the URL of " + name + ". Check its form.", "08001");
+        }
+        return connection;
+    }
+
+    boolean lost(Connection connection, Wire wire, SQLException failure) throws SQLException {
+        return wire.severed()
+                || connection.isClosed()
+                || dialect.classify(failure).endsConnection();
+    }
+
+    /** Severs a wire that stays silent for several checks in a row. */
+    private final class Patience implements AutoCloseable {
+        private final Wire wire;
+        private final Duration interval;
+        private volatile Clock.Task next;
+        private volatile boolean over;
+        private long progress = -1;
+        private int silentChecks;
+
+        Patience(Wire wire, Duration interval) {
+            this.wire = wire;
+            this.interval = interval;
+            this.next = clock.schedule(interval, this::check);
+        }
+
+        private void check() {
+            // The first check that finds a new wait counts too, since that wait began during its interval.
+            silentChecks = wire.silentSince(progress) ? silentChecks + 1 : 1;
+            progress = wire.progress();
+            if (over) {
+                return;
+            }
+            if (silentChecks >= CHECKS_PER_PATIENCE) {
+                wire.sever();
+            } else {
+                next = clock.schedule(interval, this::check);
+            }
+        }
+
+        @Override
+        public void close() {
+            over = true;
+            next.cancel();
+        }
+    }
+}

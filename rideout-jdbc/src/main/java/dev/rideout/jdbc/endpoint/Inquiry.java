@@ -1,0 +1,105 @@
+package dev.rideout.jdbc.endpoint;
+
+import dev.rideout.jdbc.dialect.Backend;
+import dev.rideout.jdbc.endpoint.Watchdog.Suspect;
+import dev.rideout.jdbc.wire.Wire;
+import java.net.SocketAddress;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Asks one host, over a side connection, whether the backends of its silent connections are still working. A connection
+ * is cut only on evidence: its backend was twice found waiting for it, or the host itself twice failed to answer.
+ */
+final class Inquiry {
+    private static final int TRIES_TO_REACH = 2;
+    private static final Duration WHILE_WORKING = Duration.ofMillis(500);
+
+    /** A healthy backend looks idle while its reply is in transit, so it is asked about again. */
+    private static final Duration SECOND_LOOK = Duration.ofMillis(300);
+
+    /** Backends that waited for a lost one's locks fall idle one after another, and each wait adds to the outage. */
+    private static final Duration WHEN_ALERT = Duration.ofMillis(50);
+
+    private final Endpoint endpoint;
+    private final Watchdog watchdog;
+    private final String url;
+    private final SocketAddress address;
+    private final Duration patience;
+    private boolean hostAnswered;
+
+    Inquiry(Endpoint endpoint, Watchdog watchdog, String url, SocketAddress address) {
+        this.endpoint = endpoint;
+        this.watchdog = watchdog;
+        this.url = url;
+        this.address = address;
+        this.patience = endpoint.options().stallAfter().dividedBy(TRIES_TO_REACH);
+    }
+
+    void run() throws InterruptedException {
+        List<Suspect> suspects = watchdog.suspects(address);
+        try (Dialed side = reach()) {
+            if (side != null) {
+                watch(side);
+                return;
+            }
+        } catch (SQLException e) {
+            // The side connection failed in turn. That proves nothing, and the next inquiry opens another.
+        }
+        if (hostAnswered) {
+            // "Too many connections", for one, comes from a live server.
+            endpoint.clock().sleep(patience);
+        } else {
+            endpoint.avoid(url);
+            suspects.forEach(watchdog::sever);
+        }
+    }
+
+    private @Nullable Dialed reach() throws InterruptedException {
+        for (int attempt = 1; attempt <= TRIES_TO_REACH && !hostAnswered; attempt++) {
+            Wire wire = new Wire(address);
+            try {
+                return endpoint.dialAside(url, wire, patience);
+            } catch (SQLException e) {
+                if (!wire.heard() && !wire.severed()) {
+                    // A refusal comes at once. A listener that is only being replaced gets time to return.
+                    endpoint.clock().sleep(patience);
+                }
+            } finally {
+                hostAnswered = wire.heard();
+            }
+        }
+        return null;
+    }
+
+    private void watch(Dialed side) throws SQLException, InterruptedException {
+        side.connection().setNetworkTimeout(Runnable::run, (int) Math.min(Integer.MAX_VALUE, patience.toMillis()));
+        Set<Suspect> stuckBefore = Set.of();
+        for (List<Suspect> suspects = watchdog.suspects(address);
+                !suspects.isEmpty();
+                suspects = watchdog.suspects(address)) {
+            Set<Suspect> stuck = new HashSet<>();
+            boolean asked = false;
+            for (Suspect suspect : suspects) {
+                Backend backend = suspect.link().backend();
+                asked |= !backend.id().isEmpty();
+                if (!backend.id().isEmpty()
+                        && endpoint.dialect().servers().activity(side.connection(), side.backend(), backend)
+                                == Backend.Activity.STUCK) {
+                    stuck.add(suspect);
+                }
+            }
+            if (!asked) {
+                // Behind a pooler only the host can be asked about.
+                endpoint.dialect().servers().handshake(side.connection(), url);
+            }
+            stuck.stream().filter(stuckBefore::contains).forEach(watchdog::sever);
+            stuckBefore = stuck;
+            endpoint.clock().sleep(watchdog.isAlert() ? WHEN_ALERT : stuck.isEmpty() ? WHILE_WORKING : SECOND_LOOK);
+        }
+    }
+}

@@ -1,0 +1,127 @@
+package dev.rideout.jdbc.endpoint;
+
+import dev.rideout.Clock;
+import dev.rideout.jdbc.dialect.Backend;
+import dev.rideout.jdbc.wire.Wire;
+import java.net.SocketAddress;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.WeakHashMap;
+
+/**
+ * Notices the connections on which a call has heard nothing for a while, and has each host's looked into by one
+ * {@link Inquiry}. It samples their sockets from a timer, so a call pays nothing for it.
+ */
+final class Watchdog {
+    private static final Duration TICK = Duration.ofMillis(125);
+
+    /** Where one flow was dropped the others usually were too, so for a while a shorter silence is looked into. */
+    private static final Duration ALERT_FOR = Duration.ofSeconds(10);
+
+    private static final Duration STALL_WHEN_ALERT = Duration.ofMillis(250);
+
+    private final Endpoint endpoint;
+    private final Clock clock;
+
+    /** Weak, so that a connection that the application never closes can still be collected. */
+    private final Map<Link, Sample> links = new WeakHashMap<>();
+
+    private final Set<SocketAddress> inquiries = new HashSet<>();
+    private boolean ticking;
+    private volatile long alertUntilNanos;
+
+    /** A wire's progress, and when that was first seen. */
+    private record Sample(long progress, long nanos) {}
+
+    /** A link that has been silent since its wire's progress was this. */
+    record Suspect(Link link, long progress) {
+        boolean stillSilent() {
+            return link.dialed().wire().silentSince(progress) && link.expectsReply();
+        }
+    }
+
+    Watchdog(Endpoint endpoint) {
+        this.endpoint = endpoint;
+        this.clock = endpoint.clock();
+        this.alertUntilNanos = clock.nanoTime();
+    }
+
+    synchronized void watch(Link link) {
+        links.put(link, new Sample(-1, clock.nanoTime()));
+        if (!ticking && link.dialed().wire().exists()) {
+            ticking = true;
+            clock.schedule(TICK, this::tick);
+        }
+    }
+
+    /** Tells every connection to this server to leave it once its transaction has ended. */
+    synchronized void demote(Backend backend) {
+        for (Link link : links.keySet()) {
+            if (!backend.server().isEmpty() && link.backend().server().equals(backend.server())) {
+                link.markDemoted();
+            }
+        }
+    }
+
+    private synchronized void tick() {
+        long now = clock.nanoTime();
+        links.keySet().removeIf(Link::isDiscarded);
+        for (Map.Entry<Link, Sample> entry : links.entrySet()) {
+            Link link = entry.getKey();
+            Wire wire = link.dialed().wire();
+            SocketAddress address = wire.address();
+            if (!new Suspect(link, entry.getValue().progress()).stillSilent()) {
+                entry.setValue(new Sample(wire.progress(), now));
+            } else if (address != null && isStalled(entry.getValue(), now) && inquiries.add(address)) {
+                Inquiry inquiry = new Inquiry(endpoint, this, link.dialed().url(), address);
+                clock.execute(() -> run(inquiry, address));
+            }
+        }
+        ticking = !links.isEmpty();
+        if (ticking) {
+            clock.schedule(TICK, this::tick);
+        }
+    }
+
+    private boolean isStalled(Sample sample, long now) {
+        long limit = endpoint.options().stallAfter().toNanos();
+        return now - sample.nanos() >= (isAlert() ? Math.min(limit, STALL_WHEN_ALERT.toNanos()) : limit);
+    }
+
+    private void run(Inquiry inquiry, SocketAddress address) {
+        try {
+            inquiry.run();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } finally {
+            synchronized (this) {
+                inquiries.remove(address);
+            }
+        }
+    }
+
+    synchronized List<Suspect> suspects(SocketAddress address) {
+        long now = clock.nanoTime();
+        return links.entrySet().stream()
+                .filter(entry -> address.equals(entry.getKey().dialed().wire().address()))
+                .filter(entry -> isStalled(entry.getValue(), now))
+                .map(entry -> new Suspect(entry.getKey(), entry.getValue().progress()))
+                .filter(Suspect::stillSilent)
+                .toList();
+    }
+
+    /** Closes a connection's socket, unless a byte has come after all. Its call then recovers as from any loss. */
+    void sever(Suspect suspect) {
+        if (suspect.stillSilent()) {
+            alertUntilNanos = clock.nanoTime() + ALERT_FOR.toNanos();
+            suspect.link().dialed().wire().sever();
+        }
+    }
+
+    boolean isAlert() {
+        return clock.nanoTime() - alertUntilNanos < 0;
+    }
+}

@@ -1,0 +1,154 @@
+package dev.rideout.jdbc.wire;
+
+import java.io.IOException;
+import java.net.Socket;
+import java.net.SocketAddress;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What happens on one physical connection's socket, below any TLS. It never looks at the bytes. Closing the socket is the
+ * one way to end a call that every driver obeys.
+ */
+public final class Wire {
+    /** Drivers make their socket factory from its class name, and some connect on a thread of their own. */
+    private static final InheritableThreadLocal<@Nullable Wire> CONNECTING = new InheritableThreadLocal<>();
+
+    private final @Nullable SocketAddress pinned;
+    private final AtomicInteger blocked = new AtomicInteger();
+    private final AtomicLong progress = new AtomicLong();
+    private volatile @Nullable Socket socket;
+    private volatile @Nullable SocketAddress address;
+    private volatile boolean connecting;
+    private volatile boolean heard;
+    private volatile boolean severed;
+    private volatile @Nullable BooleanSupplier ownTurn;
+    private volatile boolean foreignWrite;
+
+    /** Connects to the pinned address if there is one, whatever the host's name now resolves to. */
+    public Wire(@Nullable SocketAddress pinned) {
+        this.pinned = pinned;
+    }
+
+    /** A socket for the connection that this thread is opening. Any other, such as one for a cancel, is a plain one. */
+    public static Socket newSocket() throws IOException {
+        Wire wire = CONNECTING.get();
+        if (wire == null || !wire.connecting) {
+            return new Socket();
+        }
+        Socket made = new WatchedSocket(wire);
+        wire.socket = made;
+        if (wire.severed) {
+            made.close();
+        }
+        return made;
+    }
+
+    /** Claims the sockets that this thread's driver makes, until {@link #connected}. */
+    public void connect() {
+        connecting = true;
+        CONNECTING.set(this);
+    }
+
+    public void connected() {
+        connecting = false;
+        CONNECTING.remove();
+    }
+
+    /** False if the driver made its own socket, about which nothing is known. */
+    public boolean exists() {
+        return socket != null;
+    }
+
+    public @Nullable SocketAddress address() {
+        return address;
+    }
+
+    /** Whether the server has ever sent a byte. */
+    public boolean heard() {
+        return heard;
+    }
+
+    /** A count that grows whenever bytes move, or a thread starts to wait for them. */
+    public long progress() {
+        return progress.get();
+    }
+
+    /** Whether a thread is waiting on the socket, and nothing has happened since {@link #progress} was this. */
+    public boolean silentSince(long seen) {
+        return blocked.get() > 0 && progress.get() == seen && !hasUnreadBytes();
+    }
+
+    /** The reader may simply not have been scheduled yet. */
+    private boolean hasUnreadBytes() {
+        Socket current = socket;
+        try {
+            return current != null
+                    && current.isConnected()
+                    && current.getInputStream().available() > 0;
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    /** Closes the socket, so that whatever waits on it fails at once. */
+    public void sever() {
+        severed = true;
+        Socket current = socket;
+        try {
+            if (current != null) {
+                current.close();
+            }
+        } catch (IOException e) {
+            // It is closed all the same.
+        }
+    }
+
+    public boolean severed() {
+        return severed;
+    }
+
+    /** From now on, notes any write made while the test is false: the application is using the vendor's object. */
+    public void expectWritesOnlyWhen(BooleanSupplier test) {
+        ownTurn = test;
+    }
+
+    /** Whether there has been such a write since this was last asked. */
+    public boolean takeForeignWrite() {
+        boolean seen = foreignWrite;
+        if (seen) {
+            foreignWrite = false;
+        }
+        return seen;
+    }
+
+    SocketAddress destination(SocketAddress asked) {
+        SocketAddress chosen = pinned == null ? asked : pinned;
+        address = chosen;
+        return chosen;
+    }
+
+    void beforeWrite() {
+        BooleanSupplier test = ownTurn;
+        if (test != null && !test.getAsBoolean()) {
+            foreignWrite = true;
+        }
+    }
+
+    void waiting() {
+        progress.incrementAndGet();
+        blocked.incrementAndGet();
+    }
+
+    void done() {
+        blocked.decrementAndGet();
+    }
+
+    void received() {
+        if (!heard) {
+            heard = true;
+        }
+    }
+}
