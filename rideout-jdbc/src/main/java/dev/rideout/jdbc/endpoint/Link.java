@@ -169,9 +169,10 @@ public final class Link implements AutoCloseable {
     public Fault fault(SQLException failure) {
         Fault fault = dialect.classify(failure);
         if (backend().role() == Backend.Role.EMBEDDED && fault.endsConnection() && !isGone()) {
-// Closing a sound connection could take an in-memory database with it.
-return Fault.OTHER; }
-if (fault.endsConnection()) {
+            // Closing a sound connection could take an in-memory database with it.
+            return Fault.OTHER;
+        }
+        if (fault.endsConnection()) {
             return dialed.wire().severed() ? Fault.LOST : fault;
         }
         return isGone() || (fault == Fault.READ_ONLY && checkDemoted()) ? Fault.LOST : fault;

@@ -46,14 +46,9 @@ final class DescriptionHandle extends Handle {
         try {
             return Call.invoke(physical, method, arguments);
         } catch (SQLException e) {
-            if (link == null || !(session.recovery.noticeLoss(link, e) || link.isGone())) {
-                throw e;
-            }
-            boolean ownError = link.isGone()
-                    && session.dialect.resultsOutliveConnection()
-                    && !String.valueOf(e.getSQLState()).startsWith("08");
-            Object again = ownError ? null : source.run();
-            if (again == null) {
+            boolean lost = link != null && (session.recovery.noticeLoss(link, e) || (link.isGone() && !session.dialect.resultsOutliveConnection()));
+Object again = lost || String.valueOf(e.getSQLState()).startsWith("08") ? source.run() : null;
+if (again == null) {
                 throw e;
             }
             physical = again;

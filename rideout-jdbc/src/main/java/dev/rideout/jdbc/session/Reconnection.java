@@ -1,7 +1,5 @@
 package dev.rideout.jdbc.session;
 
-import java.util.List;
-import java.util.Collections;
 import dev.rideout.CircuitOpenException;
 import dev.rideout.Clock;
 import dev.rideout.Event;
@@ -14,7 +12,9 @@ import dev.rideout.spi.Permit;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.Collections;
 import java.util.Deque;
+import java.util.List;
 import java.util.Properties;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
@@ -158,7 +158,7 @@ final class Reconnection {
                 break;
             }
             link = attempt(awaitTurn(admission));
-}
+        }
         session.attach(link);
         if (era >= 0) {
             endpoint.emit(
@@ -168,28 +168,38 @@ final class Reconnection {
     }
 
     /** Connects on another thread, since drivers obey neither a deadline nor an interrupt while they do. */
-private @Nullable Link attempt(Permit permit) throws SQLException {
-CompletableFuture<Attempt> attempt = new CompletableFuture<>();
-endpoint.clock().execute(() -> {
-try {
-Link link = endpoint.open(permit, login);
-if (!attempt.complete(new Attempt(link, null)) && link != null) { link.close(); }
-} catch (SQLException e) { attempt.complete(new Attempt(null, e)); }
-catch (RuntimeException e) { attempt.complete(new Attempt(null, new SQLException("The driver failed to connect.", "08001", e))); }
-});
-Duration limit = Collections.max(List.of(deadline().remaining(), endpoint.options().stallAfter()));
-Clock.Task timeout = endpoint.clock().schedule(limit, () -> attempt.complete(new Attempt(null, null)));
-try {
-Attempt result = await(attempt);
-if (result.refusal() != null) {
-// The server is there and won't have this login. Only a new connection can bring another.
-throw session.recovery.end(result.refusal()); }
-return result.link();
-} finally { timeout.cancel(); } }
+    private @Nullable Link attempt(Permit permit) throws SQLException {
+        CompletableFuture<Attempt> attempt = new CompletableFuture<>();
+        endpoint.clock().execute(() -> {
+            try {
+                Link link = endpoint.open(permit, login);
+                if (!attempt.complete(new Attempt(link, null)) && link != null) {
+                    link.close();
+                }
+            } catch (SQLException e) {
+                attempt.complete(new Attempt(null, e));
+            } catch (RuntimeException e) {
+                attempt.complete(new Attempt(null, new SQLException("The driver failed to connect.", "08001", e)));
+            }
+        });
+        Duration limit = Collections.max(
+                List.of(deadline().remaining(), endpoint.options().stallAfter()));
+        Clock.Task timeout = endpoint.clock().schedule(limit, () -> attempt.complete(new Attempt(null, null)));
+        try {
+            Attempt result = await(attempt);
+            if (result.refusal() != null) {
+                // The server is there and won't have this login. Only a new connection can bring another.
+                throw session.recovery.end(result.refusal());
+            }
+            return result.link();
+        } finally {
+            timeout.cancel();
+        }
+    }
 
-private record Attempt(@Nullable Link link, @Nullable SQLException refusal) {}
+    private record Attempt(@Nullable Link link, @Nullable SQLException refusal) {}
 
-private @Nullable Link replica() {
+    private @Nullable Link replica() {
         Replicas replicas = endpoint.replicas();
         return replicas != null && session.mayUseReplica() && endpoint.isAway() ? replicas.open(login) : null;
     }
@@ -276,12 +286,16 @@ private @Nullable Link replica() {
     }
 
     /** Stops waiting for something, and gives it back if it has come meanwhile. */
-private static void withdraw(CompletableFuture<?> future) {
-Object result = future.cancel(false) || future.isCompletedExceptionally() ? null : future.join();
-if (result instanceof Permit permit) { permit.release(); }
-else if (result instanceof Attempt attempt && attempt.link() != null) { attempt.link().close(); } }
+    private static void withdraw(CompletableFuture<?> future) {
+        Object result = future.cancel(false) || future.isCompletedExceptionally() ? null : future.join();
+        if (result instanceof Permit permit) {
+            permit.release();
+        } else if (result instanceof Attempt attempt && attempt.link() != null) {
+            attempt.link().close();
+        }
+    }
 
-private SQLException timedOut(@Nullable Throwable cause) {
+    private SQLException timedOut(@Nullable Throwable cause) {
         SQLException failure = unavailable("it didn't come back before the deadline or the call's own timeout", cause);
         endpoint.gate().gaveUp(Math.max(1, setbacks), sinceFirstFailure(), Event.GaveUp.Reason.DEADLINE, failure);
         return failure;

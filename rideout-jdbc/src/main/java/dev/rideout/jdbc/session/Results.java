@@ -44,7 +44,9 @@ final class Results {
         return statement == null ? null : statement.proxy();
     }
 
-    boolean scrollable() {
+    int concurrency() { return statement == null ? ResultSet.CONCUR_READ_ONLY : statement.concurrency(); }
+
+boolean scrollable() {
         return statement != null && statement.scrollable();
     }
 

@@ -52,7 +52,11 @@ final class StatementHandle extends Handle {
         return session.dialect.sharesQueryTimeout() ? session.state.queryTimeout() : inputs.number("setQueryTimeout");
     }
 
-    boolean scrollable() {
+    int concurrency() {
+int index = prepared == null ? 1 : 2;
+return creation.arity() > index && creation.argument(index) instanceof Integer asked ? asked : ResultSet.CONCUR_READ_ONLY; }
+
+boolean scrollable() {
         int type = prepared == null ? 0 : 1;
         return creation.arity() >= type + 2 && !Objects.equals(creation.argument(type), ResultSet.TYPE_FORWARD_ONLY);
     }
@@ -227,10 +231,10 @@ final class StatementHandle extends Handle {
         try {
             session.runner.execute(next);
             return next.answer();
-        } catch (RuntimeException | SQLFeatureNotSupportedException e) {
-            // The driver turned the call down as it stood, and has kept its earlier results.
-            execution = previous;
-            throw e;
+        } catch (RuntimeException | SQLException e) {
+if (!(e instanceof SQLException failure) || "0A000".equals(failure.getSQLState())) {
+// The driver turned the call down as it stood, and has kept its earlier results.
+execution = previous; } throw e;
         } finally {
             if (previous != null && previous != execution) {
                 previous.closeUnless(physical);

@@ -106,8 +106,8 @@ public final class H2Dialect implements Dialect, Servers {
                                 : Fault.OTHER;
             case ErrorCode.DATABASE_CALLED_AT_SHUTDOWN, ErrorCode.DATABASE_IS_CLOSED -> Fault.LOST;
             // A server that is shutting down ends a running statement, a COMMIT too, with an internal error.
-case ErrorCode.GENERAL_ERROR_1 -> Fault.LOST;
-case ErrorCode.DEADLOCK_1, ErrorCode.LOCK_TIMEOUT_1, ErrorCode.CONCURRENT_UPDATE_1 -> Fault.CONFLICT;
+            case ErrorCode.GENERAL_ERROR_1 -> Fault.LOST;
+            case ErrorCode.DEADLOCK_1, ErrorCode.LOCK_TIMEOUT_1, ErrorCode.CONCURRENT_UPDATE_1 -> Fault.CONFLICT;
             case ErrorCode.STATEMENT_WAS_CANCELED -> Fault.CANCELLED;
             default -> Fault.OTHER;
         };
