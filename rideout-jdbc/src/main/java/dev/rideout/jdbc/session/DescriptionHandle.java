@@ -46,9 +46,11 @@ final class DescriptionHandle extends Handle {
         try {
             return Call.invoke(physical, method, arguments);
         } catch (SQLException e) {
-            boolean lost = link != null && (session.recovery.noticeLoss(link, e) || (link.isGone() && !session.dialect.resultsOutliveConnection()));
-Object again = lost || String.valueOf(e.getSQLState()).startsWith("08") ? source.run() : null;
-if (again == null) {
+            boolean lost = link != null
+                    && (session.recovery.noticeLoss(link, e)
+                            || (link.isGone() && !session.dialect.resultsOutliveConnection()));
+            Object again = lost || String.valueOf(e.getSQLState()).startsWith("08") ? source.run() : null;
+            if (again == null) {
                 throw e;
             }
             physical = again;

@@ -101,8 +101,10 @@ final class ResultSetHandle extends Handle implements Target.Returned {
             case "getWarnings", "clearWarnings" -> {
                 return orphaned() ? null : Call.invoke(physical, method, arguments);
             }
-            case "getConcurrency" -> { return orphaned() && !results.isClosed() ? (Object) results.concurrency() : read(method, arguments); }
-case "getFetchSize", "getCursorName" -> {
+            case "getConcurrency" -> {
+                return orphaned() && !results.isClosed() ? (Object) results.concurrency() : read(method, arguments);
+            }
+            case "getFetchSize", "getCursorName" -> {
                 return results.peek(this, method, arguments);
             }
             default -> {

@@ -44,9 +44,11 @@ final class Results {
         return statement == null ? null : statement.proxy();
     }
 
-    int concurrency() { return statement == null ? ResultSet.CONCUR_READ_ONLY : statement.concurrency(); }
+    int concurrency() {
+        return statement == null ? ResultSet.CONCUR_READ_ONLY : statement.concurrency();
+    }
 
-boolean scrollable() {
+    boolean scrollable() {
         return statement != null && statement.scrollable();
     }
 

@@ -9,7 +9,6 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.SQLFeatureNotSupportedException;
 import java.sql.Statement;
 import java.util.List;
 import java.util.Objects;
@@ -53,10 +52,13 @@ final class StatementHandle extends Handle {
     }
 
     int concurrency() {
-int index = prepared == null ? 1 : 2;
-return creation.arity() > index && creation.argument(index) instanceof Integer asked ? asked : ResultSet.CONCUR_READ_ONLY; }
+        int index = prepared == null ? 1 : 2;
+        return creation.arity() > index && creation.argument(index) instanceof Integer asked
+                ? asked
+                : ResultSet.CONCUR_READ_ONLY;
+    }
 
-boolean scrollable() {
+    boolean scrollable() {
         int type = prepared == null ? 0 : 1;
         return creation.arity() >= type + 2 && !Objects.equals(creation.argument(type), ResultSet.TYPE_FORWARD_ONLY);
     }
@@ -232,9 +234,11 @@ boolean scrollable() {
             session.runner.execute(next);
             return next.answer();
         } catch (RuntimeException | SQLException e) {
-if (!(e instanceof SQLException failure) || "0A000".equals(failure.getSQLState())) {
-// The driver turned the call down as it stood, and has kept its earlier results.
-execution = previous; } throw e;
+            if (!(e instanceof SQLException failure) || "0A000".equals(failure.getSQLState())) {
+                // The driver turned the call down as it stood, and has kept its earlier results.
+                execution = previous;
+            }
+            throw e;
         } finally {
             if (previous != null && previous != execution) {
                 previous.closeUnless(physical);

@@ -57,7 +57,8 @@ enum Engine {
                 "BYTEA",
                 "SELECT pg_sleep(60)",
                 List.of(
-                        "SELECT current_setting('app.tenant'), current_setting('TimeZone')",
+                        // A custom setting that was undone reads as empty, and on a new connection as unknown.
+                        "SELECT coalesce(current_setting('app.tenant', true), ''), current_setting('TimeZone')",
                         "SELECT current_setting('TimeZone'), current_setting('application_name')",
                         "SELECT current_setting('transaction_isolation'), current_setting('transaction_read_only')",
                         "SELECT id, name FROM item WHERE id < 4 ORDER BY id FOR UPDATE"),

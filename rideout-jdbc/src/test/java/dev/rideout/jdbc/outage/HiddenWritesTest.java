@@ -90,7 +90,8 @@ class HiddenWritesTest extends OutageTest {
             try (Statement query = connection.createStatement()) {
                 query.setFetchSize(1);
                 ResultSet rows = query.executeQuery("SELECT 1 / (2 - n) FROM generate_series(1, 3) AS n");
-                rows.next(); return rows.next();
+                rows.next();
+                return rows.next();
             } catch (SQLException e) {
                 return false;
             }
