@@ -101,7 +101,7 @@ final class Execution implements Step, Target {
 
     private Statement rebuild(Link link) throws SQLException {
         Statement old = physical;
-        if (old != null) {
+        if (old != null && !results.linkIsGone()) {
             Link.quietly(old::close);
         }
         Statement created = statement.create(link, inputs.calls());
