@@ -16,15 +16,12 @@ import java.sql.SQLException;
  * }
  * }</pre>
  */
-public interface DatabaseServer extends AutoCloseable {
+public interface DatabaseServer extends ServerProcess {
     /** The only address that private servers and proxies listen on. */
     String HOST = "127.0.0.1";
 
     /** The database that every server starts with. */
     String DATABASE = "app";
-
-    /** The port, which stays the same across restarts. */
-    int port();
 
     /** What the server speaks, for a {@link FaultProxy}. */
     Protocol protocol();
@@ -64,20 +61,4 @@ public interface DatabaseServer extends AutoCloseable {
      * @param name a lower-case letter, then up to 62 lower-case letters, digits and underscores
      */
     void createDatabase(String name);
-
-    /** Starts a stopped or killed server on the same port and data, and returns when it takes connections. */
-    void start();
-
-    /** Shuts down cleanly, ending open connections, and returns when the server is gone. */
-    void stop();
-
-    /** Crashes the server: SIGKILL for all of its processes. Returns when they are gone. */
-    void kill();
-
-    /** Whether the server's process is alive. */
-    boolean isRunning();
-
-    /** Ends the server and deletes its data. The JVM's exit does so too. */
-    @Override
-    void close();
 }

@@ -126,6 +126,21 @@ final class Sandbox {
         }
     }
 
+    /** Under root, gives the folder to {@code nobody}. Returns the words that run a command as the folder's owner. */
+    List<String> dropPrivileges() throws IOException {
+        if (!Files.getAttribute(folder, "unix:uid").equals(0)) {
+            return List.of();
+        }
+        var owner = folder.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByName("nobody");
+        try (Stream<Path> paths = Files.walk(folder)) {
+            for (Path path : paths.toList()) {
+                Files.setOwner(path, owner);
+            }
+        }
+        // setpriv replaces itself with the program, so the process that we start is the server itself.
+        return List.of("setpriv", "--reuid=nobody", "--regid=65534", "--clear-groups");
+    }
+
     /** A command that runs in the folder and writes to the log. */
     ProcessBuilder command(List<String> words) {
         ProcessBuilder.Redirect log = ProcessBuilder.Redirect.appendTo(log().toFile());
@@ -213,7 +228,7 @@ final class Sandbox {
     }
 
     /** An interrupt is kept for later: giving up half-way would leave a process in an unknown state. */
-    private void await(String complaint, Condition condition) throws IOException {
+    void await(String complaint, Condition condition) throws IOException {
         long start = System.nanoTime();
         boolean interrupted = false;
         try {

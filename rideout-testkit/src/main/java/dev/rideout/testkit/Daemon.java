@@ -1,0 +1,99 @@
+package dev.rideout.testkit;
+
+import java.io.File;
+import java.io.IOException;
+import java.net.ConnectException;
+import java.net.Socket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.IntFunction;
+
+/** A server that is one program with one file of settings, is ready when it listens, and stops on SIGTERM. */
+abstract class Daemon implements ServerProcess {
+    private final Sandbox sandbox;
+    private final List<String> words = new ArrayList<>();
+
+    /** @param options what stands between the program and the name of its file */
+    Daemon(String program, String... options) {
+        words.add(find(program).toString());
+        words.addAll(List.of(options));
+        sandbox = new Sandbox(program);
+    }
+
+    /** Debian keeps servers in folders that an ordinary user's PATH lacks. */
+    private static Path find(String program) {
+        String folders = String.join(
+                File.pathSeparator, System.getenv().getOrDefault("PATH", ""), "/usr/local/sbin", "/usr/sbin");
+        return Arrays.stream(folders.split(File.pathSeparator))
+                .map(folder -> Path.of(folder, program).toAbsolutePath())
+                .filter(Files::isExecutable)
+                .findFirst()
+                .orElseThrow(() -> new IllegalStateException(
+                        program + " was not found on PATH. Install it (Debian: apt-get install " + program + ")."));
+    }
+
+    final void write(String file, String text) {
+        sandbox.setUp(() -> Files.writeString(sandbox.folder().resolve(file), text));
+    }
+
+    final void launch(String file, IntFunction<String> settingsForPort) {
+        sandbox.setUp(() -> {
+            write(file, settingsForPort.apply(port()));
+            words.addAll(0, sandbox.dropPrivileges());
+            words.add(file);
+            start();
+        });
+    }
+
+    @Override
+    public int port() {
+        return sandbox.port();
+    }
+
+    @Override
+    public void start() {
+        sandbox.exclusively(() -> {
+            sandbox.spawn(sandbox.command(words));
+            sandbox.awaitReady(this::listens);
+        });
+    }
+
+    private boolean listens() throws IOException {
+        try {
+            new Socket(Sandbox.loopback(), port()).close();
+            return true;
+        } catch (ConnectException notYet) {
+            return false;
+        }
+    }
+
+    @Override
+    public void stop() {
+        sandbox.exclusively(() -> {
+            // Newer PgBouncers wait for their clients after one SIGTERM, and go at the second.
+            Process process = sandbox.process();
+            sandbox.await("did not stop", () -> {
+                process.destroy();
+                return !process.isAlive();
+            });
+        });
+    }
+
+    @Override
+    public void kill() {
+        sandbox.exclusively(sandbox::kill);
+    }
+
+    @Override
+    public boolean isRunning() {
+        return sandbox.isRunning();
+    }
+
+    @Override
+    public void close() {
+        sandbox.close();
+    }
+}
