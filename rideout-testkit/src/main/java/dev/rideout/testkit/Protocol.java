@@ -10,6 +10,8 @@ package dev.rideout.testkit;
 public enum Protocol {
     /** PostgreSQL's protocol. A connection that turns to TLS is treated as {@link #OPAQUE}. */
     POSTGRESQL,
+    /** The protocol of MariaDB and MySQL. With TLS or compression it is treated as {@link #OPAQUE}. */
+    MYSQL,
     /** The protocol of H2's TCP server. */
     H2,
     /** Any protocol whose client speaks first and then waits for an answer. Its requests carry no SQL. */
@@ -18,6 +20,7 @@ public enum Protocol {
     Conversation newConversation() {
         return switch (this) {
             case POSTGRESQL -> new PostgresConversation();
+            case MYSQL -> new MysqlConversation();
             case H2 -> new H2Conversation();
             case OPAQUE -> new OpaqueConversation();
         };

@@ -38,11 +38,28 @@ abstract class ServerContract {
 
     abstract String unknownDatabaseState();
 
+    String longText() {
+        return "VARCHAR(3000000)";
+    }
+
+    String createUser() {
+        return "CREATE USER other PASSWORD 'x'";
+    }
+
+    /** Something that only the owner of a database may do in it. */
+    String ownersStatement() {
+        return "CREATE SCHEMA mine";
+    }
+
+    String together(String statements) {
+        return statements;
+    }
+
     @BeforeAll
     void launchServer() throws SQLException {
         server = launch();
         try (Connection connection = server.connect()) {
-            execute(connection, "CREATE TABLE note (id INT, body VARCHAR(3000000))");
+            execute(connection, "CREATE TABLE note (id INT, body " + longText() + ")");
         }
     }
 
@@ -110,13 +127,13 @@ abstract class ServerContract {
         server.createDatabase("second");
         try (Connection user = server.connect("second", server.user());
                 Connection admin = server.connect("second", server.admin())) {
-            execute(user, "CREATE SCHEMA mine");
+            execute(user, ownersStatement());
             execute(user, "CREATE TABLE note (id INT)");
-            assertThatThrownBy(() -> execute(user, "CREATE USER other PASSWORD 'x'"))
-                    .isInstanceOf(SQLException.class);
-            execute(admin, "CREATE USER other PASSWORD 'x'");
+            assertThatThrownBy(() -> execute(user, createUser())).isInstanceOf(SQLException.class);
+            execute(admin, createUser());
         }
-        assertThatThrownBy(() -> server.createDatabase("second")).hasMessageContaining("already exists");
+        assertThatThrownBy(() -> server.createDatabase("second"))
+                .hasMessageMatching("(?s).*(already|database) exists.*");
         assertThatThrownBy(() -> server.createDatabase("Two words")).isInstanceOf(IllegalArgumentException.class);
     }
 
@@ -140,7 +157,7 @@ abstract class ServerContract {
     void aCommitBehindAnotherStatementIsRecognised() throws SQLException {
         Connection connection = throughProxy();
         connection.setAutoCommit(false);
-        PreparedStatement guarded = connection.prepareStatement("INSERT INTO note (id) VALUES (?); COMMIT");
+        PreparedStatement guarded = connection.prepareStatement(together("INSERT INTO note (id) VALUES (?); COMMIT"));
         guarded.setInt(1, 1);
         Fault fault = proxy.dropReply(commit().every(WARM_UP), 1);
         for (int i = 1; i < WARM_UP; i++) {
