@@ -50,6 +50,7 @@ public final class Endpoint implements AutoCloseable {
     private final History history;
     private final Janitor janitor;
     private final Budget budget;
+    private final Claims claims = new Claims();
     private final Lobby lobby = new Lobby();
     private final Set<Listener> listeners = new CopyOnWriteArraySet<>();
     private final Map<String, SqlProfile> profiles = new ConcurrentHashMap<>();
@@ -308,6 +309,10 @@ public final class Endpoint implements AutoCloseable {
 
     public History history() {
         return history;
+    }
+
+    public Claims claims() {
+        return claims;
     }
 
     public Janitor janitor() {

@@ -175,6 +175,11 @@ final class Recovery {
                 && kill.server().equals(link.backend().server())) {
             throw giveUp(kill.failure());
         }
+        if (transaction.wrote()
+                && !transaction.log.isBlank()
+                && endpoint.claims().hasOther(session.claim)) {
+            transaction.log.forbid("it may rely on a lock that its thread took on another connection");
+        }
         String refusal = transaction.losses > MAX_REPLAYS
                 ? "it had been replayed " + MAX_REPLAYS + " times already"
                 : transaction.log.refusal();

@@ -67,6 +67,9 @@ final class Runner {
         execution.marksEarly =
                 profile.has(Trait.FREEZES) && (transaction.queried() || profile.effect() == Effect.WRITE);
         transaction.sending(profile);
+        if (profile.has(Trait.EXCLUSION)) {
+            session.endpoint.claims().make(session.claim);
+        }
         boolean succeeded = false;
         try {
             session.run(execution::run);

@@ -2,12 +2,14 @@ package dev.rideout.jdbc.session;
 
 import dev.rideout.jdbc.RideoutConnection;
 import dev.rideout.jdbc.dialect.Dialect;
+import dev.rideout.jdbc.endpoint.Claims;
 import dev.rideout.jdbc.endpoint.Endpoint;
 import dev.rideout.jdbc.endpoint.Link;
 import dev.rideout.jdbc.replay.ReplayLog;
 import dev.rideout.jdbc.replay.Values;
 import dev.rideout.jdbc.session.ConnectionState.Ending;
 import dev.rideout.jdbc.sql.SqlProfile;
+import dev.rideout.jdbc.sql.Trait;
 import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -31,6 +33,7 @@ public final class Session {
     final Runner runner;
     volatile Transaction transaction;
     boolean autoCommit;
+    final Claims.Claim claim = () -> !isClosed() && transaction.has(Trait.EXCLUSION);
 
     /** What the application last asked for with {@code setReadOnly}. */
     boolean readOnly;

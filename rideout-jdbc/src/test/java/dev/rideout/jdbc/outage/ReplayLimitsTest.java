@@ -31,6 +31,22 @@ class ReplayLimitsTest extends ConformanceTest {
     }
 
     @Test
+    void workUnderAClaimOnAnotherConnectionIsRefusedUntilThatClaimEnds() throws Exception {
+        Connection claim = begin();
+        Connection work = begin();
+        number(claim, "SELECT id FROM account WHERE id = 0 FOR UPDATE SKIP LOCKED");
+        write(work, 1);
+        loseConnections();
+        assertRefused(work);
+
+        claim.rollback();
+        write(work, 2);
+        loseConnections();
+        work.commit();
+        assertThat(ledger()).containsExactly(2L);
+    }
+
+    @Test
     void aTransactionPastTheLogsLimitRunsButIsNotReplayed() throws Exception {
         Connection connection = begin("rideout.replay-limit=64KB");
         writeAboutAMegabyte(connection);
