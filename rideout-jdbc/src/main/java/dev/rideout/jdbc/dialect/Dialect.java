@@ -94,6 +94,9 @@ public interface Dialect {
         return false;
     }
 
+    /** Readies a connection for an {@code unwrap}, while a loss can still be hidden. It throws only if it is lost. */
+    default void beforeUnwrap(Connection connection, Class<?> type) throws SQLException {}
+
     // Values and results
 
     /** A private copy of a value of one of the vendor's own types; null if it isn't one that can be copied. */

@@ -67,6 +67,12 @@ abstract class Handle implements InvocationHandler {
         if (type.isInstance(proxy)) {
             return proxy;
         }
+        if (proxy instanceof Connection) {
+            session.run(link -> {
+                session.dialect.beforeUnwrap(link.connection(), type);
+                return null;
+            });
+        }
         Object own = ((Wrapper) physical()).unwrap(type);
         if (canWork()) {
             session.noteUnwrapped(Connection.class.isAssignableFrom(type));

@@ -17,6 +17,7 @@ import java.sql.Wrapper;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.TransactionState;
 import org.postgresql.jdbc.PgArray;
@@ -88,6 +89,27 @@ public final class PostgresDialect implements Dialect {
     @Override
     public boolean inTransaction(Connection connection) throws SQLException {
         return own(connection).getTransactionState() != TransactionState.IDLE;
+    }
+
+    /**
+     * Jdbi's plugin asks every connection for the large object API, which runs a query the first time. Run from there,
+     * that query would fail on a connection that died in the pool, and would rule out the replay of its transaction.
+     */
+    @Override
+    public void beforeUnwrap(Connection connection, Class<?> type) throws SQLException {
+        if (type != PGConnection.class || inTransaction(connection)) {
+            return;
+        }
+        boolean autoCommit = connection.getAutoCommit();
+        connection.setAutoCommit(true);
+        try {
+            own(connection).getLargeObjectAPI();
+        } catch (SQLException e) {
+            if (connection.isClosed()) {
+                throw e;
+            }
+        }
+        connection.setAutoCommit(autoCommit);
     }
 
     @Override
