@@ -1,6 +1,8 @@
 package dev.rideout.jdbc;
 
+import dev.rideout.Policy;
 import dev.rideout.jdbc.endpoint.Endpoint;
+import dev.rideout.jdbc.endpoint.Options;
 import dev.rideout.jdbc.endpoint.Registry;
 import dev.rideout.jdbc.endpoint.RideoutUrl;
 import dev.rideout.jdbc.session.Session;
@@ -11,6 +13,7 @@ import java.sql.DriverPropertyInfo;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.sql.SQLNonTransientException;
+import java.util.Map;
 import java.util.Properties;
 import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
@@ -43,6 +46,24 @@ public final class RideoutDriver implements Driver {
      */
     public static String vendorUrl(String url) {
         return RideoutUrl.parse(url, new Properties()).vendorUrl();
+    }
+
+    /**
+     * The {@code rideout.*} settings of a URL, without that prefix. {@link #policy} checks them.
+     *
+     * @throws IllegalArgumentException if Rideout doesn't support the database
+     */
+    public static Map<String, String> settings(String url) {
+        return Map.copyOf(RideoutUrl.parse(url, new Properties()).settings());
+    }
+
+    /**
+     * The policy that the driver would follow with these settings, which may include the driver's own keys.
+     *
+     * @throws IllegalArgumentException for an unknown key or a bad value
+     */
+    public static Policy policy(Map<String, String> settings) {
+        return Options.of(Policy.defaults(), settings).policy();
     }
 
     @Override
