@@ -37,7 +37,6 @@ public final class FaultProxy implements AutoCloseable {
     }
 
     private final ServerSocket listener;
-    private final InetSocketAddress target;
     private final Protocol protocol;
     private final Set<Flow> flows = ConcurrentHashMap.newKeySet();
     private final List<Fault> faults = new CopyOnWriteArrayList<>();
@@ -47,6 +46,7 @@ public final class FaultProxy implements AutoCloseable {
     /** Keeps a connection from slipping between a change of admission and the sweep that follows it. */
     private final ReentrantLock admitting = new ReentrantLock();
 
+    private volatile InetSocketAddress target;
     private Admission admission = Admission.FORWARD;
 
     private FaultProxy(InetSocketAddress target, Protocol protocol) throws IOException {
@@ -116,6 +116,11 @@ public final class FaultProxy implements AutoCloseable {
     public int silenceAll() {
         admit(Admission.IGNORE);
         return silenceExisting();
+    }
+
+    /** Sends new connections to another port of the same host, as when an address moves. Existing ones go on. */
+    public void redirect(int port) {
+        target = new InetSocketAddress(target.getAddress(), port);
     }
 
     /** Forwards new connections again, and cancels every armed fault. */

@@ -20,6 +20,11 @@ public interface KeyKeeper {
     @Nullable
     Plan keep(Connection connection, Tokens statement, SeenKeys seen, int entries) throws SQLException;
 
+    /** Whether a statement failed because it asked for the last key drawn, and there was none. */
+    default boolean missesLastKey(SQLException failure) {
+        return false;
+    }
+
     /**
      * What to run instead.
      *

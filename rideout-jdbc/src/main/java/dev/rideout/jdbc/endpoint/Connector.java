@@ -57,6 +57,9 @@ final class Connector {
                 lastConnect = Duration.ofNanos(System.nanoTime() - start);
                 move(url, true);
                 endpoint.watchdog().watch(link);
+                if (wanted == Route.Wanted.PRIMARY) {
+                    endpoint.watchdog().followPrimary(link);
+                }
                 return link;
             } catch (Dialer.Unreachable e) {
                 failure = e;

@@ -4,6 +4,7 @@ import dev.rideout.Clock;
 import dev.rideout.jdbc.dialect.Backend;
 import dev.rideout.jdbc.wire.Wire;
 import java.sql.Connection;
+import java.sql.SQLException;
 import java.time.Duration;
 
 /**
@@ -18,6 +19,18 @@ record Dialed(String url, Connection connection, Wire wire, Backend backend, lon
 
     long serverMillis() {
         return backend.clockMillis() + 1 + (System.nanoTime() - handshakeNanos) / 1_000_000;
+    }
+
+    /** Makes a round trip, and severs the wire if that takes longer than a close may. */
+    boolean answers() {
+        Clock.Task cutOff = clock.schedule(TIME_TO_CLOSE, wire::sever);
+        try {
+            return !wire.severed() && connection.isValid(0);
+        } catch (SQLException e) {
+            return false;
+        } finally {
+            cutOff.cancel();
+        }
     }
 
     @Override

@@ -106,7 +106,7 @@ public final class Endpoint implements AutoCloseable {
     }
 
     private void probe() throws SQLException {
-        if (users.get() == 0 && clock.nanoTime() - lastUsedNanos > FORSAKEN.toNanos()) {
+        if (isUnusedFor(FORSAKEN)) {
             Gate forsaken = gate;
             gate = newGate();
             forsaken.close();
@@ -114,6 +114,7 @@ public final class Endpoint implements AutoCloseable {
         }
         try {
             connector.open(Objects.requireNonNull(provenLogin)).close();
+            janitor.reachable();
         } catch (Dialer.Unreachable e) {
             throw e.failure();
         } catch (SQLException e) {
@@ -328,8 +329,8 @@ public final class Endpoint implements AutoCloseable {
         return replicas;
     }
 
-    boolean isInUse() {
-        return users.get() > 0;
+    boolean isUnusedFor(Duration time) {
+        return users.get() == 0 && clock.nanoTime() - lastUsedNanos > time.toNanos();
     }
 
     public Lobby lobby() {

@@ -41,7 +41,8 @@ final class Inquiry {
     }
 
     void run() throws InterruptedException {
-        List<Suspect> suspects = watchdog.suspects(address);
+        // If the host can't be reached, any of these that is still silent has been so for the whole of stall-after.
+        List<Suspect> suspects = watchdog.waiting(address);
         try (Dialed side = reach()) {
             if (side != null) {
                 watch(side);

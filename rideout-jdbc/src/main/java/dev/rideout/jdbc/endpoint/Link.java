@@ -23,6 +23,7 @@ public final class Link implements AutoCloseable {
     private final @Nullable Guarded guarded;
     private @Nullable PreparedStatement commit;
     private volatile boolean discarded;
+    private volatile boolean closed;
     private volatile boolean demoted;
     private volatile @Nullable ReentrantLock unwrappedUnder;
     private boolean mustStayWritable;
@@ -68,6 +69,13 @@ public final class Link implements AutoCloseable {
 
     public String counterEpoch() {
         return guarded == null ? "" : guarded.counterEpoch();
+    }
+
+    /** Asks again where a pooler may have kept the connection open through a crash of its server. */
+    public String counterEpochNow() throws SQLException {
+        return guarded != null && backend().pooled()
+                ? guarded.guard().counterEpoch(connection, backend())
+                : counterEpoch();
     }
 
     /** What tells this database, and its replicas, from any other; empty if nothing does. */
@@ -201,6 +209,15 @@ public final class Link implements AutoCloseable {
         }
     }
 
+    /** Just before a close, which it may hasten: whether the server might never hear of that. It waits only briefly. */
+    public boolean mayBeCutOff() {
+        return !closed
+                && !fallback
+                && !backend().id().isEmpty()
+                && dialed.wire().exists()
+                && !dialed.answers();
+    }
+
     boolean isDiscarded() {
         return discarded;
     }
@@ -225,6 +242,7 @@ public final class Link implements AutoCloseable {
     @Override
     public void close() {
         discarded = true;
+        closed = true;
         dialed.close();
     }
 

@@ -49,8 +49,9 @@ public record Options(
             "max-replica-lag",
             "10s");
 
-    private static final Pattern HOST = Pattern.compile("([\\w.-]+|\\[[\\w:.%]+])(:\\d{1,5})?");
+    private static final Pattern HOST = Pattern.compile("([\\w.-]+|\\[[\\w:.%]+])(?::(\\d{1,5}))?");
     private static final Duration SHORTEST = Duration.ofMillis(400);
+    private static final int HIGHEST_PORT = 65_535;
     private static final int MAX_REPLICAS = 32;
 
     private static final Pattern SIZE = Pattern.compile("(\\d{1,9}) ?([kmg]?)b?", Pattern.CASE_INSENSITIVE);
@@ -118,12 +119,17 @@ public record Options(
                 .map(String::strip)
                 .filter(host -> !host.isEmpty())
                 .toList();
-        if (hosts.size() > MAX_REPLICAS || !hosts.stream().allMatch(HOST.asMatchPredicate())) {
+        if (hosts.size() > MAX_REPLICAS || !hosts.stream().allMatch(Options::isHost)) {
             // Someone may have put a whole URL here, password and all, so the value isn't quoted.
             throw new IllegalArgumentException(
                     "replicas must be up to " + MAX_REPLICAS + " of host or host:port, separated by commas");
         }
         return hosts;
+    }
+
+    private static boolean isHost(String text) {
+        Matcher host = HOST.matcher(text);
+        return host.matches() && (host.group(2) == null || Integer.parseInt(host.group(2)) <= HIGHEST_PORT);
     }
 
     private static boolean guardRequired(String text) {

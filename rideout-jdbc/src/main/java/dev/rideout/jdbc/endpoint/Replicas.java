@@ -8,7 +8,9 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Deque;
 import java.util.List;
+import java.util.Map;
 import java.util.Properties;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -25,6 +27,10 @@ import org.slf4j.LoggerFactory;
  */
 public final class Replicas implements AutoCloseable {
     private static final int SAMPLES_PER_LIMIT = 4;
+    private static final int SAMPLES_AFTER_LAST_USE = 6 * SAMPLES_PER_LIMIT;
+    /** How soon a replica that was unfit is tried again, by all callers together. */
+    public static final Duration SECOND_CHANCE = Duration.ofMillis(250);
+
     private static final Logger LOG = LoggerFactory.getLogger(Replicas.class);
 
     private final Endpoint primary;
@@ -33,6 +39,7 @@ public final class Replicas implements AutoCloseable {
     private final Clock clock;
     private final Duration interval;
     private final Deque<Sample> samples = new ConcurrentLinkedDeque<>();
+    private final Map<Endpoint, Deadline> shunned = new ConcurrentHashMap<>();
     private final AtomicBoolean sampling = new AtomicBoolean();
     private final AtomicInteger turn = new AtomicInteger();
     private volatile @Nullable Link sampler;
@@ -62,8 +69,10 @@ public final class Replicas implements AutoCloseable {
     }
 
     private void sample() {
-        if (closed || !primary.isInUse()) {
+        if (closed || primary.isUnusedFor(interval.multipliedBy(SAMPLES_AFTER_LAST_USE))) {
             dropSampler();
+            // The primary goes on, so these would soon let any lag pass.
+            samples.clear();
             sampling.set(false);
             return;
         }
@@ -112,6 +121,10 @@ public final class Replicas implements AutoCloseable {
         int first = turn.getAndIncrement();
         for (int i = 0; i < replicas.size(); i++) {
             Endpoint replica = replicas.get(Math.floorMod(first + i, replicas.size()));
+            Deadline shunnedUntil = shunned.get(replica);
+            if (shunnedUntil != null && !shunnedUntil.passed()) {
+                continue;
+            }
             Link link = null;
             try {
                 link = replica.openAsReplica(login);
@@ -123,6 +136,7 @@ public final class Replicas implements AutoCloseable {
             } catch (SQLException e) {
                 LOG.warn("{} can't be read from: {}", replica.name(), Causes.describe(e));
             }
+            shunned.put(replica, Deadline.after(clock, SECOND_CHANCE));
             if (link != null) {
                 link.close();
             }

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.WeakHashMap;
+import java.util.function.Predicate;
 
 /**
  * Notices the connections on which a call has heard nothing for a while, and has each host's looked into by one
@@ -66,6 +67,22 @@ final class Watchdog {
         }
     }
 
+    /** A cluster has one primary. Connections that found another one earlier leave it, whether it answers or not. */
+    synchronized void followPrimary(Link current) {
+        Backend primary = current.backend();
+        for (Link link : links.keySet()) {
+            Backend other = link.backend();
+            // A pooler keeps its clients through a failover, so their handshakes say nothing of today's server.
+            if (!other.pooled()
+                    && !other.cluster().isEmpty()
+                    && other.cluster().equals(primary.cluster())
+                    && !other.server().equals(primary.server())
+                    && link.dialed().handshakeNanos() - current.dialed().handshakeNanos() < 0) {
+                link.markDemoted();
+            }
+        }
+    }
+
     private synchronized void tick() {
         long now = clock.nanoTime();
         links.keySet().removeIf(Link::isDiscarded);
@@ -103,11 +120,21 @@ final class Watchdog {
         }
     }
 
-    synchronized List<Suspect> suspects(SocketAddress address) {
+    /** The connections to a host that have been silent for long enough to be asked about. */
+    List<Suspect> suspects(SocketAddress address) {
         long now = clock.nanoTime();
+        return waiting(address, sample -> isStalled(sample, now));
+    }
+
+    /** The connections that wait for a host, however briefly they have. */
+    List<Suspect> waiting(SocketAddress address) {
+        return waiting(address, sample -> true);
+    }
+
+    private synchronized List<Suspect> waiting(SocketAddress address, Predicate<Sample> longEnough) {
         return links.entrySet().stream()
                 .filter(entry -> address.equals(entry.getKey().dialed().wire().address()))
-                .filter(entry -> isStalled(entry.getValue(), now))
+                .filter(entry -> longEnough.test(entry.getValue()))
                 .map(entry -> new Suspect(entry.getKey(), entry.getValue().progress()))
                 .filter(Suspect::stillSilent)
                 .toList();

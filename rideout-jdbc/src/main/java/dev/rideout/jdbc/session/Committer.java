@@ -68,15 +68,18 @@ final class Committer {
         try {
             if (guard == null || aborted || !(transaction.wrote() || (transaction.sent() && guard.detectsWrites()))) {
                 link.connection().commit();
-                return true;
-            }
-            ticket = ticket(link);
-            Guard.Receipt receipt = link.commit(guard, ticket, transaction.wrote(), warned);
-            if (receipt == Guard.Receipt.MARKED) {
-                acknowledged(ticket);
-            }
-            if (receipt != Guard.Receipt.UNCONFIRMED) {
-                return true;
+                if (guard != null || !session.dialect.unconfirmed(link.connection())) {
+                    return true;
+                }
+            } else {
+                ticket = ticket(link);
+                Guard.Receipt receipt = link.commit(guard, ticket, transaction.wrote(), warned);
+                if (receipt == Guard.Receipt.MARKED) {
+                    acknowledged(ticket);
+                }
+                if (receipt != Guard.Receipt.UNCONFIRMED) {
+                    return true;
+                }
             }
             session.recovery.lose(link, "a commit that the standby hasn't confirmed");
         } catch (SQLException e) {
@@ -113,7 +116,7 @@ final class Committer {
         session.transaction.ticket = null;
         if (guard == null || !guard.isOwnFailure(failure)) {
             rollBack(link);
-            throw failure;
+            throw KeptKeys.explain(session, link, failure);
         }
         // A new connection installs the guard again, and reads the server's clock again.
         endpoint.history().guardDropped();

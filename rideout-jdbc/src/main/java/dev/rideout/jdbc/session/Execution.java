@@ -144,7 +144,18 @@ final class Execution implements Step, Target {
         kept = null;
         results.bind(link);
         session.runner.sent(this);
-        return execute.on(on(link), link);
+        Object result;
+        try {
+            result = execute.on(on(link), link);
+        } catch (SQLException e) {
+            throw KeptKeys.explain(session, link, e);
+        }
+        if (session.transaction.mayHaveCommitted() != null && session.dialect.unconfirmed(on(link))) {
+            String cause = "a commit that the standby hasn't confirmed";
+            session.recovery.lose(link, cause);
+            throw session.recovery.notReplayed(cause);
+        }
+        return result;
     }
 
     /** What the application gets. */

@@ -27,6 +27,16 @@ final class KeptKeys {
         this.keeper = keeper;
     }
 
+    /** The error to give for a failure, which may come from a trigger that asked for a key that was kept, not drawn. */
+    static SQLException explain(Session session, Link link, SQLException failure) {
+        KeyKeeper keeper = session.dialect.keys();
+        if (!session.transaction.keptKeys || keeper == null || !keeper.missesLastKey(failure)) {
+            return failure;
+        }
+        session.recovery.lose(link, "a key that was kept");
+        return session.recovery.notReplayed("it asked for the last key drawn, which a replay had not drawn again");
+    }
+
     /** The statement is drawing new keys. */
     void drawnOn(Link link) {
         epoch = link.counterEpoch();
@@ -65,7 +75,7 @@ final class KeptKeys {
 
     /** How to replay the statement with the old keys, or null if it should draw new ones. */
     KeyKeeper.@Nullable Plan plan(Link link, String sql, int batchEntries) throws SQLException {
-        if (seen == null || !epoch.equals(link.counterEpoch())) {
+        if (seen == null || !epoch.equals(link.counterEpochNow())) {
             return null;
         }
         List<Tokens> statements = dialect.grammar()

@@ -157,7 +157,8 @@ final class Reconnection {
                 withdraw(admission);
                 break;
             }
-            link = attempt(awaitTurn(admission));
+            Permit permit = awaitTurn(admission);
+            link = permit == null ? null : attempt(permit);
         }
         session.attach(link);
         if (era >= 0) {
@@ -201,10 +202,15 @@ final class Reconnection {
 
     private @Nullable Link replica() {
         Replicas replicas = endpoint.replicas();
-        return replicas != null && session.mayUseReplica() && endpoint.isAway() ? replicas.open(login) : null;
+        return replicas != null && wantsReplica() ? replicas.open(login) : null;
     }
 
-    private Permit awaitTurn(CompletableFuture<Permit> admission) throws SQLException {
+    private boolean wantsReplica() {
+        return endpoint.replicas() != null && session.mayUseReplica() && endpoint.isAway();
+    }
+
+    /** Returns null when it is time to try the replicas again. */
+    private @Nullable Permit awaitTurn(CompletableFuture<Permit> admission) throws SQLException {
         if (admission.isDone()) {
             return await(admission);
         }
@@ -224,10 +230,20 @@ final class Reconnection {
             throw unavailable("too many callers are waiting for it (max-waiting)", null);
         }
         try {
-            return await(admission);
+            return wantsReplica() ? awaitBriefly(admission) : await(admission);
         } finally {
             endpoint.lobby().leave();
         }
+    }
+
+    private @Nullable Permit awaitBriefly(CompletableFuture<Permit> admission) throws SQLException {
+        try {
+            sleep(Replicas.SECOND_CHANCE, admission.handle((permit, failure) -> true));
+        } catch (SQLException e) {
+            withdraw(admission);
+            throw e;
+        }
+        return admission.cancel(false) ? null : await(admission);
     }
 
     /** Waits on the reconnect schedule before something is tried again. */
@@ -246,7 +262,11 @@ final class Reconnection {
 
     /** Sleeps, unless the call is cancelled, interrupted or its connection closed. */
     void sleep(Duration duration) throws SQLException {
-        CompletableFuture<Boolean> timer = new CompletableFuture<>();
+        sleep(duration, new CompletableFuture<>());
+    }
+
+    /** @param timer ends the sleep early, if something else completes it */
+    private void sleep(Duration duration, CompletableFuture<Boolean> timer) throws SQLException {
         Clock.Task task = endpoint.clock().schedule(duration, () -> timer.complete(true));
         try {
             await(timer);

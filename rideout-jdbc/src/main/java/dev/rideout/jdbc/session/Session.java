@@ -315,6 +315,10 @@ public final class Session {
         reconnection.abandonBackends();
         Link last = link;
         if (last != null) {
+            // A goodbye that falls into a black hole would leave the backend's locks in place.
+            if ((transaction.started || state.irreplaceable() != null) && last.mayBeCutOff()) {
+                endpoint.janitor().bury(last.backend());
+            }
             last.close();
         }
     }

@@ -87,7 +87,7 @@ public final class Tokens {
         int depth = 0;
         int start = 0;
         for (int i = 0; i <= tokens.size(); i++) {
-            depth += nesting(i);
+            depth += nesting(i) + (separator.equals(",") ? brackets(i) : 0);
             if (i == tokens.size() || (depth <= 0 && get(i).is(separator))) {
                 if (i > start) {
                     parts.add(slice(start, i));
@@ -96,6 +96,11 @@ public final class Tokens {
             }
         }
         return parts;
+    }
+
+    /** The commas in {@code ARRAY[1, 2]} separate no items of the list around it. */
+    private int brackets(int index) {
+        return get(index).is("[") ? 1 : get(index).is("]") ? -1 : 0;
     }
 
     private int nesting(int index) {

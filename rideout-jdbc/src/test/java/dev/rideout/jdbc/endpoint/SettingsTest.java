@@ -67,6 +67,12 @@ class SettingsTest {
             h2:mem:x;rideout.replay-limit=2GB        | up to 1GB
             h2:mem:x;rideout.guard=maybe             | auto or required
             h2:mem:x;rideout.guard-schema=a b        | guard-schema
+            h2:mem:x;rideout.role=leader             | auto, primary or any
+            h2:mem:x;rideout.stall-after=1ms         | at least 400ms
+            h2:mem:x;rideout.max-replica-lag=soon    | max-replica-lag
+            h2:mem:x;rideout.replicas=h              | isn't supported on h2
+            h2:mem:x;rideout.replicas=h:99999        | host:port
+            h2:mem:x;rideout.replicas=app:hunter2@h  | host:port
             oracle:thin:app/hunter2@h                | It supports postgresql
             """)
     void aBadSettingFailsAtOnceAndSaysWhatWouldDo(String url, String hint) {

@@ -13,6 +13,7 @@ import dev.rideout.jdbc.RideoutConnection;
 import dev.rideout.testkit.Account;
 import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.FaultProxy;
+import dev.rideout.testkit.Protocol;
 import dev.rideout.testkit.RequestMatcher;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -123,13 +124,18 @@ abstract class OutageTest {
         return prefix + "_" + NAMES.incrementAndGet();
     }
 
-    /** The driver remembers endpoints, so a port that an earlier test used would bring that test's circuit along. */
     final FaultProxy newProxy() {
+        return closeLater(unusedProxy(server.port(), server.protocol()));
+    }
+
+    /** The driver remembers endpoints, so a port that an earlier test used would bring that test's circuit along. */
+    static FaultProxy unusedProxy(int target, Protocol protocol) {
         while (true) {
-            FaultProxy candidate = closeLater(FaultProxy.before(server));
+            FaultProxy candidate = FaultProxy.start(DatabaseServer.HOST, target, protocol);
             if (USED_PORTS.add(candidate.port())) {
                 return candidate;
             }
+            candidate.close();
         }
     }
 

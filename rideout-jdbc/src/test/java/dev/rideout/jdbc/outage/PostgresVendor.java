@@ -24,6 +24,26 @@ final class PostgresVendor extends Vendor {
     }
 
     @Override
+    boolean detectsBlackHoles() {
+        return true;
+    }
+
+    @Override
+    boolean keepsKeys() {
+        return true;
+    }
+
+    @Override
+    boolean keepsKeysThroughRestart() {
+        return true;
+    }
+
+    @Override
+    String sleep(int seconds) {
+        return "SELECT pg_sleep(" + seconds + ")";
+    }
+
+    @Override
     String setTenant(String value) {
         return "SET app.tenant = '" + value + "'";
     }

@@ -31,6 +31,25 @@ abstract class Vendor {
         return "CREATE LOCAL TEMPORARY TABLE scratch (id INT)";
     }
 
+    /** Whether {@link BlackHoleTest} and {@link LongWaitTest} apply. */
+    boolean detectsBlackHoles() {
+        return false;
+    }
+
+    /** Whether {@link KeptKeysTest} applies. */
+    boolean keepsKeys() {
+        return false;
+    }
+
+    boolean keepsKeysThroughRestart() {
+        return false;
+    }
+
+    /** A query that sends nothing for this long. */
+    String sleep(int seconds) {
+        return "SELECT SLEEP(" + seconds + ")";
+    }
+
     abstract String setTenant(String value);
 
     abstract String readTenant();

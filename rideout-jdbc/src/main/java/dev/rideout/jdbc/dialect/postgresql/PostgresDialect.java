@@ -158,6 +158,14 @@ public final class PostgresDialect implements Dialect {
     }
 
     @Override
+    public boolean unconfirmed(Wrapper committer) throws SQLException {
+        return PostgresGuard.standbyWaitWasCut(
+                committer instanceof Statement statement
+                        ? statement.getWarnings()
+                        : ((Connection) committer).getWarnings());
+    }
+
+    @Override
     public boolean settingsAreTransactional() {
         return true;
     }

@@ -201,7 +201,7 @@ final class PostgresGuard implements Guard {
     }
 
     /** A cancelled wait for the standby is reported as success, with a warning that has no code of its own. */
-    private static boolean standbyWaitWasCut(@Nullable SQLWarning first) {
+    static boolean standbyWaitWasCut(@Nullable SQLWarning first) {
         return Stream.iterate(first, warning -> warning != null, SQLWarning::getNextWarning)
                 .anyMatch(warning -> {
                     ServerErrorMessage message =

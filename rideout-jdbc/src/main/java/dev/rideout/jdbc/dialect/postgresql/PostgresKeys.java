@@ -8,12 +8,19 @@ import dev.rideout.jdbc.sql.NextValue;
 import dev.rideout.jdbc.sql.Rewrite;
 import dev.rideout.jdbc.sql.Token;
 import dev.rideout.jdbc.sql.Tokens;
+import java.sql.BatchUpdateException;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.util.PSQLException;
+import org.postgresql.util.ServerErrorMessage;
 
 /** Keeps keys on PostgreSQL by writing them into the statement in place of the sequence's next value. */
 final class PostgresKeys implements KeyKeeper {
@@ -21,10 +28,11 @@ final class PostgresKeys implements KeyKeeper {
     private static final String COLUMNS = """
             SELECT a.attname, quote_ident(a.attname), row_number() OVER (ORDER BY a.attnum) - 1,
                    CASE WHEN a.attidentity <> '' THEN pg_get_serial_sequence(a.attrelid::regclass::text, a.attname)
-                        ELSE substring(pg_get_expr(d.adbin, d.adrelid) FROM '^nextval[(]''([^'']*)''::regclass[)]$') END
+                        ELSE replace(substring(pg_get_expr(d.adbin, d.adrelid)
+                                               FROM $$^nextval[(]'((?:[^']|'')*)'::regclass[)]$$ || '$'), $$''$$, $$'$$) END
             FROM pg_catalog.pg_attribute a
             LEFT JOIN pg_catalog.pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
-            WHERE a.attrelid = to_regclass(?) AND a.attnum > 0 AND NOT a.attisdropped""";
+            WHERE a.attrelid = to_regclass(?) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum""";
 
     /** The sequence only counts upwards and, as far as this role may look, nobody has set it back. */
     private static final String HAS_PASSED = """
@@ -76,55 +84,73 @@ final class PostgresKeys implements KeyKeeper {
                 COLUMNS,
                 row -> new Column(row.getString(1), row.getString(2), row.getInt(3), row.getString(4)),
                 insert.table().text());
-        for (Column column : columns) {
-            String label = column.name().toLowerCase(Locale.ROOT);
-            List<Long> keys = seen.column(label, Math.max(entries, insert.rowCount()));
-            boolean unambiguous = columns.stream()
-                            .filter(other -> other.name().equalsIgnoreCase(label))
-                            .count()
-                    == 1;
-            Plan plan = column.sequence() != null && unambiguous && hasPassed(connection, column.sequence(), keys)
-                    ? withKeys(statement, insert, column, keys, entries > 0)
-                    : null;
-            if (plan != null) {
-                return plan;
-            }
-        }
-        return null;
-    }
-
-    private static @Nullable Plan withKeys(
-            Tokens statement, Insert insert, Column key, List<Long> keys, boolean batch) {
-        String overriding = " OVERRIDING SYSTEM VALUE ";
-        Rewrite rewrite = new Rewrite(statement);
-        int position = insert.position(key.name(), key.ordinal());
-        if (insert.rows().isEmpty()) {
-            String value = batch ? "?" : keys.get(0).toString();
-            rewrite.replace(insert.values(), " (" + key.quoted() + ")" + overriding + "VALUES (" + value + ")");
-        } else if (position < 0 ? insert.columns().size() == 0 : batch || !insert.allSay(position, "default")) {
+        // Only the first value that a row draws is kept. Otherwise lastval would give an earlier draw in its place.
+        Column key = columns.stream()
+                .filter(column -> column.sequence() != null)
+                .findFirst()
+                .orElse(null);
+        if (key == null || statement.contains("nextval")) {
             return null;
-        } else {
-            rewrite.insertBefore(insert.values().get(0), overriding);
-            if (position < 0) {
-                rewrite.insertBefore(last(insert.columns()), ", " + key.quoted());
-            }
-            for (int i = 0; i < insert.rows().size(); i++) {
-                Tokens row = insert.rows().get(i);
-                String value = batch ? "?" : keys.get(i).toString();
-                if (position < 0) {
-                    rewrite.insertBefore(last(row), ", " + value);
-                } else {
-                    rewrite.replace(row.items(0).get(position), value);
-                }
-            }
         }
-        return batch
+        String label = key.name().toLowerCase(Locale.ROOT);
+        List<Long> keys = seen.column(label, Math.max(entries, insert.rowCount()));
+        int position = insert.position(key.name(), key.ordinal());
+        if (columns.stream()
+                                .filter(other -> other.name().equalsIgnoreCase(label))
+                                .count()
+                        > 1
+                || (position >= 0 && !insert.allSay(position, "default"))
+                || !hasPassed(connection, Objects.requireNonNull(key.sequence()), keys)) {
+            return null;
+        }
+        List<String> names = insert.columns().size() > 0
+                ? texts(insert.columns())
+                : columns.stream()
+                        .limit(
+                                insert.rows().isEmpty()
+                                        ? 0
+                                        : texts(insert.rows().get(0)).size())
+                        .map(Column::quoted)
+                        .toList();
+        // The key goes last, so that a parameter for it leaves the numbers of the others as they are.
+        Rewrite rewrite = new Rewrite(statement);
+        if (insert.columns().size() > 0) {
+            rewrite.replace(insert.columns(), "");
+        }
+        String head = endingIn(names, position, key.quoted()) + "OVERRIDING SYSTEM VALUE VALUES";
+        IntFunction<String> value = row -> entries > 0 ? "?" : keys.get(row).toString();
+        rewrite.replace(
+                insert.values(), insert.rows().isEmpty() ? head + endingIn(List.of(), -1, value.apply(0)) : head);
+        for (int row = 0; row < insert.rows().size(); row++) {
+            Tokens items = insert.rows().get(row);
+            rewrite.replace(items, endingIn(texts(items), position, value.apply(row)));
+        }
+        return entries > 0
                 ? new Plan(rewrite.result(), statement.parameterCount() + 1, keys, false)
                 : Plan.of(rewrite.result(), false);
     }
 
-    private static Token last(Tokens tokens) {
-        return tokens.get(tokens.size() - 1);
+    private static List<String> texts(Tokens list) {
+        return list.items(0).stream().map(Tokens::text).toList();
+    }
+
+    /** A list in parentheses, without the item at a position if there is one, and with another at its end. */
+    private static String endingIn(List<String> items, int without, String last) {
+        List<String> result = new ArrayList<>(items);
+        if (without >= 0) {
+            result.remove(without);
+        }
+        result.add(last);
+        return " (" + String.join(", ", result) + ") ";
+    }
+
+    @Override
+    public boolean missesLastKey(SQLException failure) {
+        SQLException first = failure instanceof BatchUpdateException ? failure.getNextException() : failure;
+        ServerErrorMessage message = first instanceof PSQLException own ? own.getServerErrorMessage() : null;
+        return message != null
+                && "55000".equals(message.getSQLState())
+                && Set.of("currval_oid", "lastval").contains(String.valueOf(message.getRoutine()));
     }
 
     private static boolean hasPassed(Connection connection, String sequence, List<Long> keys) throws SQLException {

@@ -1,0 +1,238 @@
+package dev.rideout.jdbc.outage;
+
+import static dev.rideout.jdbc.outage.Sql.eventually;
+import static dev.rideout.jdbc.outage.Sql.execute;
+import static dev.rideout.jdbc.outage.Sql.failure;
+import static dev.rideout.jdbc.outage.Sql.insertParent;
+import static dev.rideout.jdbc.outage.Sql.number;
+import static dev.rideout.jdbc.outage.Sql.stateOf;
+import static dev.rideout.jdbc.outage.Sql.text;
+import static dev.rideout.jdbc.outage.Sql.write;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.rideout.Event;
+import dev.rideout.jdbc.CommitGuard;
+import dev.rideout.testkit.Account;
+import dev.rideout.testkit.FaultProxy;
+import dev.rideout.testkit.PostgresServer;
+import dev.rideout.testkit.Replication;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import org.junit.jupiter.api.Test;
+
+/** A commit is called safe only when it is, and a database that has lost one is never built on in silence. */
+class DataLossTest extends ClusterTest {
+    private static final String WAITING = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
+
+    private String since;
+
+    @Test
+    void aCommitWhoseWaitForTheStandbyIsCutShortIsNeverCalledSafe() throws Exception {
+        FaultProxy link = replicationLink();
+        PostgresServer standby = standby(Replication.SYNCHRONOUS, link.port());
+        Connection cancelled = begin("rideout.deadline=1s");
+        Connection ended = begin("rideout.deadline=1s");
+        Connection lone = connect("rideout.deadline=1s");
+        write(cancelled, 1);
+        write(ended, 2);
+        cut(link);
+
+        List<SQLException> failures = List.of(
+                failure(() -> cutShort("pg_cancel_backend", cancelled::commit)),
+                failure(() -> cutShort("pg_terminate_backend", ended::commit)),
+                failure(() -> cutShort("pg_cancel_backend", () -> write(lone, 3))));
+
+        assertThat(ledger()).as("what the primary shows").containsExactly(1L, 2L, 3L);
+        primary.kill();
+        promote(standby);
+        assertThat(ledger()).isEmpty();
+        for (SQLException failure : failures) {
+            assertThat(CommitGuard.outcome(direct(), outcomeId(failure))).hasToString("NOT_COMMITTED");
+        }
+    }
+
+    @Test
+    void norIsOneThatHasNoMarker() throws Exception {
+        FaultProxy link = replicationLink();
+        standby(Replication.SYNCHRONOUS, link.port());
+        Connection typed = begin();
+        Connection block = connect();
+        account = newLimitedUser();
+        Connection unguarded = begin("rideout.guard-schema=absent");
+        write(typed, 1);
+        write(unguarded, 2);
+        cut(link);
+
+        for (Sql.Call commit : List.<Sql.Call>of(
+                unguarded::commit,
+                () -> execute(typed, "COMMIT"),
+                () -> execute(block, "DO $$BEGIN INSERT INTO ledger (op) VALUES (3); END$$"))) {
+            assertThat(stateOf(() -> cutShort("pg_cancel_backend", commit))).isEqualTo(UNKNOWN_OUTCOME);
+        }
+        assertThat(ledger()).containsExactly(1L, 2L, 3L);
+    }
+
+    @Test
+    void aCommitWhoseWaitWasCutShortSucceedsOnceAStandbyHasIt() throws Exception {
+        FaultProxy link = replicationLink();
+        PostgresServer standby = standby(Replication.SYNCHRONOUS, link.port());
+        Connection first = begin();
+        write(first, 1);
+        Connection second = open(urlWith(standby));
+        second.setAutoCommit(false);
+        write(second, 2);
+
+        cut(link);
+        Future<?> confirmed = cutShortInBackground("pg_cancel_backend", first::commit);
+        awaitFence();
+        assertThat(confirmed).isNotDone();
+        link.heal();
+        confirmed.get();
+
+        cut(link);
+        Future<?> replayed = cutShortInBackground("pg_terminate_backend", second::commit);
+        awaitFence();
+        assertThat(replayed).isNotDone();
+        primary.kill();
+        promote(standby);
+        replayed.get();
+
+        assertThat(ledger()).containsExactly(1L, 2L);
+    }
+
+    @Test
+    void aFailoverThatDroppedCommitsIsLoudAndNothingIsReplayedOnTop() throws Exception {
+        FaultProxy link = replicationLink();
+        PostgresServer standby = standby(Replication.ASYNCHRONOUS, link.port());
+        List<Connection> connections = openTransactions(urlWith(standby));
+        cut(link);
+        write(open(urlWith(standby)), 100);
+
+        primary.kill();
+        promote(standby);
+
+        assertLoud(connections, urlWith(standby));
+    }
+
+    @Test
+    void aDifferentClusterIsLoudAndNothingIsReplayedOnIt() throws Exception {
+        List<Connection> connections = openTransactions(url());
+        server = closeLater(PostgresServer.launch());
+        directly("CREATE TABLE ledger (op BIGINT)");
+        execute(admin(), "ALTER USER app PASSWORD '" + account.password() + "'");
+        Account stranger = server.user();
+
+        proxy.redirect(server.port());
+        loseConnections();
+
+        for (Connection connection : connections) {
+            assertThat(stateOf(connection::commit)).isEqualTo(UNKNOWN_OUTCOME);
+        }
+        execute(admin(), "ALTER USER app PASSWORD '" + stranger.password() + "'");
+        assertThat(ledger()).isEmpty();
+        eventually(() -> !lossAlerts().isEmpty());
+        assertThat(lossAlerts())
+                .singleElement()
+                .extracting(Event.Alert::message)
+                .asString()
+                .contains("different");
+    }
+
+    @Test
+    void underLoadALossyFailoverRaisesOneAlertAndDoublesNothing() throws Exception {
+        FaultProxy link = replicationLink();
+        PostgresServer standby = standby(Replication.ASYNCHRONOUS, link.port());
+        Load load = new Traffic(this, urlWith(standby)).load();
+        cut(link);
+        load.awaitProgress();
+
+        primary.kill();
+        promote(standby);
+        load.finish();
+
+        assertThat(load.errorStates()).containsExactly(UNKNOWN_OUTCOME);
+        assertThat(ledger())
+                .doesNotHaveDuplicates()
+                .doesNotContainAnyElementsOf(load.failed().keySet());
+        assertThat(Bank.unbalancedAccounts(direct())).isZero();
+        eventually(() -> !lossAlerts().isEmpty());
+        assertThat(lossAlerts()).hasSize(1);
+    }
+
+    @Test
+    void aKeyFromBeforeAPromotionIsNotKept() throws Exception {
+        PostgresServer standby = standby(Replication.SYNCHRONOUS);
+        Connection connection = open(urlWith(standby));
+        connection.setAutoCommit(false);
+        write(connection, insertParent(connection, 1));
+
+        primary.stop();
+        promote(standby);
+        insertParent(direct(), 2);
+
+        assertRefused(connection);
+    }
+
+    @Test
+    void aRestartACrashAndASweepRaiseNoAlarm() throws Exception {
+        Traffic traffic = new Traffic(this, url());
+        for (Runnable end : List.<Runnable>of(primary::stop, primary::kill)) {
+            directly("SELECT rideout.sweep()");
+            end.run();
+            primary.start();
+            traffic.load().awaitProgress();
+        }
+        traffic.assertClean("a restart and a crash");
+    }
+
+    private List<Connection> openTransactions(String url) throws SQLException {
+        List<Connection> connections = List.of(open(url), open(url), open(url));
+        listenTo(connections.get(0));
+        for (Connection connection : connections) {
+            connection.setAutoCommit(false);
+            write(connection, 1);
+        }
+        return connections;
+    }
+
+    private void assertLoud(List<Connection> connections, String url) throws Exception {
+        assertThat(stateOf(connections.get(0)::commit)).isEqualTo(UNKNOWN_OUTCOME);
+        assertThat(stateOf(() -> write(connections.get(1), 2))).isEqualTo(UNKNOWN_OUTCOME);
+        assertThat(failure(connections.get(2)::commit).getMessage()).contains("no longer has a commit");
+        write(open(url), 3);
+        assertThat(ledger()).containsExactly(3L);
+        eventually(() -> !lossAlerts().isEmpty());
+        assertThat(lossAlerts()).hasSize(1);
+    }
+
+    /** Waits until a connection that is younger than the last signalled call waits for the standby. */
+    private void awaitFence() throws SQLException {
+        Connection admin = admin();
+        eventually(() -> number(admin, "SELECT count(*) " + WAITING + " AND backend_start > '" + since + "'") > 0);
+    }
+
+    /** Signals the backend of a call once that waits for the standby. */
+    private Future<?> cutShortInBackground(String signal, Sql.Call call) throws SQLException {
+        Connection admin = admin();
+        since = text(admin, "SELECT clock_timestamp()");
+        Future<?> running = inBackground(() -> {
+            call.run();
+            return null;
+        });
+        eventually(() ->
+                number(admin, "SELECT count(" + signal + "(pid)) " + WAITING + " AND query_start > '" + since + "'")
+                        > 0);
+        return running;
+    }
+
+    private void cutShort(String signal, Sql.Call call) throws Exception {
+        try {
+            cutShortInBackground(signal, call).get();
+        } catch (ExecutionException e) {
+            throw (Exception) e.getCause();
+        }
+    }
+}

@@ -1,0 +1,170 @@
+package dev.rideout.jdbc.outage;
+
+import static dev.rideout.jdbc.outage.Sql.eventually;
+import static dev.rideout.jdbc.outage.Sql.execute;
+import static dev.rideout.jdbc.outage.Sql.failure;
+import static dev.rideout.jdbc.outage.Sql.number;
+import static dev.rideout.jdbc.outage.Sql.stateOf;
+import static dev.rideout.jdbc.outage.Sql.text;
+import static dev.rideout.jdbc.outage.Sql.write;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.rideout.Event;
+import dev.rideout.testkit.FaultProxy;
+import dev.rideout.testkit.HaProxy;
+import dev.rideout.testkit.PostgresServer;
+import dev.rideout.testkit.Replication;
+import java.sql.Connection;
+import java.util.concurrent.Future;
+import org.junit.jupiter.api.Test;
+
+/** Another server becomes the primary, with all that the old one had acknowledged. */
+class FailoverTest extends ClusterTest {
+    private static final String PORT = "SELECT inet_server_port()";
+
+    @Test
+    void killingThePrimaryAndPromotingItsSynchronousStandbyCostsNothing() throws Exception {
+        PostgresServer standby = standby(Replication.SYNCHRONOUS);
+        Traffic traffic = new Traffic(this, urlWith(standby));
+
+        primary.kill();
+        // By now the prober waits as long as it ever does.
+        awaitFailedProbes(5);
+        promote(standby);
+
+        traffic.timeNextWrite("promotion");
+        traffic.assertClean("failover");
+    }
+
+    @Test
+    void aPrimaryThatVanishesSilentlyCostsNothing() throws Exception {
+        FaultProxy link = replicationLink();
+        PostgresServer standby = standby(Replication.SYNCHRONOUS, link.port());
+        Traffic traffic = new Traffic(this, urlWith(standby));
+
+        assertThat(proxy.silenceAll()).isPositive();
+        assertThat(link.silenceAll()).isPositive();
+        promote(standby);
+
+        traffic.assertClean("vanished primary");
+    }
+
+    @Test
+    void idleConnectionsLeaveAPrimaryOnceAnotherIsKnown() throws Exception {
+        PostgresServer standby = standby(Replication.SYNCHRONOUS);
+        Connection idle = open(urlWith(standby));
+        // The old primary stays up and writable for the connection that it has.
+        proxy.refuse();
+        promote(standby);
+
+        assertThat(number(open(urlWith(standby)), PORT)).isEqualTo(standby.port());
+
+        assertThat(number(idle, PORT)).isEqualTo(standby.port());
+    }
+
+    @Test
+    void aDemotedPrimaryThatStaysUpIsLeft() throws Exception {
+        PostgresServer standby = standby(Replication.SYNCHRONOUS);
+        Connection reader = open(urlWith(standby));
+        Traffic traffic = new Traffic(this, urlWith(standby));
+
+        primary.set("default_transaction_read_only", "on");
+        awaitFailedProbes(1);
+        Connection admin = admin();
+        eventually(() -> number(admin, "SELECT count(backend_xid) FROM pg_stat_activity") == 0);
+        standby.catchUpWith(primary);
+        promote(standby);
+
+        traffic.assertClean("demoted primary");
+        assertThat(number(reader, PORT)).isEqualTo(standby.port());
+    }
+
+    @Test
+    void aSwitchoverAfterWhichTheOldPrimaryIsAStandbyCostsNothing() throws Exception {
+        PostgresServer standby = standby(Replication.ASYNCHRONOUS);
+        Traffic traffic = new Traffic(this, urlWith(standby));
+
+        primary.stop();
+        promote(standby);
+        primary.follow(standby, Replication.ASYNCHRONOUS);
+
+        traffic.assertClean("switchover");
+        assertThat(number(open(urlWith(standby, "rideout.deadline=1m")), PORT)).isEqualTo(standby.port());
+    }
+
+    @Test
+    void anAddressThatLeadsToAReaderForAWhileCostsNothing() throws Exception {
+        PostgresServer standby = standby(Replication.SYNCHRONOUS);
+        Traffic traffic = new Traffic(this, url());
+
+        proxy.redirect(standby.port());
+        primary.kill();
+        awaitFailedProbes(3);
+        promote(standby);
+
+        traffic.assertClean("an address that led to a reader");
+    }
+
+    @Test
+    void aFailoverBehindHaProxyCostsNothing() throws Exception {
+        PostgresServer standby = standby(Replication.SYNCHRONOUS);
+        proxy.redirect(closeLater(HaProxy.tcp(primary.port(), standby.port())).port());
+        Traffic traffic = new Traffic(this, url());
+
+        primary.kill();
+        awaitFailedProbes(1);
+        promote(standby);
+
+        traffic.assertClean("failover behind HAProxy");
+    }
+
+    @Test
+    void theRoleThatWasAskedForIsChecked() throws Exception {
+        PostgresServer standby = standby(Replication.ASYNCHRONOUS);
+        String alone = viaRideout(standby.url());
+
+        assertThat(failure(() -> open(alone + "?rideout.role=primary")).getMessage())
+                .contains("rideout.role=any");
+        assertThat(number(open(alone), PORT)).isEqualTo(standby.port());
+        assertThat(number(open(urlWith(standby, "targetServerType=secondary")), PORT))
+                .isEqualTo(standby.port());
+        proxy.refuse();
+        assertThat(stateOf(() -> open(urlWith(standby)))).isEqualTo("08001");
+        assertThat(number(open(urlWith(standby, "rideout.role=any")), PORT)).isEqualTo(standby.port());
+    }
+
+    @Test
+    void aSessionLockGoesWithAConnectionThatIsClosedInABlackHole() throws Exception {
+        Connection connection = connect();
+        execute(connection, "SELECT pg_advisory_lock(1)");
+        assertThat(proxy.silenceExisting()).isPositive();
+
+        connection.close();
+
+        Connection other = direct();
+        eventually(() -> text(other, "SELECT pg_try_advisory_lock(1)").equals("t"));
+    }
+
+    @Test
+    void blackHolesUnderTlsCostNothing() throws Exception {
+        String url = url("sslmode=verify-full", "sslrootcert=" + primary.enableTls());
+        Traffic traffic = new Traffic(this, url);
+        assertThat(number(admin(), "SELECT count(*) FROM pg_stat_ssl WHERE ssl"))
+                .isGreaterThan(10);
+
+        assertThat(proxy.silenceExisting()).isPositive();
+        traffic.assertClean("dropped flows, TLS");
+
+        Connection connection = open(url + "&rideout.stall-after=500ms");
+        listenTo(connection);
+        events.clear();
+        assertThat(proxy.silenceAll()).isPositive();
+        Future<String> call = inBackground(() -> stateOf(() -> write(connection, -1)));
+        awaitEvent(Event.StateChanged.class);
+        proxy.heal();
+        assertThat(call.get()).isEqualTo(NO_ERROR);
+        assertThat(ledger()).containsOnlyOnce(-1L);
+        proxy.silenceAll();
+        connection.close();
+    }
+}
