@@ -11,11 +11,14 @@ module dev.rideout.jdbc {
     requires static com.h2database;
     requires static com.zaxxer.hikari;
     requires static org.checkerframework.checker.qual;
+    requires static mysql.connector.j;
+    requires static org.mariadb.jdbc;
     requires static org.postgresql.jdbc;
 
     exports dev.rideout.jdbc;
 
     // Vendors' drivers load the socket factory by name.
+    opens dev.rideout.jdbc.dialect.mysql;
     opens dev.rideout.jdbc.wire;
 
     provides java.sql.Driver with

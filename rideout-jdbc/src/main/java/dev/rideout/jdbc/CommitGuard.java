@@ -8,6 +8,7 @@ import dev.rideout.jdbc.endpoint.RideoutUrl;
 import dev.rideout.jdbc.session.CommitId;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.SQLNonTransientException;
 import java.util.Properties;
 
 /**
@@ -56,6 +57,13 @@ public final class CommitGuard {
             return false;
         }
         guard.install(connection);
+        if (guard.find(connection) == null) {
+            throw new SQLNonTransientException(
+                    "The commit guard is never the first table of a database, which would mislead migration tools. "
+                            + "Create the application's tables first, or use a user who may create the database "
+                            + schema + ".",
+                    "55000");
+        }
         return true;
     }
 
@@ -67,8 +75,7 @@ public final class CommitGuard {
     public static Outcome outcome(Connection connection, String id) throws SQLException {
         CommitId commit = CommitId.parse(id);
         Guard guard = guard(connection, commit.schema());
-        Guard.Installation installation = guard.find(connection);
-        if (installation == null || !installation.id().equals(commit.ticket().installation())) {
+        if (!guard.has(connection, commit.ticket().installation())) {
             return Outcome.UNKNOWN;
         }
         return switch (guard.fence(connection, commit.ticket())) {

@@ -23,12 +23,36 @@ public interface Dialect {
         return null;
     }
 
+    /** Null if a rollback undoes every write to a table. */
+    default @Nullable Storage storage() {
+        return null;
+    }
+
+    default Diagnostics newDiagnostics() {
+        return new Diagnostics() {};
+    }
+
     Fault classify(SQLException failure);
+
+    /** The size in bytes past which the server answers a request by closing the connection. */
+    default long largestRequest() {
+        return Long.MAX_VALUE;
+    }
 
     // Transactions
 
     /** Whether a transaction is open although the connection is in autocommit. It costs no round trip. */
     boolean inTransaction(Connection connection) throws SQLException;
+
+    /** The autocommit mode, after SQL that may have changed it. */
+    default boolean autoCommit(Connection connection) throws SQLException {
+        return connection.getAutoCommit();
+    }
+
+    /** Whether a batch goes on after a deadlock has ended a typed transaction, and then commits as it goes. */
+    default boolean batchOutlivesTransaction() {
+        return false;
+    }
 
     /** Whether an error has left the open transaction able only to roll back. It costs no round trip. */
     default boolean aborted(Connection connection) throws SQLException {
@@ -64,6 +88,11 @@ public interface Dialect {
         return false;
     }
 
+    /** Whether the driver has a connection report warnings at all. */
+    default boolean connectionHasWarnings() {
+        return true;
+    }
+
     // Connection state
 
     /** Whether a rollback undoes SET. */
@@ -86,8 +115,12 @@ public interface Dialect {
         return false;
     }
 
-    /** Whether the connection still has a lock, a temporary table or anything else that can't be rebuilt. */
-    boolean holdsState(Connection connection) throws SQLException;
+    /**
+     * Whether the connection still has a lock, a temporary table or anything else that can't be rebuilt.
+     *
+     * @param held what the grammar saw it take. Whatever turns out to be gone is removed
+     */
+    boolean holdsState(Connection connection, Set<Held> held) throws SQLException;
 
     /** Looks up the stored routines that have any of these names, in any schema. */
     List<Definition> routines(Connection connection, Set<String> names) throws SQLException;
@@ -113,6 +146,19 @@ public interface Dialect {
     default @Nullable String content(Object value) throws SQLException {
         return null;
     }
+
+    /** Whether the driver keeps this parameter itself, and so sends it as it is when the statement runs. */
+    default boolean readsAtExecute(Object parameter, boolean batched) {
+        return false;
+    }
+
+    /** Whether {@link #detach} does anything, so that Rideout must close statements with their connection itself. */
+    default boolean detaches() {
+        return false;
+    }
+
+    /** Readies a new statement, so that its results outlive its connection. */
+    default void detach(Statement statement) throws SQLException {}
 
     /** Whether reading this autocommit statement's results may need the server. */
     boolean fetchesLazily(Statement statement) throws SQLException;

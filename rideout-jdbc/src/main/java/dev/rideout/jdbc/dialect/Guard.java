@@ -66,14 +66,20 @@ public interface Guard {
     @Nullable
     Installation find(Connection connection) throws SQLException;
 
-    /** Installs it, safely while others do the same. */
+    /** Whether this installation is there to be asked. */
+    default boolean has(Connection connection, String installation) throws SQLException {
+        Installation found = find(connection);
+        return found != null && found.id().equals(installation);
+    }
+
+    /** Installs it, safely while others do the same. It does nothing where it must wait for the application's tables. */
     void install(Connection connection) throws SQLException;
 
     /** The statement that {@link #commit} takes, prepared once for each connection. */
     String commitSql();
 
     /**
-     * Writes the marker and commits, in one round trip. If the marker fails, the COMMIT doesn't run.
+     * Writes the marker and commits, in one round trip if it can. If the marker fails, the COMMIT doesn't run.
      *
      * @param wrote whether the transaction is known to need a marker
      */
@@ -85,7 +91,7 @@ public interface Guard {
         MARKED,
         /** Committed; it had written nothing, so it needed no marker. */
         UNMARKED,
-        /** Committed on this server, but the wait for its synchronous standby was cut short. */
+        /** The commit, or its wait for a synchronous standby, was cut short. Only a fence can tell. */
         UNCONFIRMED
     }
 
@@ -104,6 +110,11 @@ public interface Guard {
 
     /** Whether {@link #commit} failed through the guard's own fault: it is missing, or the ticket was stale. */
     boolean isOwnFailure(SQLException failure);
+
+    /** Whether {@link #commit} failed only to write its marker, and has left the transaction open. */
+    default boolean canCommitUnmarked(SQLException failure) {
+        return false;
+    }
 
     /** Settles a commit for good. It waits for a marker that is in flight. */
     Verdict fence(Connection connection, Ticket ticket) throws SQLException;

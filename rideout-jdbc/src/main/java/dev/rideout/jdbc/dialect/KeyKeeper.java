@@ -25,6 +25,11 @@ public interface KeyKeeper {
         return false;
     }
 
+    /** After a plan has run: whether nothing of it is left on the connection to affect a later statement. */
+    default boolean usedUp(Connection connection) throws SQLException {
+        return true;
+    }
+
     /**
      * What to run instead.
      *

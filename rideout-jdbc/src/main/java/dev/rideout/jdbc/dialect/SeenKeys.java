@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** The whole numbers that the application has read from the results of a statement that may draw keys. */
 public final class SeenKeys {
@@ -28,6 +29,11 @@ public final class SeenKeys {
             }
         }
         return values.size() == rows ? values : List.of();
+    }
+
+    /** A column's value in the first row, if that was read. */
+    public @Nullable Long first(String label) {
+        return columns.getOrDefault(label, Map.of()).get(0);
     }
 
     /** The value, if exactly one was read; or else none. */

@@ -1,6 +1,7 @@
 package dev.rideout.jdbc.dialect;
 
 import dev.rideout.jdbc.dialect.h2.H2Dialect;
+import dev.rideout.jdbc.dialect.mysql.MysqlDialect;
 import dev.rideout.jdbc.dialect.postgresql.PostgresDialect;
 import java.sql.Driver;
 import java.sql.SQLException;
@@ -12,6 +13,8 @@ import java.util.stream.Collectors;
 /** The drivers that Rideout can stand in front of, by the name that they have in a URL. */
 public enum Vendor {
     POSTGRESQL("org.postgresql.Driver", "org.postgresql:postgresql"),
+    MARIADB("org.mariadb.jdbc.Driver", "org.mariadb.jdbc:mariadb-java-client"),
+    MYSQL("com.mysql.cj.jdbc.Driver", "com.mysql:mysql-connector-j"),
     H2("org.h2.Driver", "com.h2database:h2");
 
     private final String driverClass;
@@ -43,6 +46,8 @@ public enum Vendor {
     public Dialect dialect() {
         return switch (this) {
             case POSTGRESQL -> new PostgresDialect();
+            case MARIADB -> MysqlDialect.withMariaDbDriver();
+            case MYSQL -> MysqlDialect.withMysqlDriver();
             case H2 -> new H2Dialect();
         };
     }

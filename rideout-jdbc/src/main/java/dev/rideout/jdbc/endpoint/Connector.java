@@ -4,6 +4,7 @@ import dev.rideout.Event;
 import dev.rideout.jdbc.dialect.Backend;
 import dev.rideout.jdbc.dialect.Guard;
 import dev.rideout.jdbc.dialect.Route;
+import dev.rideout.jdbc.dialect.Storage;
 import dev.rideout.jdbc.wire.Wire;
 import dev.rideout.spi.Causes;
 import java.sql.Connection;
@@ -36,6 +37,7 @@ final class Connector {
 
     private volatile Route.Wanted wanted;
     private volatile @Nullable Duration lastConnect;
+    private volatile @Nullable Long surveyedNanos;
 
     Connector(Endpoint endpoint, Dialer dialer, Route route, boolean installs) {
         this.endpoint = endpoint;
@@ -103,12 +105,28 @@ final class Connector {
                             + "rideout.role=any.",
                     "08001"));
         }
-        Link link = new Link(dialed, endpoint.dialect(), guarded(dialed), wanted == Route.Wanted.PRIMARY);
+        AtomicBoolean deferred = new AtomicBoolean();
+        Link link = new Link(dialed, endpoint.dialect(), guarded(dialed, deferred), wanted == Route.Wanted.PRIMARY);
+        if (deferred.get()) {
+            link.awaitGuard();
+        }
         endpoint.history().admit(link);
+        survey(dialed);
         return link;
     }
 
-    private Link.@Nullable Guarded guarded(Dialed dialed) throws SQLException {
+    /** The time is noted first, so that a catalog too slow to answer costs one attempt and not all. */
+    private void survey(Dialed dialed) throws SQLException {
+        Storage storage = endpoint.dialect().storage();
+        long now = endpoint.clock().nanoTime();
+        Long last = surveyedNanos;
+        if (storage != null && (last == null || now - last >= Janitor.SWEEP_INTERVAL.toNanos())) {
+            surveyedNanos = now;
+            storage.survey(dialed.connection());
+        }
+    }
+
+    private Link.@Nullable Guarded guarded(Dialed dialed, AtomicBoolean deferred) throws SQLException {
         Backend backend = dialed.backend();
         Connection connection = dialed.connection();
         if (backend.role() == Backend.Role.EMBEDDED) {
@@ -120,6 +138,8 @@ final class Connector {
             if (found == null && installs && backend.role() == Backend.Role.ORDINARY) {
                 guard.install(connection);
                 found = guard.find(connection);
+                deferred.set(found == null);
+                surveyedNanos = null;
             }
         } catch (SQLException e) {
             if (dialer.lost(connection, dialed.wire(), e) || e instanceof SQLFeatureNotSupportedException) {

@@ -49,6 +49,7 @@ public final class Endpoint implements AutoCloseable {
     private final @Nullable Replicas replicas;
     private final History history;
     private final Janitor janitor;
+    private final LateGuard lateGuard;
     private final Budget budget;
     private final Claims claims = new Claims();
     private final Lobby lobby = new Lobby();
@@ -75,6 +76,7 @@ public final class Endpoint implements AutoCloseable {
         this.gate = newGate();
         this.history = new History(reason -> alert(Event.Alert.Kind.DATA_LOST, "Check the data: " + reason + "."));
         this.janitor = new Janitor(this);
+        this.lateGuard = new LateGuard(this);
         this.watchdog = new Watchdog(this);
         this.dialer = new Dialer(name, driver, dialect, clock);
         this.connector = new Connector(this, dialer, route, installsGuard);
@@ -160,7 +162,7 @@ public final class Endpoint implements AutoCloseable {
         }
     }
 
-    private Link open(Properties login) throws SQLException {
+    Link open(Properties login) throws SQLException {
         Link link = connector.open(login);
         provenLogin = login;
         janitor.reachable();
@@ -188,6 +190,11 @@ public final class Endpoint implements AutoCloseable {
     /** Opens a bare connection to one host, past the circuit, to ask about another. */
     Dialed dialAside(String url, Wire wire, Duration patience) throws SQLException {
         return dialer.dial(url, Objects.requireNonNull(provenLogin), wire, patience, dialed -> dialed);
+    }
+
+    /** Before a write on a link that awaits the guard, gets it one if the database has tables by now. */
+    public void guardLate(Link link, Properties login) throws SQLException {
+        lateGuard.provide(link, login);
     }
 
     void avoid(String url) {

@@ -20,7 +20,8 @@ public final class Link implements AutoCloseable {
     private final Dialed dialed;
     private final Connection connection;
     private final Dialect dialect;
-    private final @Nullable Guarded guarded;
+    private @Nullable Guarded guarded;
+    private boolean awaitsGuard;
     private @Nullable PreparedStatement commit;
     private volatile boolean discarded;
     private volatile boolean closed;
@@ -61,6 +62,23 @@ public final class Link implements AutoCloseable {
     /** The commit guard, or null where commits run without it. */
     public @Nullable Guard guard() {
         return guarded == null ? null : guarded.guard();
+    }
+
+    /** Whether it is unguarded only because the database had no tables yet. */
+    public boolean awaitsGuard() {
+        return awaitsGuard;
+    }
+
+    void awaitGuard() {
+        awaitsGuard = true;
+    }
+
+    /** Takes over what a newer connection found, if that reached the same database on the same server. */
+    void learnGuard(Link newer) {
+        if (newer.era == era && newer.backend().server().equals(backend().server())) {
+            guarded = newer.guarded;
+            awaitsGuard = newer.awaitsGuard;
+        }
     }
 
     String installation() {

@@ -14,6 +14,8 @@ public final class Call {
     private final @Nullable Object[] arguments;
     private final long bytes;
     private final boolean repeatable;
+    /** The application's own arguments, where the driver holds on to one that can still change. */
+    private @Nullable Object @Nullable [] live;
 
     Call(Method method, @Nullable Object[] arguments, long bytes, boolean repeatable) {
         this.method = method;
@@ -48,6 +50,21 @@ public final class Call {
             }
         }
         return invoke(physical, method, resolved);
+    }
+
+    void follow(@Nullable Object[] originals) {
+        live = originals;
+    }
+
+    /** The same call with its value as the application has it now; this very one if that hasn't changed. */
+    public Call current(Values values) {
+        return live == null || Objects.deepEquals(live[1], arguments[1]) ? this : values.call(method, live);
+    }
+
+    /** The call as it goes into a batch, where a driver may take its copy. */
+    public Call batched(Values values) {
+        Call now = current(values);
+        return live == null || values.isLive(live, true) ? now : new Call(method, now.arguments, bytes, repeatable);
     }
 
     /** The same call with another first argument. */

@@ -60,7 +60,16 @@ public final class Values {
             }
             bytes += size(arguments[i]);
         }
-        return new Call(method, copies, bytes, true);
+        Call call = new Call(method, copies, bytes, true);
+        if (copies != arguments && isLive(arguments, false)) {
+            call.follow(arguments);
+        }
+        return call;
+    }
+
+    boolean isLive(@Nullable Object[] arguments, boolean batched) {
+        Object value = arguments.length > 1 ? arguments[1] : null;
+        return value != null && dialect.readsAtExecute(value, batched);
     }
 
     private @Nullable Object copy(@Nullable Object value, int depth) {

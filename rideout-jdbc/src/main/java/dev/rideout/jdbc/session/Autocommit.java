@@ -35,6 +35,9 @@ final class Autocommit {
                 once(execution);
                 return;
             } catch (SQLException e) {
+                if (isConflict(e)) {
+                    session.recovery.auditConflict();
+                }
                 if (!isConflict(e) || !canRunAgain(execution) || execution.profile.has(Trait.NO_WAIT)) {
                     throw e;
                 }
@@ -136,6 +139,7 @@ final class Autocommit {
             if (link.lostBy(e)) {
                 throw e;
             }
+            session.diagnostics.keepAfterFailure(link.connection());
             // A driver that finds a result of the wrong kind complains, with no code, after the server has done the
             // work.
             boolean mayHaveWorked = execution.hasParts() || (e.getErrorCode() <= 0 && link.fault(e) == Fault.OTHER);
@@ -151,6 +155,9 @@ final class Autocommit {
         }
         if (partial == null) {
             execution.keepResults();
+        }
+        if (link.guard() == null) {
+            session.diagnostics.keepAfter(link.connection(), execution.on(link), execution.hasParts());
         }
         if (!session.committer.tryCommit(link, execution.on(link))) {
             return false;

@@ -11,6 +11,7 @@ import dev.rideout.jdbc.session.ConnectionState.Ending;
 import dev.rideout.jdbc.sql.Trait;
 import dev.rideout.spi.Causes;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.sql.Wrapper;
 import java.time.Duration;
 import java.util.UUID;
@@ -73,7 +74,20 @@ final class Committer {
                 }
             } else {
                 ticket = ticket(link);
-                Guard.Receipt receipt = link.commit(guard, ticket, transaction.wrote(), warned);
+            Guard.Receipt receipt;
+            try {
+                session.diagnostics.keepAfter(
+                        link.connection(), warned instanceof Statement own ? own : null, session.runner.runsParts());
+                receipt = link.commit(guard, ticket, transaction.wrote(), warned);
+            } catch (SQLException e) {
+                if (!goesUnmarked(link, guard, e)) {
+                    throw e;
+                }
+                ticket = null;
+                transaction.ticket = null;
+                link.connection().commit();
+                return true;
+            }
                 if (receipt == Guard.Receipt.MARKED) {
                     acknowledged(ticket);
                 }
@@ -81,13 +95,26 @@ final class Committer {
                     return true;
                 }
             }
-            session.recovery.lose(link, "a commit that the standby hasn't confirmed");
+            session.recovery.lose(link, "a commit that was cut short");
         } catch (SQLException e) {
             if (!session.recovery.noticeLoss(link, e)) {
                 return refused(link, ticket == null ? null : guard, e);
             }
         }
         return !aborted && settle(link.backend(), ticket);
+    }
+
+    /** Whether to commit without a marker that can't be written, as under LOCK TABLES. */
+    private boolean goesUnmarked(Link link, Guard guard, SQLException failure) {
+        if (!guard.canCommitUnmarked(failure) || link.lostBy(failure)) {
+            return false;
+        }
+        if (!guard.isOwnFailure(failure)) {
+            return true;
+        }
+        // Renewing a guard that was dropped takes a new connection, which would cost this one its locks.
+        endpoint.history().guardDropped();
+        return session.state.irreplaceable() != null && !endpoint.options().guardRequired();
     }
 
     /** Writes the marker now, because the transaction is about to become read-only. */
@@ -116,6 +143,9 @@ final class Committer {
         session.transaction.ticket = null;
         if (guard == null || !guard.isOwnFailure(failure)) {
             rollBack(link);
+            if (link.fault(failure) == Fault.CONFLICT) {
+                session.recovery.auditConflict();
+            }
             throw KeptKeys.explain(session, link, failure);
         }
         // A new connection installs the guard again, and reads the server's clock again.

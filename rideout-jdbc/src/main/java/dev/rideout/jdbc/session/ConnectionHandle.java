@@ -99,7 +99,11 @@ final class ConnectionHandle extends Handle implements Target {
                     "setNetworkTimeout" -> setters.set(method, arguments);
             case "isReadOnly", "getTransactionIsolation", "getCatalog", "getHoldability", "getNetworkTimeout" ->
                 setters.get(method, arguments);
-            case "getWarnings", "clearWarnings", "beginRequest", "endRequest" -> ifConnected(method, arguments);
+            case "getWarnings", "clearWarnings" ->
+                session.dialect.connectionHasWarnings() && session.keptWarnings(method)
+                        ? session.diagnostics.warnings()
+                        : ifConnected(method, arguments);
+            case "beginRequest", "endRequest" -> ifConnected(method, arguments);
             case "createArrayOf" -> createArray(method, arguments);
             default -> forward(method, arguments);
         };
@@ -227,7 +231,7 @@ final class ConnectionHandle extends Handle implements Target {
         session.runner.testedLink();
         session.transaction.mayCommit(method.getName() + "() may have committed it");
         Object answer = forward(method, arguments);
-        session.runner.followServer(null);
+        session.runner.followServer(null, true);
         return answer;
     }
 

@@ -1,5 +1,6 @@
 package dev.rideout.jdbc.session;
 
+import dev.rideout.jdbc.dialect.Held;
 import dev.rideout.jdbc.endpoint.Link;
 import dev.rideout.jdbc.replay.Call;
 import dev.rideout.jdbc.sql.SqlProfile;
@@ -26,6 +27,8 @@ final class ConnectionState {
 
     private final List<Change> pending = new ArrayList<>();
     private final Set<String> routines = new HashSet<>();
+    private final Set<Held> held = new HashSet<>();
+    private boolean primed;
     private int queryTimeout;
     private boolean typedSettings;
     private boolean askedForReadOnly;
@@ -128,6 +131,23 @@ final class ConnectionState {
         }
     }
 
+    void take(Held thing) {
+        if (held.size() < LIMIT) {
+            held.add(thing);
+        } else {
+            opaque("more than " + LIMIT + " locks and temporary tables");
+        }
+    }
+
+    Set<Held> held() {
+        return held;
+    }
+
+    /** Modes that were set in autocommit for the next transaction are in no log, and last until one has used them. */
+    void primeNext(boolean set, boolean used) {
+        primed = set || (primed && !used);
+    }
+
     void opaque(String what) {
         if (opaque == null) {
             opaque = what;
@@ -147,6 +167,9 @@ final class ConnectionState {
     /** What a new connection would lack for certain, or null if nothing. */
     @Nullable
     String irreplaceable() {
+        if (primed && opaque == null) {
+            return "the modes that SET TRANSACTION had chosen for one transaction";
+        }
         return opaque != null ? opaque : holds ? "a lock, a temporary table, a cursor or a LISTEN" : null;
     }
 

@@ -1,6 +1,7 @@
 package dev.rideout.jdbc.session;
 
 import dev.rideout.jdbc.dialect.Fault;
+import dev.rideout.jdbc.dialect.Held;
 import dev.rideout.jdbc.dialect.KeyKeeper;
 import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.jdbc.endpoint.Link;
@@ -14,6 +15,7 @@ import dev.rideout.jdbc.sql.SqlProfile;
 import dev.rideout.jdbc.sql.Token;
 import dev.rideout.jdbc.sql.Trait;
 import java.lang.reflect.Method;
+import java.nio.charset.StandardCharsets;
 import java.sql.BatchUpdateException;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -23,6 +25,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** One execution of a statement: all that it takes to run it again, and the vendor's statement that has its results. */
@@ -41,6 +44,9 @@ final class Execution implements Step, Target {
     private final Results results;
     private volatile @Nullable Statement physical;
     private boolean sent;
+    /** SQL that runs in its place, with answers that only Rideout still has. */
+    private @Nullable String substitute;
+
     private @Nullable Object answer;
     private @Nullable ResultSetHandle rows;
     private final Digest outcome = new Digest();
@@ -52,7 +58,7 @@ final class Execution implements Step, Target {
         this.profile = profile;
         this.call = session.values.call(method, arguments);
         this.batch = method.getName().endsWith("Batch");
-        this.inputs = statement.inputs.snapshot(batch);
+        this.inputs = statement.snapshot(batch);
         KeyKeeper keeper = session.dialect.keys();
         this.keys = keeper != null && profile.has(Trait.DRAWS_KEY) && session.transactional()
                 ? new KeptKeys(session.dialect, keeper)
@@ -61,7 +67,30 @@ final class Execution implements Step, Target {
     }
 
     boolean repeatable() {
-        return inputs.repeatable();
+        return inputs.repeatable() && !profile.has(Trait.READS_FILE);
+    }
+
+    boolean isBatch() {
+        return batch;
+    }
+
+    /** Whether one of its requests is certain to be longer than this. Drivers split a batch between its entries. */
+    boolean exceeds(long limit) {
+        long bytes = limit == Long.MAX_VALUE ? 0 : length(profile.sql());
+        for (Call input : limit == Long.MAX_VALUE ? List.<Call>of() : inputs.calls()) {
+            bytes += input.arity() == 0 ? 0 : length(input.argument(input.arity() == 1 ? 0 : 1));
+            if (bytes > limit) {
+                return true;
+            }
+            bytes = input.name().equals("addBatch") ? 0 : bytes;
+        }
+        return bytes > limit;
+    }
+
+    private static long length(@Nullable Object value) {
+        return value instanceof String text
+                ? text.getBytes(StandardCharsets.UTF_8).length
+                : value instanceof byte[] bytes ? bytes.length : 0;
     }
 
     /** Whether it is several statements, of which some can fail and others succeed. */
@@ -92,17 +121,29 @@ final class Execution implements Step, Target {
             throw session.recovery.notReplayed(
                     "a stream, a LOB or a batch past rideout.replay-limit can't be sent again");
         }
-        if (bound == null) {
+        if (bound == null || needsSubstitute(link)) {
             return rebuild(link);
         }
         physical = bound;
         return bound;
     }
 
+    private boolean needsSubstitute(Link link) throws SQLException {
+        if (substitute == null && !batch) {
+            substitute = session.diagnostics.substitute(link.connection(), profile);
+        }
+        return substitute != null;
+    }
+
     private Statement rebuild(Link link) throws SQLException {
         Statement old = physical;
         if (old != null && !results.linkIsGone()) {
             Link.quietly(old::close);
+        }
+        if (needsSubstitute(link)) {
+            Statement own = rebuildAs(link, KeyKeeper.Plan.of(Objects.requireNonNull(substitute), true));
+            physical = own;
+            return own;
         }
         Statement created = statement.create(link, inputs.calls());
         physical = created;
@@ -125,6 +166,10 @@ final class Execution implements Step, Target {
         if (profile.has(Trait.RECALLS_KEY) && session.state.drewKey() && !link.drewKey()) {
             throw session.recovery.stateLost("the last key that it had drawn");
         }
+        String lost = session.diagnostics.lost(link.connection(), profile, substitute != null);
+        if (lost != null) {
+            throw session.recovery.stateLost(lost);
+        }
         if (marksEarly) {
             session.committer.markEarly(link);
         }
@@ -144,9 +189,11 @@ final class Execution implements Step, Target {
         kept = null;
         results.bind(link);
         session.runner.sent(this);
+        session.diagnostics.sending(link.connection(), profile);
+        Call actual = substitute == null || execute.arity() == 0 ? execute : execute.withSql(substitute);
         Object result;
         try {
-            result = execute.on(on(link), link);
+            result = actual.on(on(link), link);
         } catch (SQLException e) {
             throw KeptKeys.explain(session, link, e);
         }
@@ -190,11 +237,13 @@ final class Execution implements Step, Target {
 
     @Override
     public boolean replay(Link link) throws SQLException {
-        KeyKeeper.Plan plan = keys == null ? null : keys.plan(link, profile.sql(), batchEntries());
+        KeyKeeper.Plan plan = keys == null || profile.has(Trait.RECALLS_OUTCOME)
+                ? null
+                : keys.plan(link, profile.sql(), batchEntries());
         if (plan == null) {
             rebuild(link);
         } else {
-            physical = rebuildWithKeys(link, plan);
+            physical = rebuildAs(link, plan);
         }
         Object again;
         try {
@@ -210,6 +259,9 @@ final class Execution implements Step, Target {
             rows.rebind(own, link);
             again = "rows";
         }
+        if (plan != null && keys != null && !keys.usedUp(link, session.diagnostics)) {
+            return false;
+        }
         Digest digest = new Digest();
         session.values.digest(again, digest);
         return digest.matches(outcome);
@@ -222,9 +274,9 @@ final class Execution implements Step, Target {
     }
 
     /** The application's statement doesn't adopt this one, whose SQL is good for this execution alone. */
-    private Statement rebuildWithKeys(Link link, KeyKeeper.Plan plan) throws SQLException {
+    private Statement rebuildAs(Link link, KeyKeeper.Plan plan) throws SQLException {
         Call creation = call.arity() == 0 ? statement.creation().withSql(plan.sql()) : statement.creation();
-        Statement created = (Statement) Objects.requireNonNull(creation.on(link.connection(), link));
+        Statement created = statement.create(creation, link, List.of());
         int entry = 0;
         for (Call input : inputs.calls()) {
             if (input.name().equals("addBatch")) {
@@ -316,6 +368,27 @@ final class Execution implements Step, Target {
                 failure.getMessage(), failure.getSQLState(), failure.getErrorCode(), counts, failure.getCause());
         undone.setNextException(failure.getNextException());
         return undone;
+    }
+
+    /** Tells the connection's state what it took and gave up. One that failed may have got as far as taking. */
+    void recordHolds(boolean succeeded) {
+        for (SqlProfile.Hold hold : profile.holds()) {
+            Held thing = new Held(hold.kind(), name(hold.name()));
+            if (hold.taken()) {
+                session.state.take(thing);
+            } else if (succeeded) {
+                session.state.held().remove(thing);
+            }
+        }
+    }
+
+    private @Nullable String name(List<Token> tokens) {
+        if (tokens.size() == 1 && tokens.get(0).type() == Token.Type.PARAMETER) {
+            Object value = statement.inputs.parameterValue(
+                    Integer.parseInt(tokens.get(0).text()));
+            return !batch && value instanceof String text ? text : null;
+        }
+        return tokens.isEmpty() ? null : tokens.stream().map(Token::text).collect(Collectors.joining());
     }
 
     /** Tells the connection's state how to make this statement's settings again. */

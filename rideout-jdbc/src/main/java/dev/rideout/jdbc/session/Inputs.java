@@ -1,6 +1,7 @@
 package dev.rideout.jdbc.session;
 
 import dev.rideout.jdbc.replay.Call;
+import dev.rideout.jdbc.replay.Values;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -10,6 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What the application has put into a statement: settings, parameters and a batch. With them it can be made again. */
 final class Inputs {
+    private final Values values;
     private final long limit;
     private final Map<String, Call> settings = new LinkedHashMap<>();
     private final Map<@Nullable Object, Call> outParameters = new LinkedHashMap<>();
@@ -32,7 +34,8 @@ final class Inputs {
      */
     record Snapshot(List<Call> calls, long bytes, boolean repeatable) {}
 
-    Inputs(long limit) {
+    Inputs(Values values, long limit) {
+        this.values = values;
         this.limit = limit;
     }
 
@@ -70,7 +73,7 @@ final class Inputs {
 
     void addBatch(Call addBatch) {
         batchIsMissing |= !missing.isEmpty();
-        parameters.values().forEach(this::addToBatch);
+        parameters.values().forEach(call -> addToBatch(call.batched(values)));
         addToBatch(addBatch);
     }
 
@@ -91,12 +94,27 @@ final class Inputs {
         batchIsMissing = false;
     }
 
+    /** Catches up with values that were changed after they were set, and returns whether there were any. */
+    @SuppressWarnings("ReferenceEquality")
+    boolean refresh(boolean ofBatch) {
+        boolean changed = false;
+        for (int i = 0; ofBatch && i < batch.size(); i++) {
+            Call now = batch.get(i).current(values);
+            changed |= batch.set(i, now) != now;
+        }
+        for (Map.Entry<@Nullable Object, Call> parameter : parameters.entrySet()) {
+            Call now = parameter.getValue().current(values);
+            changed |= parameter.setValue(now) != now;
+        }
+        return changed;
+    }
+
     Snapshot snapshot(boolean ofBatch) {
-        Collection<Call> values = ofBatch ? batch : parameters.values();
-        List<Call> calls = new ArrayList<>(settings.size() + outParameters.size() + values.size());
+        Collection<Call> bound = ofBatch ? batch : parameters.values();
+        List<Call> calls = new ArrayList<>(settings.size() + outParameters.size() + bound.size());
         calls.addAll(settings.values());
         calls.addAll(outParameters.values());
-        calls.addAll(values);
+        calls.addAll(bound);
         long bytes = 0;
         boolean repeatable = !(ofBatch && batchIsPartial);
         for (Call call : calls) {

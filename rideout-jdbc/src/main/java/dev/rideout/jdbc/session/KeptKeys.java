@@ -1,5 +1,6 @@
 package dev.rideout.jdbc.session;
 
+import dev.rideout.jdbc.dialect.Diagnostics;
 import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.dialect.KeyKeeper;
 import dev.rideout.jdbc.dialect.SeenKeys;
@@ -82,5 +83,10 @@ final class KeptKeys {
                 .tokens(sql, dialect.backslashEscapes(link.connection()))
                 .split(";");
         return statements.size() == 1 ? keeper.keep(link.connection(), statements.get(0), seen, batchEntries) : null;
+    }
+
+    boolean usedUp(Link link, Diagnostics diagnostics) throws SQLException {
+        diagnostics.keepBeforeQuery(link.connection());
+        return keeper.usedUp(link.connection());
     }
 }

@@ -3,6 +3,7 @@ package dev.rideout.jdbc.session;
 import dev.rideout.Event;
 import dev.rideout.jdbc.dialect.Definition;
 import dev.rideout.jdbc.dialect.Fault;
+import dev.rideout.jdbc.dialect.Storage;
 import dev.rideout.jdbc.dialect.Ticket;
 import dev.rideout.jdbc.endpoint.Endpoint;
 import dev.rideout.jdbc.endpoint.Link;
@@ -52,7 +53,7 @@ final class Recovery {
         }
         Transaction transaction = session.transaction;
         if (link == session.readyLink() || replaying) {
-            if (fault == Fault.EXPIRED) {
+            if (fault == Fault.EXPIRED || session.runner.sentTooMuch()) {
                 transaction.veto = failure;
             } else if (fault == Fault.KILLED && session.runner.runningFor().compareTo(LONG_STATEMENT) > 0) {
                 kill = new Kill(transaction, link.backend().server(), failure);
@@ -156,6 +157,7 @@ final class Recovery {
             }
             transaction.note(routine.traits());
         }
+        auditStorage(link, transaction);
         if (transaction.readInFlight && hidesWrites(link, transaction)) {
             transaction.mayCommit("the query writes through a view or a routine");
         }
@@ -185,6 +187,48 @@ final class Recovery {
                 : transaction.log.refusal();
         if (refusal != null) {
             throw notReplayed(refusal);
+        }
+    }
+
+    /** Finds out whether the transaction has written to a table that no rollback restores. */
+    private void auditStorage(Link link, Transaction transaction) throws SQLException {
+        Storage storage = session.dialect.storage();
+        if (storage == null || transaction.reversible || transaction.doomed() || !transaction.sent()) {
+            return;
+        }
+        String reason = storage.irreversible(
+                link.connection(), transaction.tables(), transaction.routines(), session.state.held());
+        if (reason == null) {
+            transaction.reversible = true;
+        } else {
+            transaction.mayCommit(reason);
+        }
+    }
+
+    /** After a deadlock or a lock timeout, rules out running the work again if a part of it has stayed. */
+    void auditConflict() {
+        Link link = session.readyLink();
+        if (link == null || session.dialect.storage() == null) {
+            return;
+        }
+        Transaction transaction = session.transaction;
+        try {
+            session.diagnostics.keepAfterFailure(link.connection());
+            session.diagnostics.keepBeforeQuery(link.connection());
+            auditStorage(link, transaction);
+        } catch (SQLException e) {
+            noticeLoss(link, e);
+            suspectStorage(transaction);
+        }
+    }
+
+    /** Where the catalog couldn't be asked, goes by what it said last. */
+    private void suspectStorage(Transaction transaction) {
+        Storage storage = session.dialect.storage();
+        if (storage != null
+                && !transaction.reversible
+                && storage.suspects(transaction.tables(), transaction.routines())) {
+            transaction.mayCommit("it may have written to a table where no rollback undoes a write");
         }
     }
 
@@ -283,6 +327,7 @@ final class Recovery {
         if (transaction.doomed()) {
             return failure;
         }
+        suspectStorage(transaction);
         Ticket open = transaction.inDoubt ? transaction.ticket : null;
         String doubt = open != null
                 ? "its COMMIT was sent, and the server couldn't be asked what became of it"

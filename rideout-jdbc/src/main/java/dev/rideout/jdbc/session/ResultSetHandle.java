@@ -79,6 +79,7 @@ final class ResultSetHandle extends Handle implements Target.Returned {
     @Nullable
     Object call(Method method, @Nullable Object[] arguments) throws SQLException {
         String name = method.getName();
+        results.closeWithConnection();
         if (name.equals("isClosed")) {
             return closed || (orphaned() ? results.isClosed() : physical.isClosed());
         }

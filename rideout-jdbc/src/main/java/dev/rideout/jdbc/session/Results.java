@@ -44,6 +44,12 @@ final class Results {
         return statement == null ? null : statement.proxy();
     }
 
+    void closeWithConnection() {
+        if (statement != null) {
+            statement.closeWithConnection();
+        }
+    }
+
     int concurrency() {
         return statement == null ? ResultSet.CONCUR_READ_ONLY : statement.concurrency();
     }

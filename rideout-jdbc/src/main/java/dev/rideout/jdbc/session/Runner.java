@@ -62,6 +62,7 @@ final class Runner {
         transaction.started = true;
         boolean mayCommit = profile.effect().atLeast(Effect.COMMIT)
                 || (profile.effect() == Effect.BEGIN && transaction.sent())
+                || (transaction.typed && execution.isBatch() && dialect.batchOutlivesTransaction())
                 || profile.has(Trait.IRREVERSIBLE);
         boolean wasAborted = dialect.aborted(beforeSending(profile, mayCommit).connection());
         execution.marksEarly =
@@ -87,6 +88,9 @@ final class Runner {
             if (link != null && !wasAborted && (dialect.rollsBackAll(e) || dialect.aborted(link.connection()))) {
                 transaction.undoneBy = e;
             }
+            if (fault == Fault.CONFLICT) {
+                session.recovery.auditConflict();
+            }
             execution.record(transaction.log, e);
             throw e;
         } catch (RuntimeException e) {
@@ -100,8 +104,11 @@ final class Runner {
                 }
                 if (profile.effect() == Effect.COMMIT && succeeded) {
                     session.endTransaction(wasAborted ? Ending.ROLLED_BACK : Ending.COMMITTED);
-                } else if (profile.effect().atLeast(Effect.BEGIN)) {
-                    followServer(profile);
+                } else if (profile.effect().atLeast(Effect.BEGIN)
+                        || (transaction.typed
+                                && transaction.undoneBy != null
+                                && dialect.rollsBackAll(transaction.undoneBy))) {
+                    followServer(profile, succeeded);
                 }
             }
         }
@@ -122,7 +129,7 @@ final class Runner {
             if (!transaction.doomed()) {
                 noteState(execution, succeeded);
                 if (profile.effect().atLeast(Effect.STANDALONE)) {
-                    followServer(profile);
+                    followServer(profile, succeeded);
                 }
             }
             if (session.transaction == transaction && !session.transactional()) {
@@ -140,6 +147,9 @@ final class Runner {
         if (mayCommit) {
             session.transaction.mayCommit("it ran a statement that may commit by itself, or that no rollback undoes");
         }
+        if (profile.effect() == Effect.WRITE && link.awaitsGuard()) {
+            session.reconnection.guardLate(link);
+        }
         session.state.sending(profile);
         return link;
     }
@@ -156,6 +166,7 @@ final class Runner {
     private void noteState(Execution execution, boolean succeeded) {
         SqlProfile profile = execution.profile;
         session.state.ran(profile);
+        execution.recordHolds(succeeded);
         if (succeeded) {
             execution.recordSettings();
         } else if (!profile.changes().isEmpty() && profile.statements() > 1) {
@@ -164,18 +175,33 @@ final class Runner {
     }
 
     /** After something that may have begun or ended a transaction, takes the driver's word for where things stand. */
-    void followServer(@Nullable SqlProfile profile) throws SQLException {
+    void followServer(@Nullable SqlProfile profile, boolean succeeded) throws SQLException {
         Link link = session.readyLink();
         if (link == null) {
             return;
         }
-        Connection connection = link.connection();
+        try {
+            if (!succeeded) {
+                session.diagnostics.keepAfterFailure(link.connection());
+            }
+            follow(link.connection(), profile);
+        } catch (SQLException e) {
+            if (!session.recovery.noticeLoss(link, e)) {
+                throw e;
+            }
+            if (profile != null && profile.effect().atLeast(Effect.BEGIN)) {
+                session.state.opaque("the knowledge of whether a transaction was open");
+            }
+        }
+    }
+
+    private void follow(Connection connection, @Nullable SqlProfile profile) throws SQLException {
         Transaction transaction = session.transaction;
         if (profile == null || profile.effect() == Effect.MAY_COMMIT) {
             session.state.loseTrack();
         }
         if (profile != null && profile.has(Trait.SETS_AUTOCOMMIT)) {
-            session.autoCommit = connection.getAutoCommit();
+            session.autoCommit = dialect.autoCommit(connection);
         }
         if (profile != null && profile.has(Trait.RESUMES_AUTOCOMMIT) && !session.autoCommit) {
             session.autoCommit = true;
@@ -194,6 +220,17 @@ final class Runner {
     void sent(Execution execution) {
         onServer = execution;
         sentNanos = session.endpoint.clock().nanoTime();
+    }
+
+    boolean runsParts() {
+        Execution current = running;
+        return current != null && current.hasParts();
+    }
+
+    /** Whether the running statement is so large that the server would close any connection that it came on. */
+    boolean sentTooMuch() {
+        Execution current = running;
+        return current != null && current == onServer && current.exceeds(dialect.largestRequest());
     }
 
     /** How long the running statement has been at the server. */

@@ -1,6 +1,7 @@
 package dev.rideout.jdbc.session;
 
 import dev.rideout.jdbc.RideoutConnection;
+import dev.rideout.jdbc.dialect.Diagnostics;
 import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.endpoint.Claims;
 import dev.rideout.jdbc.endpoint.Endpoint;
@@ -10,6 +11,7 @@ import dev.rideout.jdbc.replay.Values;
 import dev.rideout.jdbc.session.ConnectionState.Ending;
 import dev.rideout.jdbc.sql.SqlProfile;
 import dev.rideout.jdbc.sql.Trait;
+import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -26,6 +28,7 @@ public final class Session {
     final Endpoint endpoint;
     final Dialect dialect;
     final Values values;
+    final Diagnostics diagnostics;
     final ConnectionState state = new ConnectionState();
     final Reconnection reconnection;
     final Recovery recovery;
@@ -59,6 +62,7 @@ public final class Session {
         this.endpoint = endpoint;
         this.dialect = endpoint.dialect();
         this.values = new Values(dialect);
+        this.diagnostics = dialect.newDiagnostics();
         this.autoCommit = endpoint.defaults().autoCommit();
         this.transaction =
                 new Transaction(new ReplayLog(values, endpoint.options().replayLimit()));
@@ -218,6 +222,7 @@ public final class Session {
         commits +=
                 transaction.wrote() && (ending != Ending.ROLLED_BACK || transaction.mayHaveCommitted() != null) ? 1 : 0;
         state.transactionEnded(ending);
+        state.primeNext(transaction.has(Trait.PRIMES_NEXT) && autoCommit && !transaction.typed, transaction.queried());
         if (transactional()) {
             transaction.log.forbid("it has ended");
         }
@@ -231,7 +236,8 @@ public final class Session {
             return;
         }
         try {
-            state.stillHolds(dialect.holdsState(current.connection()));
+            diagnostics.keepBeforeQuery(current.connection());
+            state.stillHolds(dialect.holdsState(current.connection(), state.held()));
             if (!autoCommit) {
                 current.connection().rollback();
             }
@@ -246,10 +252,19 @@ public final class Session {
         if (sql == null) {
             return SqlProfile.ofBatch();
         }
-        if (sql.indexOf('\\') >= 0 && dialect.backslashEscapes(ready().connection())) {
+        if (sql.indexOf('\\') >= 0 && Boolean.TRUE.equals(run(link -> dialect.backslashEscapes(link.connection())))) {
             return dialect.grammar().profile(sql, true);
         }
         return endpoint.profile(sql);
+    }
+
+    /** Takes note of {@code clearWarnings}, and returns whether {@code getWarnings} must answer from what was kept. */
+    boolean keptWarnings(Method method) {
+        if (method.getName().equals("clearWarnings")) {
+            diagnostics.clearWarnings();
+            return false;
+        }
+        return diagnostics.answersWarnings();
     }
 
     void enter() {

@@ -28,6 +28,8 @@ final class StatementHandle extends Handle {
 
     /** Whether the physical statement still has the inputs of a replayed execution, rather than the current ones. */
     private boolean stale;
+    /** Whether it has been given Rideout's copies of the inputs, rather than the application's own objects. */
+    private boolean hasCopies;
 
     private volatile @Nullable Execution execution;
     private volatile boolean closed;
@@ -35,11 +37,12 @@ final class StatementHandle extends Handle {
     StatementHandle(ConnectionHandle connection, Method method, @Nullable Object[] arguments) throws SQLException {
         super(connection.session);
         this.connection = connection;
-        this.inputs = new Inputs(session.endpoint.options().replayLimit());
+        this.inputs = new Inputs(session.values, session.endpoint.options().replayLimit());
         this.creation = session.values.call(method, arguments);
         this.prepared = method.getReturnType() == Statement.class ? null : session.profile((String) arguments[0]);
         this.physical = (Statement) Objects.requireNonNull(connection.forward(method, arguments));
         this.link = session.ready();
+        session.dialect.detach(physical);
         this.proxy = newProxy(method.getReturnType().asSubclass(Statement.class));
     }
 
@@ -81,13 +84,19 @@ final class StatementHandle extends Handle {
                 call.on(physical, current);
             }
             stale = false;
+            hasCopies = true;
         }
         return physical;
     }
 
     /** Makes a new statement on this link, with the inputs given. */
     Statement create(Link current, List<Call> calls) throws SQLException {
-        Statement created = (Statement) Objects.requireNonNull(creation.on(current.connection(), current));
+        return create(creation, current, calls);
+    }
+
+    Statement create(Call how, Link current, List<Call> calls) throws SQLException {
+        Statement created = (Statement) Objects.requireNonNull(how.on(current.connection(), current));
+        session.dialect.detach(created);
         for (Call call : calls) {
             call.on(created, current);
         }
@@ -98,6 +107,19 @@ final class StatementHandle extends Handle {
         physical = replacement;
         link = current;
         stale = true;
+    }
+
+    /** The inputs as the driver will read them. One that was given copies must be given them again if they changed. */
+    Inputs.Snapshot snapshot(boolean ofBatch) {
+        stale |= inputs.refresh(ofBatch) && hasCopies;
+        return inputs.snapshot(ofBatch);
+    }
+
+    /** A statement that was detached from its connection isn't closed with it. */
+    void closeWithConnection() {
+        if (session.isClosed() && session.dialect.detaches()) {
+            Link.quietly(physical::close);
+        }
     }
 
     boolean isLatest(Execution candidate) {
@@ -127,6 +149,7 @@ final class StatementHandle extends Handle {
             }
             return null;
         }
+        closeWithConnection();
         if (name.equals("isClosed")) {
             return closed
                     || session.closedByFailure()
@@ -268,10 +291,13 @@ final class StatementHandle extends Handle {
     }
 
     private @Nullable Object warnings(Method method, @Nullable Object[] arguments) throws SQLException {
+        if (session.keptWarnings(method)) {
+            return session.diagnostics.warnings();
+        }
         try {
             return Call.invoke(physical, method, arguments);
         } catch (SQLException e) {
-            if (link.isGone()) {
+            if (session.recovery.noticeLoss(link, e) || link.isGone()) {
                 return null;
             }
             throw e;

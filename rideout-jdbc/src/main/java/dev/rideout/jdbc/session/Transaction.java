@@ -4,6 +4,7 @@ import dev.rideout.jdbc.dialect.Ticket;
 import dev.rideout.jdbc.replay.ReplayLog;
 import dev.rideout.jdbc.sql.Effect;
 import dev.rideout.jdbc.sql.SqlProfile;
+import dev.rideout.jdbc.sql.TableUse;
 import dev.rideout.jdbc.sql.Trait;
 import java.sql.SQLException;
 import java.util.EnumSet;
@@ -49,6 +50,9 @@ final class Transaction {
     /** Whether a replay gave it back keys that the server doesn't know it to have drawn. */
     boolean keptKeys;
 
+    /** Whether the catalog has shown that a rollback undoes all that it has sent so far. */
+    boolean reversible;
+
     /** How often it has been cut off. */
     int losses;
 
@@ -63,6 +67,7 @@ final class Transaction {
     private final Set<Trait> traits = EnumSet.noneOf(Trait.class);
     private final Set<String> routines = new HashSet<>();
     private final Set<SqlProfile> reads = new HashSet<>();
+    private final Set<TableUse> tables = new HashSet<>();
     private boolean sent;
     private boolean wrote;
     private @Nullable String mayHaveCommitted;
@@ -75,7 +80,13 @@ final class Transaction {
     /** Called before a statement is sent, since it may take effect although no reply comes. */
     void sending(SqlProfile profile) {
         sent = true;
+        reversible = false;
         traits.addAll(profile.traits());
+        if (tables.size() < MAX_REMEMBERED) {
+            tables.addAll(profile.tables());
+        } else if (!tables.containsAll(profile.tables())) {
+            tables.add(new TableUse(TableUse.ANY, true));
+        }
         if (routines.size() < MAX_REMEMBERED) {
             routines.addAll(profile.routines());
         }
@@ -134,6 +145,10 @@ final class Transaction {
 
     Set<String> routines() {
         return routines;
+    }
+
+    Set<TableUse> tables() {
+        return tables;
     }
 
     Set<SqlProfile> reads() {

@@ -54,6 +54,10 @@ public abstract class Grammar {
         return "";
     }
 
+    protected List<Tokens> statements(Tokens script) {
+        return script.split(";");
+    }
+
     public final Tokens tokens(String sql, boolean backslashEscapes) {
         Set<Syntax> syntax = EnumSet.copyOf(syntax());
         if (backslashEscapes) {
@@ -64,7 +68,7 @@ public abstract class Grammar {
 
     public final SqlProfile profile(String sql, boolean backslashEscapes) {
         SqlProfile whole = new SqlProfile(sql);
-        for (Tokens statement : tokens(sql, backslashEscapes).split(";")) {
+        for (Tokens statement : statements(tokens(sql, backslashEscapes))) {
             SqlProfile part = new SqlProfile(sql);
             int start = 0;
             while (statement.get(start).is("(")) {

@@ -13,6 +13,8 @@ public final class SqlProfile {
     private final Set<Trait> traits = EnumSet.noneOf(Trait.class);
     private final Set<String> routines = new HashSet<>();
     private final List<Change> changes = new ArrayList<>();
+    private final List<Hold> holds = new ArrayList<>();
+    private final Set<TableUse> tables = new HashSet<>();
     private Effect effect = Effect.READ;
     private int statements;
 
@@ -22,6 +24,13 @@ public final class SqlProfile {
      * @param key what it sets. A later change with an equal key replaces it. Parameters stand for their bound values.
      */
     public record Change(List<Token> key, String sql, boolean bound) {}
+
+    /**
+     * A statement that takes or gives up something that a new connection would lack.
+     *
+     * @param name none if it isn't known. A parameter stands for its bound value.
+     */
+    public record Hold(String kind, List<Token> name, boolean taken) {}
 
     public SqlProfile(String sql) {
         this.sql = sql;
@@ -55,6 +64,16 @@ public final class SqlProfile {
 
     public List<Change> changes() {
         return changes;
+    }
+
+    /** Filled in only for a server that can't list what a connection holds. */
+    public List<Hold> holds() {
+        return holds;
+    }
+
+    /** Filled in only for a database with tables that no rollback restores. */
+    public Set<TableUse> tables() {
+        return tables;
     }
 
     public int statements() {
@@ -104,6 +123,21 @@ public final class SqlProfile {
         return does(Effect.LOCAL);
     }
 
+    public SqlProfile takes(String kind, List<Token> name) {
+        holds.add(new Hold(kind, name, true));
+        return with(Trait.HOLDS_STATE);
+    }
+
+    public SqlProfile releases(String kind, List<Token> name) {
+        holds.add(new Hold(kind, name, false));
+        return with(Trait.RELEASES_STATE);
+    }
+
+    public SqlProfile uses(String table, boolean written) {
+        tables.add(new TableUse(table, written));
+        return this;
+    }
+
     /** Adds what runs next in the same call. */
     public void append(SqlProfile next) {
         effect = statements == 0 ? next.effect : effect.and(next.effect);
@@ -111,5 +145,7 @@ public final class SqlProfile {
         traits.addAll(next.traits);
         routines.addAll(next.routines);
         changes.addAll(next.changes);
+        holds.addAll(next.holds);
+        tables.addAll(next.tables);
     }
 }

@@ -29,5 +29,15 @@ public enum Trait {
     /** May draw a key that the connection remembers. */
     DRAWS_KEY,
     /** Asks the connection for the key that it last drew. */
-    RECALLS_KEY
+    RECALLS_KEY,
+    /** Draws from a sequence by name. */
+    DRAWS_SEQUENCE,
+    /** Is a query, whose number of rows the connection remembers. */
+    QUERIES,
+    /** Asks the connection for an earlier statement's row count or warnings. */
+    RECALLS_OUTCOME,
+    /** Sets the modes of the next transaction alone. */
+    PRIMES_NEXT,
+    /** Reads a file or a stream, which can't be counted on a second time. */
+    READS_FILE
 }

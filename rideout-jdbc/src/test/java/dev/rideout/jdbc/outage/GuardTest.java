@@ -47,8 +47,8 @@ class GuardTest extends ConformanceTest {
     @Test
     void theFenceAloneStopsACommitThatArrivesAfterTheReplay() throws Exception {
         useFreshDatabase();
-        vendor.forbidEndingSessions(admin());
         Connection connection = begin();
+        vendor.forbidEndingSessions(admin());
         Duration delay = Duration.ofSeconds(1);
         Fault fault = proxy.deliverLate(commitOf(LEDGER_WRITE), delay, 1);
         long start = System.nanoTime();
@@ -186,7 +186,7 @@ class GuardTest extends ConformanceTest {
 
         connection.commit();
 
-        assertThat(requests).hasSize(1);
+        assertThat(requests).hasSize(vendor.roundTripsToCommit());
     }
 
     @Test
@@ -198,7 +198,8 @@ class GuardTest extends ConformanceTest {
         balance(connection, 0);
         connection.commit();
 
-        assertThat(number(admin(), "SELECT count(*) FROM rideout.commit_guard")).isEqualTo(1);
+        assertThat(number(admin(), "SELECT count(*) FROM " + vendor.guardTable("commit_guard")))
+                .isEqualTo(1);
     }
 
     @Test
@@ -217,7 +218,8 @@ class GuardTest extends ConformanceTest {
     @ParameterizedTest
     @ValueSource(strings = {"COMMIT", "/* done */ commit work", "UPDATE account SET balance = 1; COMMIT"})
     void aCommitTypedAsSqlIsNeverAppliedTwice(String sql) throws Exception {
-        Connection connection = begin();
+        Connection connection = open(vendor.withScripts(url()));
+        connection.setAutoCommit(false);
         write(connection, 1);
         Fault fault = proxy.dropReply(running(sql).or(commitOf(LEDGER_WRITE)), 1);
 
@@ -234,7 +236,8 @@ class GuardTest extends ConformanceTest {
     @ParameterizedTest
     @ValueSource(strings = {"COMMIT", "UPDATE account SET balance = 1; COMMIT"})
     void workBeforeACommitTypedAsSqlIsNeverReplayed(String sql) throws Exception {
-        Connection connection = begin();
+        Connection connection = open(vendor.withScripts(url()));
+        connection.setAutoCommit(false);
         write(connection, 1);
         execute(connection, sql);
         loseConnections();

@@ -93,7 +93,7 @@ abstract class OutageTest {
     private void createTables() throws SQLException {
         directly(
                 "DROP TABLE IF EXISTS ledger, account, parent, child CASCADE",
-                "CREATE TABLE ledger (op BIGINT, source INT, target INT, note VARCHAR(100000), data BYTEA, at TIMESTAMP)",
+                "CREATE TABLE ledger (" + vendor().ledgerColumns() + ")",
                 "CREATE INDEX ledger_op ON ledger (op)",
                 "CREATE TABLE account (id INT PRIMARY KEY, balance BIGINT NOT NULL)",
                 "CREATE TABLE parent (id " + vendor().generatedKeyColumn() + ", op BIGINT)",
@@ -113,10 +113,7 @@ abstract class OutageTest {
     /** Creates a user who may read and write the test's tables, and create nothing. */
     final Account newLimitedUser() throws SQLException {
         Account limited = new Account(uniqueName("limited"), "secret");
-        execute(
-                admin(),
-                "CREATE USER " + limited.name() + " PASSWORD '" + limited.password() + "'",
-                "GRANT SELECT, INSERT, UPDATE, DELETE ON ledger, account TO " + limited.name());
+        execute(admin(), vendor().createLimitedUser(limited, database).toArray(String[]::new));
         return limited;
     }
 

@@ -125,7 +125,7 @@ class ReplayLimitsTest extends ConformanceTest {
 
         statement.cancel();
 
-        assertThat(query.get()).isEqualTo("57014");
+        assertThat(query.get()).isEqualTo(vendor.cancelledState());
         connection.rollback(before);
         loseConnections();
         assertRefused(connection);
@@ -138,7 +138,7 @@ class ReplayLimitsTest extends ConformanceTest {
         statement.setQueryTimeout(1);
         AtomicInteger runs = countRequests(running(vendor.endlessQuery()));
 
-        assertThat(stateOf(() -> statement.executeQuery(vendor.endlessQuery()))).isEqualTo("57014");
+        assertThat(stateOf(() -> statement.executeQuery(vendor.endlessQuery()))).isEqualTo(vendor.cancelledState());
         assertThat(runs).hasValue(1);
     }
 

@@ -95,11 +95,16 @@ class ReplayTest extends ConformanceTest {
         Connection connection = begin();
         write(connection, 1);
         Statement statement = connection.createStatement();
-        statement.setFetchSize(10);
-        ResultSet rows = statement.executeQuery(ALL_ACCOUNTS);
+        ResultSet rows = vendor.worksBesideCursor()
+                ? vendor.openCursor(statement, ALL_ACCOUNTS)
+                : statement.executeQuery(ALL_ACCOUNTS);
         read(rows, 0, 25);
         loseConnections();
         directly("DELETE FROM account WHERE id >= 150");
+        if (!vendor.worksBesideCursor()) {
+            // These rows have all arrived, so it takes a statement to notice the loss.
+            Sql.balance(connection, 0);
+        }
         read(rows, 25, 95);
         loseConnections();
         write(connection, 2);
@@ -113,10 +118,7 @@ class ReplayTest extends ConformanceTest {
 
     @Test
     void anOpenCursorWhoseRowsChangedGives40001() throws Exception {
-        Connection connection = begin();
-        Statement statement = connection.createStatement();
-        statement.setFetchSize(10);
-        ResultSet rows = statement.executeQuery(ALL_ACCOUNTS);
+        ResultSet rows = vendor.openCursor(begin().createStatement(), ALL_ACCOUNTS);
         read(rows, 0, 25);
         loseConnections();
         directly("DELETE FROM account WHERE id = 3");
@@ -126,9 +128,7 @@ class ReplayTest extends ConformanceTest {
 
     @Test
     void anAutocommitResultIsReadToItsEndAcrossALoss() throws Exception {
-        Statement statement = connect().createStatement();
-        statement.setFetchSize(10);
-        ResultSet rows = statement.executeQuery(ALL_ACCOUNTS);
+        ResultSet rows = vendor.openCursor(connect().createStatement(), ALL_ACCOUNTS);
         read(rows, 0, 25);
         loseConnections();
 
@@ -153,7 +153,8 @@ class ReplayTest extends ConformanceTest {
         write(connection, 4);
         prepared.setLong(1, 5);
         prepared.addBatch();
-        Fault fault = proxy.dropReply(running("VALUES (?)").or(running("VALUES ($1)")), 1);
+        Fault fault =
+                proxy.dropReply(running("VALUES (?)").or(running("VALUES ($1)")).or(running("VALUES (5)")), 1);
 
         assertThat(prepared.executeBatch()).containsExactly(1, 1);
         assertThat(prepared.executeBatch()).isEmpty();
@@ -286,7 +287,7 @@ class ReplayTest extends ConformanceTest {
         Connection connection = begin();
         Savepoint before = connection.setSavepoint();
         assertThat(stateOf(() -> update(connection, "INSERT INTO account VALUES (0, 0)")))
-                .isEqualTo("23505");
+                .isEqualTo(vendor.duplicateKeyState());
         connection.rollback(before);
         write(connection, 1);
         return connection;

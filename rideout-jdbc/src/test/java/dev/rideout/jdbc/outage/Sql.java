@@ -95,7 +95,7 @@ final class Sql {
         } catch (SQLException e) {
             // Goes to the test's report, where it explains an unexpected state.
             System.out.println(e.getSQLState() + ": " + e.getMessage());
-            return e.getSQLState();
+            return String.valueOf(e.getSQLState());
         }
     }
 

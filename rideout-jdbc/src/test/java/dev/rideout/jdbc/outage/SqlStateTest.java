@@ -171,8 +171,8 @@ class SqlStateTest extends ConformanceTest {
         // What the janitor leaves once the retention has passed.
         execute(
                 admin(),
-                "UPDATE rideout.guard_format SET complete_since_ms = complete_since_ms + 3600000",
-                "DELETE FROM rideout.commit_guard");
+                "UPDATE " + vendor.guardTable("guard_format") + " SET complete_since_ms = complete_since_ms + 3600000",
+                "DELETE FROM " + vendor.guardTable("commit_guard"));
 
         assertThat(CommitGuard.outcome(direct(), id)).isEqualTo(CommitGuard.Outcome.UNKNOWN);
         assertThat(CommitGuard.outcome(direct(), id)).isEqualTo(CommitGuard.Outcome.UNKNOWN);
@@ -211,9 +211,10 @@ class SqlStateTest extends ConformanceTest {
     }
 
     @ParameterizedTest
-    @ValueSource(
-            strings = {"INSERT INTO account VALUES (0, 0)", "SELECT * FROM absent", "SELECT 1 / balance FROM account"})
-    void anErrorThatIsNoOutageIsTheVendorsOwn(String sql) throws Exception {
+    @ValueSource(ints = {0, 1, 2})
+    void anErrorThatIsNoOutageIsTheVendorsOwn(int which) throws Exception {
+        String sql = List.of("INSERT INTO account VALUES (0, 0)", "SELECT * FROM absent", vendor.failsWhileReading())
+                .get(which);
         Connection connection = connect();
         SQLException plain = failure(() -> execute(direct(), sql));
         AtomicInteger runs = countRequests(running(sql));
@@ -282,7 +283,10 @@ class SqlStateTest extends ConformanceTest {
     }
 
     private static void assertSame(SQLException actual, SQLException plain) {
-        assertThat((Throwable) actual).hasSameClassAs(plain).hasMessage(plain.getMessage());
+        assertThat((Throwable) actual).hasSameClassAs(plain);
+        // MariaDB's driver names the connection.
+        assertThat(actual.getMessage().replaceAll("conn=-?\\d+", ""))
+                .isEqualTo(plain.getMessage().replaceAll("conn=-?\\d+", ""));
         assertThat(actual.getSQLState()).isEqualTo(plain.getSQLState());
         assertThat(actual.getErrorCode()).isEqualTo(plain.getErrorCode());
     }

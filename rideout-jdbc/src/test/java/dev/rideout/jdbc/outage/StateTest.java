@@ -23,9 +23,10 @@ class StateTest extends ConformanceTest {
     @Test
     void schemaIsolationAndAutocommitHold() throws Exception {
         String schema = uniqueName("tenant");
-        directly("CREATE SCHEMA \"" + schema + "\"", "CREATE TABLE \"" + schema + "\".ledger (op BIGINT)");
+        String table = vendor.createSchema(schema, direct()) + ".ledger";
+        directly("CREATE TABLE " + table + " (op BIGINT)");
         Connection connection = connect();
-        connection.setSchema(schema);
+        vendor.useSchema(connection, schema);
         connection.setTransactionIsolation(Connection.TRANSACTION_SERIALIZABLE);
         connection.setAutoCommit(false);
         loseConnections();
@@ -37,10 +38,9 @@ class StateTest extends ConformanceTest {
         assertThat(text(connection, vendor.readIsolation())).isEqualToIgnoringCase("serializable");
         connection.commit();
 
-        assertThat(connection.getSchema()).isEqualTo(schema);
+        assertThat(vendor.schemaOf(connection)).isEqualTo(schema);
         assertThat(connection.getTransactionIsolation()).isEqualTo(Connection.TRANSACTION_SERIALIZABLE);
-        assertThat(number(direct(), "SELECT sum(op) FROM \"" + schema + "\".ledger"))
-                .isEqualTo(2);
+        assertThat(number(direct(), "SELECT sum(op) FROM " + table)).isEqualTo(2);
         assertThat(ledger()).isEmpty();
     }
 
@@ -129,7 +129,7 @@ class StateTest extends ConformanceTest {
         statement.setQueryTimeout(1);
         loseConnections();
 
-        assertThat(stateOf(() -> statement.executeQuery(vendor.endlessQuery()))).isEqualTo("57014");
+        assertThat(stateOf(() -> statement.executeQuery(vendor.endlessQuery()))).isEqualTo(vendor.cancelledState());
     }
 
     @Test
@@ -137,7 +137,7 @@ class StateTest extends ConformanceTest {
         var metadata = connect().getMetaData();
         loseConnections();
 
-        try (ResultSet schemas = metadata.getSchemas()) {
+        try (ResultSet schemas = vendor.hasSchemas() ? metadata.getSchemas() : metadata.getCatalogs()) {
             assertThat(schemas.next()).isTrue();
         }
     }

@@ -5,6 +5,7 @@ import dev.rideout.jdbc.dialect.Definition;
 import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.dialect.Fault;
 import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Held;
 import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.jdbc.dialect.Servers;
 import dev.rideout.jdbc.sql.Grammar;
@@ -140,7 +141,7 @@ public final class H2Dialect implements Dialect, Servers {
     }
 
     @Override
-    public boolean holdsState(Connection connection) throws SQLException {
+    public boolean holdsState(Connection connection, Set<Held> held) throws SQLException {
         return Queries.test(
                 connection, "SELECT COUNT(*) > 0 FROM information_schema.tables WHERE table_type = 'LOCAL TEMPORARY'");
     }

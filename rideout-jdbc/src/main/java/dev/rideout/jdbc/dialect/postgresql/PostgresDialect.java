@@ -4,6 +4,7 @@ import dev.rideout.jdbc.dialect.Definition;
 import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.dialect.Fault;
 import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Held;
 import dev.rideout.jdbc.dialect.KeyKeeper;
 import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.jdbc.dialect.Servers;
@@ -171,7 +172,7 @@ public final class PostgresDialect implements Dialect {
     }
 
     @Override
-    public boolean holdsState(Connection connection) throws SQLException {
+    public boolean holdsState(Connection connection, Set<Held> held) throws SQLException {
         return Queries.test(connection, HOLDS_STATE);
     }
 

@@ -1,0 +1,54 @@
+package dev.rideout.jdbc.dialect.mysql;
+
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.sql.Statement;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What differs between the two drivers. Only one of them may be on the class path. */
+interface Client {
+    int IN_TRANSACTION = 1;
+    int AUTOCOMMIT = 2;
+    int NO_BACKSLASH_ESCAPES = 512;
+
+    /** Whether the server is MariaDB, whichever the driver. It costs no round trip. */
+    static boolean isMariaDb(Connection connection) throws SQLException {
+        return connection.getMetaData().getDatabaseProductVersion().contains("MariaDB");
+    }
+
+    /** The settings with which the driver would replace a lost connection unseen, and the values that stop it. */
+    Map<String, String> failoverOff();
+
+    /** The class that gives the driver Rideout's socket, or null if the driver can't load it. */
+    @Nullable
+    String socketFactory();
+
+    /** The connection's id as the greeting announced it. */
+    long threadId(Connection connection) throws SQLException;
+
+    /** The server's status flags. */
+    int status(Connection connection) throws SQLException;
+
+    /** Whether the server is in autocommit, which SQL can change. */
+    boolean autoCommit(Connection connection) throws SQLException;
+
+    /** How many warnings the server announced with its last reply. */
+    int warningCount(Connection connection) throws SQLException;
+
+    /** A row of SHOW WARNINGS, as this driver presents it. */
+    SQLWarning warning(int code, String message);
+
+    /** Whether {@code getWarnings} asks the server although its last reply announced none. */
+    boolean alwaysAsksForWarnings();
+
+    /** Sends a statement of Rideout's own as it is, in exactly one round trip. */
+    void send(Connection connection, String sql) throws SQLException;
+
+    /** Keeps the driver from closing a statement and its results when their connection is lost. */
+    default void detach(Statement statement) throws SQLException {}
+
+    /** Whether {@code addBatch} takes a copy of a byte array. */
+    boolean copiesBatchedBytes();
+}

@@ -1,0 +1,55 @@
+package dev.rideout.jdbc.dialect.mysql;
+
+import dev.rideout.jdbc.dialect.Guard;
+import java.util.List;
+
+/** The guard's two tables in one database. They may stand among the application's, so their names say whose they are. */
+record GuardTables(String database) {
+    static final String MARKERS = "rideout_commit_guard";
+    static final String FORMAT = "rideout_guard_format";
+
+    /**
+     * The server's time in milliseconds. Only SYSDATE moves within a statement and ignores SET timestamp, but it is local
+     * time, in which an hour can come twice. So it is taken as an offset from the statement's start wherever that is near.
+     */
+    static final String NOW = "FLOOR(1000 * IF(ABS(TIMESTAMPDIFF(SECOND, NOW(6), SYSDATE(6))) < 60, @@timestamp"
+            + " + TIMESTAMPDIFF(MICROSECOND, NOW(6), SYSDATE(6)) / 1000000, UNIX_TIMESTAMP(SYSDATE(6))))";
+
+    String quoted() {
+        return "`" + database.replace("`", "``") + "`";
+    }
+
+    String markers() {
+        return quoted() + "." + MARKERS;
+    }
+
+    String format() {
+        return quoted() + "." + FORMAT;
+    }
+
+    String createDatabase() {
+        return "CREATE DATABASE IF NOT EXISTS " + quoted();
+    }
+
+    /** DDL isn't transactional here. Each step can be run twice, and the row that marks the guard as installed comes last. */
+    List<String> create() {
+        return List.of("""
+                CREATE TABLE IF NOT EXISTS %s (
+                    connection_id BINARY(16) NOT NULL,
+                    seq BIGINT NOT NULL,
+                    issued_ms BIGINT NOT NULL,
+                    committed BOOLEAN NOT NULL,
+                    fences INT NOT NULL,
+                    PRIMARY KEY (connection_id, seq)) ENGINE = InnoDB""".formatted(markers()), """
+                CREATE TABLE IF NOT EXISTS %s (
+                    only_row BOOLEAN PRIMARY KEY,
+                    version INT NOT NULL,
+                    installation CHAR(12) CHARACTER SET ascii NOT NULL,
+                    complete_since_ms BIGINT NOT NULL,
+                    swept_ms BIGINT NOT NULL) ENGINE = InnoDB""".formatted(format()), """
+                INSERT INTO %s
+                    VALUES (TRUE, %d, LEFT(SHA2(CONCAT(RAND(), NOW(6)), 256), 12),
+                            UNIX_TIMESTAMP() * 1000, UNIX_TIMESTAMP() * 1000)
+                    ON DUPLICATE KEY UPDATE only_row = TRUE""".formatted(format(), Guard.FORMAT));
+    }
+}

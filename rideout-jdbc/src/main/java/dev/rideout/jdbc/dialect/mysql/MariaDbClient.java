@@ -1,0 +1,71 @@
+package dev.rideout.jdbc.dialect.mysql;
+
+import dev.rideout.jdbc.wire.WireSocketFactory;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.sql.Statement;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.mariadb.jdbc.Driver;
+import org.mariadb.jdbc.client.Context;
+
+/** MariaDB Connector/J. */
+final class MariaDbClient implements Client {
+    @Override
+    public Map<String, String> failoverOff() {
+        return Map.of("pool", "false", "transactionReplay", "false", "permitRedirect", "false");
+    }
+
+    @Override
+    public @Nullable String socketFactory() {
+        return WireSocketFactory.isVisibleTo(Driver.class) ? WireSocketFactory.class.getName() : null;
+    }
+
+    @Override
+    public long threadId(Connection connection) throws SQLException {
+        return context(connection).getThreadId();
+    }
+
+    @Override
+    public int status(Connection connection) throws SQLException {
+        return context(connection).getServerStatus();
+    }
+
+    @Override
+    public boolean autoCommit(Connection connection) throws SQLException {
+        return connection.getAutoCommit();
+    }
+
+    @Override
+    public int warningCount(Connection connection) throws SQLException {
+        return context(connection).getWarning();
+    }
+
+    @Override
+    public SQLWarning warning(int code, String message) {
+        return new SQLWarning(message, null, code);
+    }
+
+    @Override
+    public boolean alwaysAsksForWarnings() {
+        return false;
+    }
+
+    @Override
+    public void send(Connection connection, String sql) throws SQLException {
+        try (Statement statement = connection.createStatement()) {
+            statement.setEscapeProcessing(false);
+            statement.execute(sql);
+        }
+    }
+
+    @Override
+    public boolean copiesBatchedBytes() {
+        return false;
+    }
+
+    private static Context context(Connection connection) throws SQLException {
+        return connection.unwrap(org.mariadb.jdbc.Connection.class).getContext();
+    }
+}

@@ -1,0 +1,99 @@
+package dev.rideout.jdbc.dialect.mysql;
+
+import com.mysql.cj.NativeSession;
+import com.mysql.cj.exceptions.CJException;
+import com.mysql.cj.exceptions.MysqlErrorNumbers;
+import com.mysql.cj.jdbc.Driver;
+import com.mysql.cj.jdbc.JdbcConnection;
+import com.mysql.cj.jdbc.JdbcStatement;
+import com.mysql.cj.jdbc.exceptions.SQLExceptionsMapping;
+import com.mysql.cj.jdbc.result.ResultSetFactory;
+import dev.rideout.jdbc.wire.WireSocketFactory;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLNonTransientConnectionException;
+import java.sql.SQLWarning;
+import java.sql.Statement;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** MySQL Connector/J. */
+final class MysqlClient implements Client {
+    @Override
+    public Map<String, String> failoverOff() {
+        return Map.of("autoReconnect", "false", "autoReconnectForPools", "false", "reconnectAtTxEnd", "false");
+    }
+
+    @Override
+    public @Nullable String socketFactory() {
+        return WireSocketFactory.isVisibleTo(Driver.class) ? MysqlSocketFactory.class.getName() : null;
+    }
+
+    @Override
+    public long threadId(Connection connection) throws SQLException {
+        return session(connection).getThreadId();
+    }
+
+    @Override
+    public int status(Connection connection) throws SQLException {
+        // The driver zeroes the flags at an error or a ping. This statement fetches them, and clears no warning.
+        if (session(connection).getServerSession().getStatusFlags() == 0) {
+            send(connection, "SHOW ERRORS LIMIT 0");
+        }
+        return session(connection).getServerSession().getStatusFlags();
+    }
+
+    @Override
+    public boolean autoCommit(Connection connection) throws SQLException {
+        boolean onServer = (status(connection) & AUTOCOMMIT) != 0;
+        // The driver doesn't follow a typed SET, and would then refuse commit() and rollback().
+        session(connection).getServerSession().setAutoCommit(onServer);
+        return onServer;
+    }
+
+    @Override
+    public int warningCount(Connection connection) throws SQLException {
+        return session(connection).getProtocol().getWarningCount();
+    }
+
+    @Override
+    public SQLWarning warning(int code, String message) {
+        return new SQLWarning(message, MysqlErrorNumbers.mysqlToSqlstate(code), code);
+    }
+
+    @Override
+    public boolean alwaysAsksForWarnings() {
+        return true;
+    }
+
+    /** A JDBC statement would first ask the server whether the connection is read-only. */
+    @Override
+    public void send(Connection connection, String sql) throws SQLException {
+        if (connection.isClosed()) {
+            throw new SQLNonTransientConnectionException("This connection is closed.", "08003");
+        }
+        ResultSetFactory results = new ResultSetFactory(connection.unwrap(JdbcConnection.class), null);
+        try {
+            session(connection).execSQL(null, sql, -1, null, false, results, null, false);
+        } catch (CJException e) {
+            throw SQLExceptionsMapping.translateException(e);
+        }
+    }
+
+    @Override
+    public void detach(Statement statement) throws SQLException {
+        statement
+                .getConnection()
+                .unwrap(JdbcConnection.class)
+                .unregisterStatement(statement.unwrap(JdbcStatement.class));
+    }
+
+    @Override
+    public boolean copiesBatchedBytes() {
+        return true;
+    }
+
+    private static NativeSession session(Connection connection) throws SQLException {
+        return (NativeSession) connection.unwrap(JdbcConnection.class).getSession();
+    }
+}

@@ -1,0 +1,181 @@
+package dev.rideout.jdbc.dialect.mysql;
+
+import dev.rideout.jdbc.dialect.Definition;
+import dev.rideout.jdbc.dialect.Diagnostics;
+import dev.rideout.jdbc.dialect.Dialect;
+import dev.rideout.jdbc.dialect.Fault;
+import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Held;
+import dev.rideout.jdbc.dialect.KeyKeeper;
+import dev.rideout.jdbc.dialect.Queries;
+import dev.rideout.jdbc.dialect.Servers;
+import dev.rideout.jdbc.dialect.Storage;
+import dev.rideout.jdbc.sql.Grammar;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Date;
+import java.util.List;
+import java.util.Set;
+
+/** MariaDB and MySQL. The URL chooses the driver, and each connection finds out which server it has reached. */
+public final class MysqlDialect implements Dialect {
+    private final Client client;
+    private final MysqlGrammar grammar = new MysqlGrammar();
+    private final MysqlCatalog catalog = new MysqlCatalog(grammar);
+    private final MysqlStorage storage = new MysqlStorage(catalog);
+    private final MysqlServers servers;
+    private final KeyKeeper keys;
+
+    private MysqlDialect(Client client) {
+        this.client = client;
+        this.servers = new MysqlServers(client);
+        this.keys = new MysqlKeys(client, grammar);
+    }
+
+    /** Through MariaDB Connector/J. */
+    public static Dialect withMariaDbDriver() {
+        return new MysqlDialect(new MariaDbClient());
+    }
+
+    /** Through MySQL Connector/J. */
+    public static Dialect withMysqlDriver() {
+        return new MysqlDialect(new MysqlClient());
+    }
+
+    @Override
+    public Grammar grammar() {
+        return grammar;
+    }
+
+    @Override
+    public Guard guard(String schema) {
+        return new MysqlGuard(client, schema);
+    }
+
+    @Override
+    public Servers servers() {
+        return servers;
+    }
+
+    @Override
+    public KeyKeeper keys() {
+        return keys;
+    }
+
+    @Override
+    public Storage storage() {
+        return storage;
+    }
+
+    @Override
+    public Diagnostics newDiagnostics() {
+        return new MysqlDiagnostics(client, grammar);
+    }
+
+    @Override
+    public Fault classify(SQLException failure) {
+        return Errors.classify(failure);
+    }
+
+    @Override
+    public long largestRequest() {
+        return servers.maxAllowedPacket();
+    }
+
+    @Override
+    public boolean inTransaction(Connection connection) throws SQLException {
+        return (client.status(connection) & Client.IN_TRANSACTION) != 0;
+    }
+
+    @Override
+    public boolean autoCommit(Connection connection) throws SQLException {
+        return client.autoCommit(connection);
+    }
+
+    @Override
+    public boolean rollsBackAll(SQLException failure) {
+        return switch (failure.getErrorCode()) {
+            case Errors.DEADLOCK, Errors.ROW_CHANGED, Errors.LOCK_TABLE_FULL -> true;
+            case Errors.LOCK_TIMEOUT -> servers.rollsBackOnTimeout();
+            default -> false;
+        };
+    }
+
+    @Override
+    public boolean batchOutlivesTransaction() {
+        return true;
+    }
+
+    /** START TRANSACTION would save a round trip, but end LOCK TABLES, and let a batch commit after its deadlock. */
+    @Override
+    public Wrap wrap(Connection connection, Statement statement) throws SQLException {
+        // The commit can't be sent while rows are still streaming.
+        int fetchSize = statement.getFetchSize();
+        statement.setFetchSize(0);
+        connection.setAutoCommit(false);
+        return () -> {
+            if (fetchSize != 0 && !connection.isClosed() && !statement.isClosed()) {
+                statement.setFetchSize(fetchSize);
+            }
+            connection.setAutoCommit(true);
+        };
+    }
+
+    @Override
+    public boolean connectionHasWarnings() {
+        return client instanceof MariaDbClient;
+    }
+
+    @Override
+    public boolean holdsState(Connection connection, Set<Held> held) throws SQLException {
+        // The server lists none of a connection's state, but it does say who has a lock of a given name.
+        for (Held lock : List.copyOf(held)) {
+            if (lock.kind().equals(MysqlGrammar.NAMED_LOCK)
+                    && lock.name() != null
+                    && !Queries.test(connection, "SELECT IS_USED_LOCK(?) <=> CONNECTION_ID() LIMIT 1", lock.name())) {
+                held.remove(lock);
+            }
+        }
+        return !held.isEmpty();
+    }
+
+    @Override
+    public List<Definition> routines(Connection connection, Set<String> names) throws SQLException {
+        return catalog.routines(connection, names).stream()
+                .map(MysqlCatalog.Code::definition)
+                .toList();
+    }
+
+    @Override
+    public List<Definition> views(Connection connection, Set<String> names) throws SQLException {
+        return catalog.views(connection, names).stream()
+                .map(MysqlCatalog.Code::definition)
+                .toList();
+    }
+
+    @Override
+    public boolean backslashEscapes(Connection connection) throws SQLException {
+        return (client.status(connection) & Client.NO_BACKSLASH_ESCAPES) == 0;
+    }
+
+    @Override
+    public boolean readsAtExecute(Object parameter, boolean batched) {
+        return parameter instanceof Date || (parameter instanceof byte[] && !(batched && client.copiesBatchedBytes()));
+    }
+
+    @Override
+    public boolean detaches() {
+        return client instanceof MysqlClient;
+    }
+
+    @Override
+    public void detach(Statement statement) throws SQLException {
+        client.detach(statement);
+    }
+
+    @Override
+    public boolean fetchesLazily(Statement statement) throws SQLException {
+        return statement.getFetchSize() != 0;
+    }
+}

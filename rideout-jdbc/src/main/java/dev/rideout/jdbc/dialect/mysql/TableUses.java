@@ -1,0 +1,73 @@
+package dev.rideout.jdbc.dialect.mysql;
+
+import dev.rideout.jdbc.sql.SqlProfile;
+import dev.rideout.jdbc.sql.Tokens;
+import dev.rideout.jdbc.sql.Trait;
+import java.util.Locale;
+import java.util.Set;
+
+/** Finds the names in code that may be tables or views that it writes or reads. A name too many costs only a look-up. */
+final class TableUses {
+    private static final Set<String> MODIFIERS = Set.of("low_priority", "high_priority", "delayed", "ignore", "into");
+    private static final Set<String> BEFORE_A_TABLE = Set.of("from", "join", "straight_join", "using", ",", ".", "(");
+    private static final Set<String> AFTER_THE_TARGETS = Set.of("set", "where", "order", "limit", "returning", ";");
+
+    private TableUses() {}
+
+    static void scan(Tokens code, SqlProfile profile) {
+        boolean reading = false;
+        for (int i = 0; i < code.size(); i++) {
+            reading |= code.matches(i, "from");
+            if (reading && code.get(i).isName() && BEFORE_A_TABLE.contains(code.word(i - 1))) {
+                profile.uses(name(code, i), false);
+            }
+            switch (code.word(i)) {
+                case "insert", "replace" -> target(code, i + 1, profile);
+                case "into" -> {
+                    if (code.matches(i + 1, "table")) {
+                        target(code, i + 2, profile);
+                    }
+                }
+                case "update", "delete" -> {
+                    if (!Set.of("for", "key", "on").contains(code.word(i - 1))) {
+                        targets(code, i + 1, profile);
+                    }
+                }
+                default -> {}
+            }
+        }
+    }
+
+    private static void target(Tokens code, int start, SqlProfile profile) {
+        int at = start;
+        while (MODIFIERS.contains(code.word(at))) {
+            at++;
+        }
+        if (code.get(at).isName()) {
+            written(code, code.matches(at + 1, ".") ? at + 2 : at, profile);
+        }
+    }
+
+    /** Any of the tables that a statement joins may be the one that it changes. */
+    private static void targets(Tokens code, int start, SqlProfile profile) {
+        for (int i = start, depth = 0;
+                i < code.size() && (depth > 0 || !AFTER_THE_TARGETS.contains(code.word(i)));
+                i++) {
+            depth += code.matches(i, "(") ? 1 : code.matches(i, ")") ? -1 : 0;
+            if (code.get(i).isName()) {
+                written(code, i, profile);
+            }
+        }
+    }
+
+    private static void written(Tokens code, int at, SqlProfile profile) {
+        profile.uses(name(code, at), true);
+        if (code.matches(at - 1, ".") && MysqlCatalog.SYSTEM_DATABASES.contains(name(code, at - 2))) {
+            profile.with(Trait.IRREVERSIBLE);
+        }
+    }
+
+    private static String name(Tokens code, int at) {
+        return code.get(at).text().toLowerCase(Locale.ROOT);
+    }
+}
