@@ -287,7 +287,16 @@ final class StatementHandle extends Handle {
 
     private @Nullable Object result(Method method, @Nullable Object[] arguments) throws SQLException {
         Execution latest = execution;
-        return latest == null || !latest.wasSent() ? forward(method, arguments) : latest.result(method, arguments);
+        if (latest != null && latest.wasSent()) {
+            return latest.result(method, arguments);
+        }
+        Object answer = forward(method, arguments);
+        if (!(answer instanceof ResultSet own)) {
+            return answer;
+        }
+        Results results = new Results(session, this, null);
+        results.bind(link);
+        return results.wrap(own, null).proxy();
     }
 
     private @Nullable Object warnings(Method method, @Nullable Object[] arguments) throws SQLException {
