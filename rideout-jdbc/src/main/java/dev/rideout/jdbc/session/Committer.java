@@ -74,20 +74,22 @@ final class Committer {
                 }
             } else {
                 ticket = ticket(link);
-            Guard.Receipt receipt;
-            try {
-                session.diagnostics.keepAfter(
-                        link.connection(), warned instanceof Statement own ? own : null, session.runner.runsParts());
-                receipt = link.commit(guard, ticket, transaction.wrote(), warned);
-            } catch (SQLException e) {
-                if (!goesUnmarked(link, guard, e)) {
-                    throw e;
+                Guard.Receipt receipt;
+                try {
+                    session.diagnostics.keepAfter(
+                            link.connection(),
+                            warned instanceof Statement own ? own : null,
+                            session.runner.runsParts());
+                    receipt = link.commit(guard, ticket, transaction.wrote(), warned);
+                } catch (SQLException e) {
+                    if (!goesUnmarked(link, guard, e)) {
+                        throw e;
+                    }
+                    ticket = null;
+                    transaction.ticket = null;
+                    link.connection().commit();
+                    return true;
                 }
-                ticket = null;
-                transaction.ticket = null;
-                link.connection().commit();
-                return true;
-            }
                 if (receipt == Guard.Receipt.MARKED) {
                     acknowledged(ticket);
                 }
