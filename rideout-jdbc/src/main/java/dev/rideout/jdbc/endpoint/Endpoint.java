@@ -114,9 +114,9 @@ public final class Endpoint implements AutoCloseable {
             forsaken.close();
             return;
         }
-        try {
-            connector.open(Objects.requireNonNull(provenLogin)).close();
-            janitor.reachable();
+        try (Link link = connector.open(Objects.requireNonNull(provenLogin))) {
+            // An open circuit would turn the janitor away, and nobody else may connect for a long time.
+            janitor.endAbandoned(link);
         } catch (Dialer.Unreachable e) {
             throw e.failure();
         } catch (SQLException e) {

@@ -57,6 +57,13 @@ public final class Janitor {
         }
     }
 
+    void endAbandoned(Link link) throws SQLException {
+        for (Backend backend = abandoned.peek(); backend != null; backend = abandoned.peek()) {
+            endpoint.end(link, backend);
+            abandoned.remove(backend);
+        }
+    }
+
     private boolean sweepIsDue() {
         return endpoint.clock().nanoTime() - nextSweepNanos >= 0;
     }
@@ -72,10 +79,7 @@ public final class Janitor {
         boolean finished = false;
         try (Link link = endpoint.openAside(
                 Deadline.after(endpoint.clock(), endpoint.policy().deadline()))) {
-            for (Backend backend = abandoned.peek(); backend != null; backend = abandoned.peek()) {
-                endpoint.end(link, backend);
-                abandoned.remove();
-            }
+            endAbandoned(link);
             Guard guard = link.guard();
             if (guard != null && link.backend().writable() && sweep) {
                 guard.sweep(link.connection());

@@ -143,8 +143,8 @@ class BlackHoleTest extends ConformanceTest {
     }
 
     @Test
-    void locksGoWhenAHostReturnsLongAfterItsClientGaveUp() throws Exception {
-        Connection connection = begin(SOON, "rideout.deadline=500ms");
+    void locksGoWhenAHostReturnsAfterTheCircuitHasOpened() throws Exception {
+        Connection connection = begin(SOON, "rideout.open-after=0s", "rideout.open-after-failures=1");
         listenTo(connection);
         update(connection, LOCK_ROW);
         assertThat(proxy.silenceAll()).isPositive();
