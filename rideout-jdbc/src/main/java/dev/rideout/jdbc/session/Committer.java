@@ -114,9 +114,11 @@ final class Committer {
         if (!guard.isOwnFailure(failure)) {
             return true;
         }
-        // Renewing a guard that was dropped takes a new connection, which would cost this one its locks.
+        // Renewing a guard that was dropped takes a new connection, which would cost this one its locks, or a
+        // transaction that can't be replayed, such as the one that dropped the guard with all other tables.
         endpoint.history().guardDropped();
-        return session.state.irreplaceable() != null && !endpoint.options().guardRequired();
+        return (session.state.irreplaceable() != null || session.transaction.log.refusal() != null)
+                && !endpoint.options().guardRequired();
     }
 
     /** Writes the marker now, because the transaction is about to become read-only. */
