@@ -42,6 +42,14 @@ class ExplainTest {
     }
 
     @Test
+    void theDriversOwnKeysAreShownWhenSet() {
+        assertThat(Run.of("explain", "--set", "rideout.replay-limit=1MB")
+                        .exited(0)
+                        .out())
+                .containsPattern("replay-limit +1MB +\\(set\\)");
+    }
+
+    @Test
     void aDatabaseIsTheDefaultAndOpensLaterThanOtherDependencies() throws IOException {
         assertThat(explain("--json").json().at("/reconnect/opens_after_ms")).hasToString("30275");
         assertThat(explain("--json --for other").json().at("/reconnect/opens_after_ms"))

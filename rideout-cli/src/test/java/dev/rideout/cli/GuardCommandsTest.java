@@ -6,14 +6,13 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.Fault;
 import dev.rideout.testkit.FaultProxy;
-import dev.rideout.testkit.H2Server;
-import dev.rideout.testkit.PostgresServer;
 import dev.rideout.testkit.RequestMatcher;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Properties;
@@ -30,7 +29,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@code schema}, {@code outcome} and logging in, on each real server. */
 @ParameterizedClass
-@ValueSource(strings = {"h2", "postgresql"})
+@ValueSource(strings = {"h2", "postgresql", "mariadb"})
 class GuardCommandsTest {
     private static DatabaseServer server;
     private static int databases;
@@ -43,7 +42,7 @@ class GuardCommandsTest {
 
     @BeforeParameterizedClassInvocation
     static void launch(String vendor) {
-        server = vendor.equals("h2") ? H2Server.launch() : PostgresServer.launch();
+        server = Servers.launch(vendor);
     }
 
     @AfterParameterizedClassInvocation(injectArguments = false)
@@ -52,10 +51,24 @@ class GuardCommandsTest {
     }
 
     @BeforeEach
-    void createDatabase() {
+    void createDatabase() throws SQLException {
         database = "db" + databases++;
         server.createDatabase(database);
         url = server.url(server.port(), database);
+        if (vendor.equals("mariadb")) {
+            // Its schemas are databases, which all tests on the server share.
+            try (Connection admin = server.connect(database, server.admin());
+                    Statement statement = admin.createStatement()) {
+                for (String guard : List.of("rideout", "elsewhere")) {
+                    statement.execute("DROP DATABASE IF EXISTS " + guard);
+                    statement.execute("GRANT ALL ON " + guard + ".* TO app");
+                }
+            }
+        }
+    }
+
+    private String separator() {
+        return vendor.equals("h2") ? ";" : url.contains("?") ? "&" : "?";
     }
 
     @Test
@@ -70,7 +83,7 @@ class GuardCommandsTest {
 
     @Test
     void applyHonoursTheGuardSchemaInTheUrl() throws Exception {
-        String setting = (vendor.equals("h2") ? ";" : "?") + "rideout.guard-schema=elsewhere";
+        String setting = separator() + "rideout.guard-schema=elsewhere";
 
         Run.on(server, server.url() + setting, "schema", "--apply").exited(0);
 
@@ -129,7 +142,7 @@ class GuardCommandsTest {
         assertThat(Run.with(Map.of("RIDEOUT_PASSWORD", "hunter2"), never, apply).refusal())
                 .contains("Cannot connect", "SQLState 28")
                 .doesNotContain("hunter2");
-        apply[5] += (vendor.equals("h2") ? ";PASSWORD=" : "?password=") + password;
+        apply[5] += separator() + "password=" + password;
         Run.with(Map.of(), never, apply).exited(0);
     }
 
@@ -161,7 +174,9 @@ class GuardCommandsTest {
     }
 
     private void execute(String sql) throws SQLException {
-        try (Connection connection = server.connect(database, server.user());
+        String scripts = vendor.equals("mariadb") ? "&allowMultiQueries=true" : "";
+        try (Connection connection = DriverManager.getConnection(
+                        url + scripts, server.user().name(), server.user().password());
                 Statement statement = connection.createStatement()) {
             statement.execute(sql);
         }

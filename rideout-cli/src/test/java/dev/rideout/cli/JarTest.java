@@ -69,6 +69,7 @@ class JarTest {
                     .contains("a private H2", "restart:", "crash:", "reset:", "lost-reply:", "late-commit:", "PASSED")
                     .containsPattern("plain driver +blind retry +Rideout")
                     .containsPattern("doubled +0 +[1-9]\\d* +0")
+                    .containsPattern("late-commit:.*(\\R.+){4}\\R +doubled +0 +50 +0\\R +failed but applied +50 +0 +0")
                     .containsPattern("time to resume( +\\d+ ms){3}");
             assertThat(run.err()).contains("down", "auditing").doesNotContain("building", "Exception", "SLF4J");
             assertThat(scratch).isEmptyDirectory();
@@ -84,12 +85,7 @@ class JarTest {
     }
 
     @ParameterizedTest
-    @CsvSource({
-        "h2, INT, true, 130",
-        "h2, TERM, false, 143",
-        "postgresql, INT, true, 130",
-        "postgresql, TERM, false, 143"
-    })
+    @CsvSource({"h2, INT, true, 130", "postgresql, TERM, false, 143", "mariadb, INT, true, 130"})
     void aSignalEndsThePrivateServerAndDeletesItsData(String db, String signal, boolean toGroup, int exit)
             throws Exception {
         try (Child child = start(scratch, Map.of(), "drill", "--db", db, "--fault", "late-commit")) {

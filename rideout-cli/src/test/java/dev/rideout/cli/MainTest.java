@@ -41,6 +41,15 @@ class MainTest {
             explain --set deadline=soon                | for deadline
             drill --fault flood                        | lost-reply
             drill --fault ,                            | Unknown fault
+            drill --fault black-hole                   | on H2, Rideout has no way
+            drill --fault vanish --url jdbc:h2:tcp://127.0.0.1:1/db  | on H2, Rideout has no way
+            drill --fault failover --db mariadb        | needs --db postgresql
+            drill --fault failover --url jdbc:postgresql://127.0.0.1:1/db | needs --db postgresql
+            drill --workload heavy                     | transfers or keys
+            drill --db mysql                           | no private MySQL
+            drill --url jdbc:sqlite:x                  | support
+            explain --set replay-limit=2GB             | up to 1GB
+            explain --for other --set guard=required   | Unknown setting
             drill --threads 0                          | from 1 to 256
             drill --threads many                       | --threads
             drill --outage 1h                          | from 100ms to 10m

@@ -1,6 +1,5 @@
 package dev.rideout.cli.command;
 
-import dev.rideout.jdbc.RideoutDriver;
 import java.sql.SQLException;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +34,7 @@ public final class LoginOptions {
                     "A JDBC URL takes no user@ before its host: use --user, and " + PASSWORD_VARIABLE + ".");
         }
         String password = terminal.environment().get(PASSWORD_VARIABLE);
-        var login = new Login(vendor, RideoutDriver.vendorUrl(given), user, password);
+        var login = new Login(vendor, Vendor.driverUrl(given), user, password);
         try {
             return checked(login);
         } catch (SQLException e) {

@@ -1,5 +1,6 @@
 package dev.rideout.cli.command;
 
+import dev.rideout.jdbc.RideoutDriver;
 import java.sql.SQLException;
 import java.util.Arrays;
 import java.util.Locale;
@@ -7,10 +8,12 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 
-/** The databases whose drivers the command carries, named as in their URLs: {@code Vendor.named("h2")}. */
+/** The databases that the command can talk to, named as in their URLs: {@code Vendor.named("h2")}. */
 public enum Vendor {
     H2,
-    POSTGRESQL;
+    POSTGRESQL,
+    MARIADB,
+    MYSQL;
 
     public static Vendor named(String name) {
         return Arrays.stream(values())
@@ -29,10 +32,20 @@ public enum Vendor {
                         "--url must start with " + choices("jdbc:", ":") + " (or jdbc:rideout: in place of jdbc:)."));
     }
 
+    /** The URL to connect with. */
+    public static String driverUrl(String url) {
+        return RideoutDriver.vendorUrl(forCarriedDriver(url));
+    }
+
+    /** The jar leaves out MySQL's driver for its licence, and MariaDB's speaks for it. */
+    public static String forCarriedDriver(String urlOrName) {
+        return urlOrName.replaceFirst("^(jdbc:(?:rideout:)?|)mysql", "$1mariadb");
+    }
+
     /** Whether a refused login might succeed with a password. */
     boolean wantsPassword(SQLException refusal) {
         Set<String> states = switch (this) {
-            case H2 -> Set.of("28000");
+            case H2, MARIADB, MYSQL -> Set.of("28000");
             // pgjdbc itself raises 08004 when the server asks for a password and it has none.
             case POSTGRESQL -> Set.of("28P01", "08004");
         };
@@ -44,6 +57,7 @@ public enum Vendor {
         return switch (this) {
             case H2 -> Map.of("NETWORK_TIMEOUT", "30000");
             case POSTGRESQL -> Map.of("loginTimeout", "10");
+            case MARIADB, MYSQL -> Map.of("connectTimeout", "10000");
         };
     }
 

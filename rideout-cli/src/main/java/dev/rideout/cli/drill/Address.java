@@ -9,7 +9,7 @@ import java.util.regex.Pattern;
 
 /** The one server that a vendor's URL names, and the same URL with a proxy in its place. */
 final class Address {
-    private static final Pattern URL = Pattern.compile("(?s)(?<head>jdbc:(?:postgresql|h2:tcp|h2:ssl)://)"
+    private static final Pattern URL = Pattern.compile("(?s)(?<head>jdbc:(?:postgresql|mariadb|h2:tcp|h2:ssl)://)"
             + "(?<host>\\[[0-9a-fA-F:.]+]|[\\w.-]+)(?::(?<port>\\d{1,5}))?(?<tail>/.*)");
 
     private final Vendor vendor;
@@ -20,7 +20,7 @@ final class Address {
         parts = URL.matcher(url);
         if (!parts.matches() || port() > 65_535) {
             throw new UsageException("The drill puts a proxy before one TCP server, so --url must read "
-                    + "jdbc:postgresql://HOST:PORT/DATABASE or jdbc:h2:tcp://HOST:PORT/DATABASE.");
+                    + "jdbc:postgresql://HOST:PORT/DATABASE, or the same with mariadb, mysql or h2:tcp.");
         }
     }
 
@@ -36,6 +36,7 @@ final class Address {
         return switch (vendor) {
             case H2 -> 9092;
             case POSTGRESQL -> 5432;
+            case MARIADB, MYSQL -> 3306;
         };
     }
 
@@ -43,6 +44,7 @@ final class Address {
         return switch (vendor) {
             case H2 -> parts.group("head").contains("ssl") ? Protocol.OPAQUE : Protocol.H2;
             case POSTGRESQL -> Protocol.POSTGRESQL;
+            case MARIADB, MYSQL -> Protocol.MYSQL;
         };
     }
 

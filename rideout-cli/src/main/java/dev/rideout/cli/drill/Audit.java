@@ -13,7 +13,8 @@ import java.util.BitSet;
  * @param lost writes that were reported as done, and have no ledger row
  * @param doubled writes that have more than one
  * @param failedButApplied writes that were reported as failed, and have one
- * @param wrongRows ledger rows that no operation asked for, and balances that the ledger does not explain
+ * @param wrongRows ledger rows that no operation asked for, balances that the ledger does not explain, and parents and
+ *     children that do not belong together
  */
 record Audit(int lost, int doubled, int failedButApplied, int wrongRows) {
 
@@ -48,7 +49,7 @@ record Audit(int lost, int doubled, int failedButApplied, int wrongRows) {
                 (int) lost,
                 doubled.cardinality(),
                 (int) failedButApplied,
-                wrong + wrongBalances(bank, balances, connection));
+                wrong + wrongBalances(bank, balances, connection) + wrongKeys(bank, connection));
     }
 
     private static boolean records(ResultSet row, Operation operation) throws SQLException {
@@ -57,6 +58,22 @@ record Audit(int lost, int doubled, int failedButApplied, int wrongRows) {
                 && row.getInt(3) == operation.payee()
                 && row.getInt(4) == operation.amount()
                 && row.getBoolean(5) == (operation.kind() == Operation.Kind.TRANSFER);
+    }
+
+    private static int wrongKeys(Bank bank, Connection connection) throws SQLException {
+        if (bank.receipts() == null) {
+            return 0;
+        }
+        String children = bank.ledger() + " c";
+        String parents = bank.receipts() + " p";
+        String matched = " ON p.id = c.receipt AND p.operation = c.operation WHERE ";
+        return Dialect.count(
+                        connection,
+                        "SELECT COUNT(*) FROM " + children + " LEFT JOIN " + parents + matched
+                                + "c.settled AND p.id IS NULL")
+                + Dialect.count(
+                        connection,
+                        "SELECT COUNT(*) FROM " + parents + " LEFT JOIN " + children + matched + "c.receipt IS NULL");
     }
 
     private static int wrongBalances(Bank bank, long[] expected, Connection connection) throws SQLException {

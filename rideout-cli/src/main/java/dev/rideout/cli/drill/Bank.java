@@ -1,32 +1,43 @@
 package dev.rideout.cli.drill;
 
+import dev.rideout.cli.command.Vendor;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The workload: one contender's tables, and the operations on them.
  *
  * <p>Nothing here helps a retry. The ledger has no unique key, so a repeated write lands twice. And nothing here gives
  * Rideout a reason to refuse a replay: updates are blind and lock in a fixed order, and what is read never changes.
+ *
+ * @param receipts the parent table whose generated key a transfer's ledger row holds, if the workload has one
  */
-record Bank(String accounts, String ledger) {
+record Bank(String accounts, String ledger, @Nullable String receipts) {
     static final long OPENING_BALANCE = 10_000;
+    private static final long NO_RECEIPT = 0;
     private static final int NUMBERED_ONE_IN = 3;
 
-    /** Both names are the drill's own, never a user's text. */
-    static Bank in(String schema, String name) {
-        return new Bank(schema + "." + name + "_accounts", schema + "." + name + "_ledger");
+    /** The names are the drill's own, never a user's text. */
+    static Bank in(String schema, String name, Workload workload) {
+        String prefix = schema + "." + name;
+        return new Bank(
+                prefix + "_accounts", prefix + "_ledger", workload == Workload.KEYS ? prefix + "_receipts" : null);
     }
 
-    void create(Connection connection) throws SQLException {
+    void create(Connection connection, Vendor vendor) throws SQLException {
         try (Statement statement = connection.createStatement()) {
             statement.execute("CREATE TABLE " + accounts
                     + " (id INT PRIMARY KEY, holder VARCHAR(20) NOT NULL, balance BIGINT NOT NULL)");
             statement.execute("CREATE TABLE " + ledger + " (operation INT NOT NULL, payer INT NOT NULL,"
-                    + " payee INT NOT NULL, amount INT NOT NULL, settled BOOLEAN NOT NULL)");
+                    + " payee INT NOT NULL, amount INT NOT NULL, receipt BIGINT NOT NULL, settled BOOLEAN NOT NULL)");
+            if (receipts != null) {
+                statement.execute("CREATE TABLE " + receipts + " (id " + Dialect.generatedKey(vendor)
+                        + " PRIMARY KEY, operation INT NOT NULL)");
+            }
             var rows = new StringBuilder();
             for (int id = 0; id < Operation.ACCOUNTS; id++) {
                 rows.append(id == 0 ? "(" : ", (").append(id + ", '" + holder(id) + "', " + OPENING_BALANCE + ")");
@@ -39,7 +50,7 @@ record Bank(String accounts, String ledger) {
     boolean perform(Operation operation, Connection connection) throws SQLException {
         return switch (operation.kind()) {
             case LOOKUP -> lookUp(operation.payer(), connection);
-            case ORDER -> book(operation, connection);
+            case ORDER -> book(operation, NO_RECEIPT, connection);
             case TRANSFER -> transfer(operation, connection);
         };
     }
@@ -47,12 +58,13 @@ record Bank(String accounts, String ledger) {
     private boolean transfer(Operation operation, Connection connection) throws SQLException {
         connection.setAutoCommit(false);
         boolean right = lookUp(operation.payee(), connection);
+        long receipt = receipts == null ? NO_RECEIPT : issueReceipt(operation, connection);
         int first = Math.min(operation.payer(), operation.payee());
         int second = Math.max(operation.payer(), operation.payee());
         int toFirst = first == operation.payee() ? operation.amount() : -operation.amount();
         right &= credit(first, toFirst, connection);
         right &= credit(second, -toFirst, connection);
-        right &= book(operation, connection);
+        right &= book(operation, receipt, connection);
         connection.commit();
         return right;
     }
@@ -76,12 +88,25 @@ record Bank(String accounts, String ledger) {
         }
     }
 
-    private boolean book(Operation operation, Connection connection) throws SQLException {
+    private long issueReceipt(Operation operation, Connection connection) throws SQLException {
+        try (PreparedStatement insert = connection.prepareStatement(
+                "INSERT INTO " + receipts + " (operation) VALUES (?)", Statement.RETURN_GENERATED_KEYS)) {
+            insert.setInt(1, operation.number());
+            insert.executeUpdate();
+            try (ResultSet key = insert.getGeneratedKeys()) {
+                key.next();
+                return key.getLong(1);
+            }
+        }
+    }
+
+    private boolean book(Operation operation, long receipt, Connection connection) throws SQLException {
         try (PreparedStatement insert = connection.prepareStatement(booking(operation))) {
             insert.setInt(1, operation.number());
             insert.setInt(2, operation.payer());
             insert.setInt(3, operation.payee());
             insert.setInt(4, operation.amount());
+            insert.setLong(5, receipt);
             return insert.executeUpdate() == 1;
         }
     }
@@ -91,8 +116,8 @@ record Bank(String accounts, String ledger) {
      * which lets a fault strike an operation and spare its retries. The others stay fit for a statement cache.
      */
     private String booking(Operation operation) {
-        return "INSERT INTO " + ledger + " VALUES (?, ?, ?, ?, " + (operation.kind() == Operation.Kind.TRANSFER) + ")"
-                + (operation.number() % NUMBERED_ONE_IN == 0 ? " /* " + operation.number() + " */" : "");
+        return "INSERT INTO " + ledger + " VALUES (?, ?, ?, ?, ?, " + (operation.kind() == Operation.Kind.TRANSFER)
+                + ")" + (operation.number() % NUMBERED_ONE_IN == 0 ? " /* " + operation.number() + " */" : "");
     }
 
     /** Whether a booking is an autocommit write. Its parameters are no guide: pgjdbc respells them. */

@@ -1,6 +1,5 @@
 package dev.rideout.cli.drill;
 
-import dev.rideout.cli.command.DriverSettings;
 import dev.rideout.cli.command.Login;
 import dev.rideout.cli.command.UsageException;
 import dev.rideout.testkit.DatabaseServer;
@@ -10,6 +9,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -60,11 +60,10 @@ final class BorrowedTarget implements Target {
                         return false;
                     },
                     1);
-            try (Connection connection = through(proxy).connect();
+            try (Connection connection = through(List.of(proxy)).connect();
                     Statement statement = connection.createStatement()) {
-                connection.setAutoCommit(false);
-                statement.execute("SELECT 1");
-                connection.commit();
+                // As SQL, because a driver may not send the commit of a transaction that touched no table.
+                statement.execute("COMMIT");
             } catch (SQLException e) {
                 throw new UsageException(
                         "The database answers, but not through the drill's proxy at " + DatabaseServer.HOST
@@ -89,13 +88,17 @@ final class BorrowedTarget implements Target {
     }
 
     @Override
-    public FaultProxy newProxy() {
+    public List<FaultProxy> newProxies() {
+        return List.of(newProxy());
+    }
+
+    private FaultProxy newProxy() {
         return FaultProxy.start(address.host(), address.port(), address.protocol());
     }
 
     @Override
-    public Login through(FaultProxy proxy) {
-        return login.at(address.urlThrough(proxy.port()));
+    public Login through(List<FaultProxy> proxies) {
+        return login.at(address.urlThrough(proxies.get(0).port()));
     }
 
     @Override
@@ -105,7 +108,7 @@ final class BorrowedTarget implements Target {
 
     @Override
     public Map<String, String> settings() {
-        return Map.of(DriverSettings.GUARD_SCHEMA, schema);
+        return Map.of("guard-schema", schema);
     }
 
     @Override
@@ -120,7 +123,7 @@ final class BorrowedTarget implements Target {
 
     @Override
     public void close() {
-        String drop = "DROP SCHEMA " + schema + " CASCADE";
+        String drop = "DROP SCHEMA " + schema + (Dialect.isMysqlFamily(login.vendor()) ? "" : " CASCADE");
         try (Connection connection = login.connect();
                 Statement statement = connection.createStatement()) {
             statement.setQueryTimeout(DROP_TIMEOUT_SECONDS);

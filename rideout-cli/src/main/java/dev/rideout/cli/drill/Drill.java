@@ -1,6 +1,7 @@
 package dev.rideout.cli.drill;
 
 import dev.rideout.cli.command.UsageException;
+import dev.rideout.cli.command.Vendor;
 import java.io.PrintWriter;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -14,11 +15,11 @@ import java.util.function.BooleanSupplier;
 /**
  * What the user asked for: a round for each fault.
  *
- * @param chosen the faults that were named; if none, all that can be done on the target
+ * @param chosen the faults that were named; if none, the usual ones that can be done on the target
  */
-record Drill(List<FaultKind> chosen, Duration outage, int threads, Map<String, String> settings) {
+record Drill(List<FaultKind> chosen, Workload workload, Duration outage, int threads, Map<String, String> settings) {
     private static final String ENCRYPTED = "the connection is encrypted, so the proxy cannot tell a COMMIT from other"
-            + " traffic. Where that is safe, drill without encryption (sslmode=disable for PostgreSQL).";
+            + " traffic. Where that is safe, drill without encryption (sslmode=disable for PostgreSQL, sslMode=disable for MariaDB).";
 
     Report run(Target target, PrintWriter progress, BooleanSupplier cancelled) throws SQLException {
         var skipped = new EnumMap<FaultKind, String>(FaultKind.class);
@@ -41,12 +42,27 @@ record Drill(List<FaultKind> chosen, Duration outage, int threads, Map<String, S
         progress.println("Drilling " + target.description() + ", in the schema " + target.schema() + ".");
         var inForce = new HashMap<>(settings);
         inForce.putAll(target.settings());
-        var round = new Round(target, threads, inForce, progress, cancelled);
+        var round = new Round(target, workload, threads, inForce, progress, cancelled);
         var results = new ArrayList<Report.FaultResult>();
         for (FaultKind kind : kinds) {
             results.add(round.run(kind, outage));
         }
-        return new Report(target.description(), threads, results, skipped);
+        return new Report(target.description(), workload, threads, results, skipped);
+    }
+
+    /** Refuses a fault that this database rules out, before anything is started. */
+    void checkFaults(Vendor vendor, boolean ownServer) {
+        for (FaultKind kind : chosen) {
+            if (kind.isSilent() && vendor == Vendor.H2) {
+                throw new UsageException(
+                        "Cannot do " + kind
+                                + ": on H2, Rideout has no way to detect a silent connection, and hangs as H2's own driver does. Use PostgreSQL or MariaDB.");
+            }
+            if (kind == FaultKind.FAILOVER && !(ownServer && vendor == Vendor.POSTGRESQL)) {
+                throw new UsageException(
+                        "Cannot do failover: it needs --db postgresql, whose primary the drill may kill.");
+            }
+        }
     }
 
     int connectionsNeeded() {
@@ -58,6 +74,6 @@ record Drill(List<FaultKind> chosen, Duration outage, int threads, Map<String, S
     }
 
     private List<FaultKind> candidates() {
-        return chosen.isEmpty() ? List.of(FaultKind.values()) : chosen;
+        return chosen.isEmpty() ? FaultKind.USUAL : chosen;
     }
 }

@@ -1,6 +1,5 @@
 package dev.rideout.cli.drill;
 
-import dev.rideout.cli.command.DriverSettings;
 import dev.rideout.cli.command.Login;
 import dev.rideout.cli.command.LoginOptions;
 import dev.rideout.cli.command.SettingOptions;
@@ -36,6 +35,7 @@ import picocli.CommandLine.Option;
         footer = {
             "  rideout drill",
             "  rideout drill --db postgresql --fault crash --outage 10s --set deadline=5s",
+            "  rideout drill --db mariadb --fault black-hole,reset --workload keys",
             "  rideout drill --url jdbc:postgresql://localhost/staging --user app"
         })
 public final class DrillCommand implements Callable<Integer> {
@@ -49,7 +49,7 @@ public final class DrillCommand implements Callable<Integer> {
     @Option(
             names = "--db",
             paramLabel = "NAME",
-            description = "The private server to start and kill: h2 (the default) or postgresql.")
+            description = "The private server to start and kill: h2 (the default), postgresql or mariadb.")
     private @Nullable String database;
 
     @Mixin
@@ -58,15 +58,23 @@ public final class DrillCommand implements Callable<Integer> {
     @Option(
             names = "--fault",
             paramLabel = "NAME[,NAME]",
-            description =
-                    "restart, crash, reset, lost-reply or late-commit. Repeatable. Default: all that can be done.")
+            description = "restart, crash, reset, lost-reply, late-commit, black-hole, vanish or failover. Repeatable."
+                    + " Default: the first five.")
     private List<String> faults = new ArrayList<>();
 
     @Option(
             names = "--outage",
             paramLabel = "DURATION",
-            description = "How long a restart or crash keeps the server away, from 100ms to 10m. Default: 3s.")
+            description =
+                    "How long restart, crash, vanish and failover keep the server away, from 100ms to 10m. Default: 3s.")
     private String outage = "3s";
+
+    @Option(
+            names = "--workload",
+            paramLabel = "NAME",
+            description =
+                    "transfers (the default), or keys: each transfer inserts a parent and uses its generated key.")
+    private String workload = "transfers";
 
     @Option(
             names = "--threads",
@@ -116,13 +124,15 @@ public final class DrillCommand implements Callable<Integer> {
         Optional<String> url = login.url();
         if (url.isEmpty()) {
             Vendor vendor = database == null ? Vendor.H2 : Vendor.named(database);
+            drill.checkFaults(vendor, true);
             return () -> PrivateTarget.launch(vendor);
         }
         if (database != null) {
             throw new UsageException("Choose one of --db and --url.");
         }
         // First, because a login to an embedded H2 URL would create a database.
-        var address = new Address(Vendor.ofUrl(url.get()), RideoutDriver.vendorUrl(url.get()));
+        var address = new Address(Vendor.ofUrl(url.get()), Vendor.driverUrl(url.get()));
+        drill.checkFaults(Vendor.ofUrl(url.get()), false);
         Login accepted = login.logIn(terminal);
         return () -> new BorrowedTarget(accepted, address, drill.connectionsNeeded(), terminal.err());
     }
@@ -140,13 +150,13 @@ public final class DrillCommand implements Callable<Integer> {
                 .map(FaultKind::named)
                 .distinct()
                 .toList();
-        return new Drill(chosen, length, threads, settings());
+        return new Drill(chosen, Workload.named(workload), length, threads, settings());
     }
 
     private Map<String, String> settings() {
-        var given = new HashMap<>(login.url().map(DriverSettings::in).orElse(Map.of()));
+        var given = new HashMap<>(login.url().map(RideoutDriver::settings).orElse(Map.of()));
         given.putAll(settings.settings());
-        DriverSettings.check(given);
+        RideoutDriver.policy(given);
         return given;
     }
 }

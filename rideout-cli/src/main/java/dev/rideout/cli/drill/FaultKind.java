@@ -3,6 +3,7 @@ package dev.rideout.cli.drill;
 import dev.rideout.cli.command.UsageException;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Locale;
 
 /** The values of {@code --fault}. */
@@ -11,7 +12,13 @@ enum FaultKind {
     CRASH,
     RESET,
     LOST_REPLY,
-    LATE_COMMIT;
+    LATE_COMMIT,
+    BLACK_HOLE,
+    VANISH,
+    FAILOVER;
+
+    /** Those that are quick, and can be done on every database. */
+    static final List<FaultKind> USUAL = List.of(RESTART, CRASH, RESET, LOST_REPLY, LATE_COMMIT);
 
     static FaultKind named(String name) {
         return Arrays.stream(values())
@@ -30,7 +37,14 @@ enum FaultKind {
             case RESET -> new Resets();
             case LOST_REPLY -> new LostReplies();
             case LATE_COMMIT -> new LateCommits();
+            case BLACK_HOLE -> new BlackHole();
+            case VANISH -> new Vanishing(outage);
+            case FAILOVER -> new Failover((PrivateTarget) target, outage);
         };
+    }
+
+    boolean isSilent() {
+        return this == BLACK_HOLE || this == VANISH;
     }
 
     boolean aimsAtCommits() {
@@ -39,7 +53,7 @@ enum FaultKind {
 
     /** The most server connections that one contender holds: its pool, one for Rideout's own use, and dead ones. */
     int connectionsPerLane() {
-        return Lane.POOL_SIZE + 1 + (this == LATE_COMMIT ? LateCommits.AT_ONCE : 0);
+        return Lane.POOL_SIZE + 1 + (this == LATE_COMMIT ? LateCommits.AT_ONCE : 0) + (isSilent() ? Lane.POOL_SIZE : 0);
     }
 
     @Override

@@ -11,6 +11,7 @@ final class JsonReport {
     static ObjectNode of(Report report) {
         ObjectNode json = JsonNodeFactory.instance.objectNode();
         json.put("database", report.database());
+        json.put("workload", report.workload().toString());
         json.put("threads", report.threads());
         json.put("passed", report.problems().isEmpty());
         report.problems().forEach(json.putArray("problems")::add);
@@ -31,6 +32,7 @@ final class JsonReport {
     private static void describe(Report.FaultResult fault, ObjectNode json) {
         json.put("fault", fault.kind().toString());
         json.put("description", fault.description());
+        json.put("allowed_refusals", fault.refusals());
         fault.of(Contender.RIDEOUT)
                 .impact()
                 .downtime()

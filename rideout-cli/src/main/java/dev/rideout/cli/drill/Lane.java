@@ -17,7 +17,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.UnaryOperator;
 
-/** One contender's application for one round: its threads, its pool, its proxy and its tables. */
+/** One contender's application for one round: its threads, its pool, its proxies and its tables. */
 final class Lane implements AutoCloseable {
     /** HikariCP's default, which the drill leaves alone. */
     static final int POOL_SIZE = 10;
@@ -26,7 +26,7 @@ final class Lane implements AutoCloseable {
 
     private final Contender contender;
     private final Bank bank;
-    private final FaultProxy proxy;
+    private final List<FaultProxy> proxies;
     private final HikariDataSource pool;
     private final UnaryOperator<Callable<Boolean>> wrapper;
     private final Tally tally = new Tally();
@@ -37,11 +37,11 @@ final class Lane implements AutoCloseable {
         this.contender = contender;
         this.bank = bank;
         wrapper = contender.wrapper();
-        proxy = target.newProxy();
+        proxies = target.newProxies();
         try {
-            pool = openPool(contender, target.through(proxy), settings);
+            pool = openPool(contender, target.through(proxies), settings);
         } catch (HikariPool.PoolInitializationException e) {
-            proxy.close();
+            proxies.forEach(FaultProxy::close);
             throw new UsageException("Cannot open the pool for " + contender.title(), e);
         }
     }
@@ -114,8 +114,13 @@ final class Lane implements AutoCloseable {
         return bank;
     }
 
+    /** The one before the primary. */
     FaultProxy proxy() {
-        return proxy;
+        return proxies.get(0);
+    }
+
+    int connectionAttempts() {
+        return proxies.stream().mapToInt(FaultProxy::accepted).sum();
     }
 
     Tally tally() {
@@ -127,11 +132,13 @@ final class Lane implements AutoCloseable {
     public void close() {
         stop();
         if (!hasStopped()) {
-            proxy.close();
+            proxies.forEach(FaultProxy::close);
             workers.forEach(Thread::interrupt);
         }
-        try (proxy) {
+        try {
             pool.close();
+        } finally {
+            proxies.forEach(FaultProxy::close);
         }
     }
 }

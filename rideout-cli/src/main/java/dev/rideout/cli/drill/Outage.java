@@ -1,5 +1,6 @@
 package dev.rideout.cli.drill;
 
+import dev.rideout.testkit.FaultProxy;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.List;
@@ -7,6 +8,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Predicate;
+import java.util.function.ToIntFunction;
 
 /** A time in which no connection can be had, and the measure of each lane's return from it. */
 abstract class Outage implements Disruption {
@@ -23,6 +25,13 @@ abstract class Outage implements Disruption {
     /** Returns a test of whether a lane has really lost the database. */
     abstract Predicate<Lane> begin(List<Lane> lanes);
 
+    /** Strikes each lane's proxy. The blow returns how many connections it hit, and a lane needs at least one. */
+    static Predicate<Lane> cutOff(List<Lane> lanes, ToIntFunction<FaultProxy> blow) {
+        List<Lane> hit =
+                lanes.stream().filter(lane -> blow.applyAsInt(lane.proxy()) > 0).toList();
+        return hit::contains;
+    }
+
     /** Returns the moment from which connections were accepted again, which no contender had a part in finding. */
     abstract Moment end(List<Lane> lanes, Director director);
 
@@ -31,7 +40,7 @@ abstract class Outage implements Disruption {
         static Moment now(List<Lane> lanes) {
             return new Moment(
                     System.nanoTime(),
-                    lanes.stream().map(lane -> lane.proxy().accepted()).toList());
+                    lanes.stream().map(Lane::connectionAttempts).toList());
         }
     }
 
@@ -45,8 +54,7 @@ abstract class Outage implements Disruption {
         lanes.forEach(lane -> lane.tally().watchForSuccess());
         Moment up = end(lanes, director);
         director.enter("back");
-        director.await(
-                () -> lanes.stream().allMatch(lane -> lane.tally().nextSuccess().isPresent()));
+        director.awaitEach(lane -> lane.tally().nextSuccess().isPresent());
 
         var impacts = new EnumMap<Contender, Impact>(Contender.class);
         for (int i = 0; i < lanes.size(); i++) {

@@ -2,7 +2,6 @@ package dev.rideout.cli.drill;
 
 import dev.rideout.spi.Settings;
 import java.time.Duration;
-import java.util.HashSet;
 import java.util.List;
 import java.util.function.Predicate;
 
@@ -20,14 +19,10 @@ final class ProxyOutage extends Outage {
 
     @Override
     Predicate<Lane> begin(List<Lane> lanes) {
-        var cut = new HashSet<Contender>();
-        for (Lane lane : lanes) {
-            lane.proxy().refuse();
-            if (lane.proxy().resetAll() > 0) {
-                cut.add(lane.contender());
-            }
-        }
-        return lane -> cut.contains(lane.contender());
+        return cutOff(lanes, proxy -> {
+            proxy.refuse();
+            return proxy.resetAll();
+        });
     }
 
     @Override

@@ -10,9 +10,16 @@ import java.util.Objects;
  *
  * @param skipped the default faults that could not be done on this database, each with the reason
  */
-record Report(String database, int threads, List<FaultResult> faults, Map<FaultKind, String> skipped) {
+record Report(
+        String database, Workload workload, int threads, List<FaultResult> faults, Map<FaultKind, String> skipped) {
 
-    record FaultResult(FaultKind kind, String description, Map<Contender, Score> scores) {
+    /** With {@code mayRefuse}, Rideout promises no more than a true 40001 for the transactions under way. */
+    record FaultResult(FaultKind kind, String description, Map<Contender, Score> scores, boolean mayRefuse) {
+        /** Those of Rideout's errors that the promise allows. */
+        int refusals() {
+            return mayRefuse ? of(Contender.RIDEOUT).answers().causes().getOrDefault("40001", 0) : 0;
+        }
+
         Score of(Contender contender) {
             return Objects.requireNonNull(scores.get(contender));
         }
@@ -33,7 +40,7 @@ record Report(String database, int threads, List<FaultResult> faults, Map<FaultK
                             + impact.strikes() + "), so it proves nothing");
                 }
             }
-            List<String> flaws = fault.of(Contender.RIDEOUT).flaws();
+            List<String> flaws = fault.of(Contender.RIDEOUT).flaws(fault.refusals());
             if (!flaws.isEmpty()) {
                 problems.add("Rideout is not clean under " + fault.kind() + " (" + String.join(", ", flaws) + ")");
             }

@@ -13,7 +13,12 @@ import java.util.function.BooleanSupplier;
 
 /** Runs one fault: load, break, let settle, audit. Tables, pools and proxies are new, so no fault colours the next. */
 record Round(
-        Target target, int threads, Map<String, String> settings, PrintWriter progress, BooleanSupplier cancelled) {
+        Target target,
+        Workload workload,
+        int threads,
+        Map<String, String> settings,
+        PrintWriter progress,
+        BooleanSupplier cancelled) {
 
     Report.FaultResult run(FaultKind kind, Duration outage) throws SQLException {
         Disruption disruption = kind.on(target, outage);
@@ -38,14 +43,15 @@ record Round(
                 scores.put(lane.contender(), new Score(answers.get(i), audit, impact));
             }
         }
-        return new Report.FaultResult(kind, disruption.description(), scores);
+        return new Report.FaultResult(kind, disruption.description(), scores, workload.mayBeRefused(kind, target));
     }
 
     private void open(FaultKind kind, List<Lane> lanes) throws SQLException {
         try (Connection connection = target.direct().connect()) {
             for (Contender contender : Contender.values()) {
-                Bank bank = Bank.in(target.schema(), kind.toString().replace('-', '_') + "_" + contender.key());
-                bank.create(connection);
+                Bank bank =
+                        Bank.in(target.schema(), kind.toString().replace('-', '_') + "_" + contender.key(), workload);
+                bank.create(connection, target.direct().vendor());
                 lanes.add(new Lane(contender, bank, target, settings));
             }
         }
@@ -66,10 +72,8 @@ record Round(
 
         // Each pool may still hold dead connections, whose errors belong to this fault.
         int[] before = lanes.stream().mapToInt(lane -> lane.tally().successes()).toArray();
-        director.await(() ->
-                lanes.stream().allMatch(lane -> lane.tally().successes() >= before[lanes.indexOf(lane)] + 2 * threads));
-        lanes.forEach(Lane::stop);
-        director.await(() -> lanes.stream().allMatch(Lane::hasStopped));
+        director.awaitEach(lane -> lane.tally().successes() >= before[lanes.indexOf(lane)] + 2 * threads);
+        director.stopLanes();
         director.enter("auditing");
         return impacts;
     }

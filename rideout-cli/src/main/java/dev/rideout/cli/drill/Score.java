@@ -7,10 +7,10 @@ import java.util.List;
 record Score(Tally.Answers answers, Audit audit, Disruption.Impact impact) {
 
     /** All that keeps this score from being clean, as in "doubled: 2". */
-    List<String> flaws() {
+    List<String> flaws(int allowedErrors) {
         var flaws = new ArrayList<String>();
         for (Count count : Count.values()) {
-            if (count != Count.OPERATIONS && count.in(this) > 0) {
+            if (count != Count.OPERATIONS && count.in(this) > (count == Count.ERRORS ? allowedErrors : 0)) {
                 flaws.add(count.title() + ": " + count.in(this));
             }
         }

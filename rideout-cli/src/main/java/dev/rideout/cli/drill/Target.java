@@ -3,6 +3,7 @@ package dev.rideout.cli.drill;
 import dev.rideout.cli.command.Login;
 import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.FaultProxy;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -14,9 +15,10 @@ interface Target extends AutoCloseable {
     /** Reaches the database past every proxy. */
     Login direct();
 
-    FaultProxy newProxy();
+    /** A new proxy for each server, the primary's first. */
+    List<FaultProxy> newProxies();
 
-    Login through(FaultProxy proxy);
+    Login through(List<FaultProxy> proxies);
 
     /** An existing schema that belongs to the drill. */
     String schema();

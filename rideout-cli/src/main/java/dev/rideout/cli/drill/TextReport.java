@@ -14,7 +14,8 @@ final class TextReport {
     private TextReport() {}
 
     static void print(Report report, PrintWriter out) {
-        out.println("Drill on " + report.database() + ", " + report.threads() + " threads a contender");
+        out.println("Drill on " + report.database() + ", " + report.threads() + " threads a contender"
+                + (report.workload() == Workload.KEYS ? ", with generated keys" : ""));
         for (Report.FaultResult fault : report.faults()) {
             out.println();
             print(fault, out);
@@ -32,7 +33,14 @@ final class TextReport {
         report.skipped().forEach((kind, reason) -> out.println("Skipped " + kind + ": " + reason));
         report.problems().forEach(problem -> out.println("FAILED: " + problem + "."));
         if (report.problems().isEmpty()) {
-            out.println("PASSED: with Rideout no operation failed, and every write was applied exactly once.");
+            int refusals = report.faults().stream()
+                    .mapToInt(Report.FaultResult::refusals)
+                    .sum();
+            out.println(
+                    refusals == 0
+                            ? "PASSED: with Rideout no operation failed, and every write was applied exactly once."
+                            : "PASSED: Rideout refused " + refusals
+                                    + " with 40001, where a generated key could not be kept. Every other write was applied exactly once.");
         }
     }
 
@@ -72,6 +80,15 @@ final class TextReport {
                 "time to resume",
                 downtime.andThen(
                         d -> d.resume().map(time -> time.toMillis() + " ms").orElse("never")));
+        if (fault.kind().isSilent()) {
+            row(
+                    table,
+                    "slowest answer",
+                    contender -> fault.of(contender).answers().slowestNanos() / 1_000_000 + " ms");
+        }
+        if (fault.kind() == FaultKind.BLACK_HOLE) {
+            return;
+        }
         row(
                 table,
                 "connects in " + Math.round(length.toMillis() / 100.0) / 10.0 + " s down",

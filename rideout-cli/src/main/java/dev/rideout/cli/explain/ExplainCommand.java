@@ -1,6 +1,5 @@
 package dev.rideout.cli.explain;
 
-import dev.rideout.Policy;
 import dev.rideout.cli.command.SettingOptions;
 import dev.rideout.cli.command.Terminal;
 import dev.rideout.cli.command.UsageException;
@@ -45,7 +44,7 @@ public final class ExplainCommand implements Runnable {
         if (!kind.equals("database") && !kind.equals("other")) {
             throw new UsageException("--for takes database or other, not '" + kind + "'.");
         }
-        var explanation = Explanation.of(Policy.of(options.settings()), kind.equals("database"));
+        var explanation = Explanation.of(options.settings(), kind.equals("database"));
         if (json) {
             terminal.print(JsonExplanation.of(explanation));
         } else if (mermaid) {

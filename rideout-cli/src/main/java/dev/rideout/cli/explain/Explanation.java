@@ -1,14 +1,24 @@
 package dev.rideout.cli.explain;
 
 import dev.rideout.Policy;
+import dev.rideout.jdbc.RideoutDriver;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.Objects;
 
 /** A policy with its schedules worked out, which every rendering reads. */
-record Explanation(Policy policy, boolean database, Schedule retries, Schedule probes) {
+record Explanation(Policy policy, Map<String, String> settings, boolean database, Schedule retries, Schedule probes) {
 
-    static Explanation of(Policy given, boolean database) {
-        Policy policy = database ? given.forDatabase() : given;
-        return new Explanation(policy, database, Schedule.ofRetries(policy), Schedule.ofProbes(policy));
+    static Explanation of(Map<String, String> given, boolean database) {
+        Policy policy = database ? RideoutDriver.policy(given) : Policy.of(given);
+        var settings = new LinkedHashMap<>(policy.settings());
+        // What is left are the driver's own keys.
+        given.forEach(settings::putIfAbsent);
+        return new Explanation(policy, settings, database, Schedule.ofRetries(policy), Schedule.ofProbes(policy));
+    }
+
+    boolean isSet(String key) {
+        return !Policy.keys().contains(key) || policy.isSet(key);
     }
 
     String setting(String key) {

@@ -15,7 +15,7 @@ final class JsonExplanation {
         Policy policy = explanation.policy();
         ObjectNode json = JsonNodeFactory.instance.objectNode();
         json.put("for", explanation.database() ? "database" : "other");
-        policy.settings().forEach(json.putObject("settings")::put);
+        explanation.settings().forEach(json.putObject("settings")::put);
         json.put("deadline_ms", millis(policy.deadline()));
         describe(explanation.retries(), json.putObject("retry"))
                 .put("max_attempts", policy.maxAttempts())

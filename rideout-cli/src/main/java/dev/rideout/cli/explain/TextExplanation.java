@@ -13,10 +13,9 @@ final class TextExplanation {
     private TextExplanation() {}
 
     static void print(Explanation explanation, PrintWriter out) {
-        Policy policy = explanation.policy();
         out.println("Settings for " + (explanation.database() ? "a database" : "a dependency other than a database"));
         Table settings = Table.ofText();
-        policy.settings().forEach((key, value) -> settings.row(key, value, policy.isSet(key) ? "(set)" : ""));
+        explanation.settings().forEach((key, value) -> settings.row(key, value, explanation.isSet(key) ? "(set)" : ""));
         settings.print(out);
         out.println();
         printRetries(explanation, out);

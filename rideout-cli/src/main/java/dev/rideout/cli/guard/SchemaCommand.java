@@ -1,13 +1,13 @@
 package dev.rideout.cli.guard;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import dev.rideout.cli.command.DriverSettings;
 import dev.rideout.cli.command.Login;
 import dev.rideout.cli.command.LoginOptions;
 import dev.rideout.cli.command.Terminal;
 import dev.rideout.cli.command.UsageException;
 import dev.rideout.cli.command.Vendor;
 import dev.rideout.jdbc.CommitGuard;
+import dev.rideout.jdbc.RideoutDriver;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Map;
@@ -28,7 +28,10 @@ import picocli.CommandLine.Option;
 public final class SchemaCommand implements Runnable {
     private final Terminal terminal;
 
-    @Option(names = "--db", paramLabel = "NAME", description = "Whose SQL to print: postgresql (the default) or h2.")
+    @Option(
+            names = "--db",
+            paramLabel = "NAME",
+            description = "Whose SQL to print: postgresql (the default), mariadb, mysql or h2.")
     private @Nullable String database;
 
     @Mixin
@@ -56,7 +59,7 @@ public final class SchemaCommand implements Runnable {
         Vendor vendor = options.url()
                 .map(Vendor::ofUrl)
                 .orElseGet(() -> database == null ? Vendor.POSTGRESQL : Vendor.named(database));
-        String script = CommitGuard.schema(options.url().orElse(vendor.toString()));
+        String script = CommitGuard.schema(Vendor.forCarriedDriver(options.url().orElse(vendor.toString())));
         if (json) {
             terminal.print(JsonNodeFactory.instance
                     .objectNode()
@@ -68,9 +71,9 @@ public final class SchemaCommand implements Runnable {
     }
 
     private void install(Login login) {
-        Map<String, String> settings = DriverSettings.in(options.url().orElseThrow());
-        DriverSettings.check(settings);
-        String schema = settings.get(DriverSettings.GUARD_SCHEMA);
+        Map<String, String> settings = RideoutDriver.settings(options.url().orElseThrow());
+        RideoutDriver.policy(settings);
+        String schema = settings.get("guard-schema");
         boolean installed;
         try (Connection connection = login.connect()) {
             installed = schema == null ? CommitGuard.install(connection) : CommitGuard.install(connection, schema);

@@ -2,6 +2,7 @@ package dev.rideout.cli.drill;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.rideout.cli.command.Vendor;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
@@ -12,14 +13,14 @@ import org.junit.jupiter.api.Test;
 
 /** Each kind of harm is done on purpose, to show that the audit finds it. */
 class AuditTest {
-    private final Bank bank = Bank.in("public", "test");
+    private final Bank bank = Bank.in("public", "test", Workload.KEYS);
     private final Tally tally = new Tally();
     private Connection connection;
 
     @BeforeEach
     void open() throws SQLException {
         connection = DriverManager.getConnection("jdbc:h2:mem:");
-        bank.create(connection);
+        bank.create(connection, Vendor.H2);
     }
 
     @AfterEach
@@ -94,9 +95,17 @@ class AuditTest {
     void findsRowsThatNobodyAskedFor() throws SQLException {
         work(1, true);
         execute("UPDATE " + bank.ledger() + " SET amount = amount + 1 WHERE NOT settled");
-        execute("INSERT INTO " + bank.ledger() + " VALUES (99, 1, 2, 3, FALSE)");
+        execute("INSERT INTO " + bank.ledger() + " VALUES (99, 1, 2, 3, 0, FALSE)");
 
         assertThat(audit()).isEqualTo(new Audit(1, 0, 0, 2));
+    }
+
+    @Test
+    void findsChildrenWithAnothersKeyAndParentsWithoutAChild() throws SQLException {
+        work(1, true);
+        execute("UPDATE " + bank.ledger() + " SET receipt = 1 WHERE receipt = 2");
+
+        assertThat(audit()).isEqualTo(new Audit(0, 0, 0, 2));
     }
 
     @Test

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.rideout.cli.Run;
 import dev.rideout.cli.Schemas;
+import dev.rideout.cli.Servers;
 import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.H2Server;
 import dev.rideout.testkit.PostgresServer;
@@ -27,10 +28,16 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** {@code --url}: the drill as a guest on a server that it must not harm. */
 class BorrowedDrillTest {
     @ParameterizedTest
-    @ValueSource(strings = {"h2", "postgresql"})
+    @ValueSource(strings = {"mariadb", "postgresql"})
     void faultsStayInTheProxyAndNothingIsLeftBehind(String vendor) throws Exception {
-        try (DatabaseServer server = vendor.equals("h2") ? H2Server.launch() : PostgresServer.launch();
+        try (DatabaseServer server = Servers.launch(vendor);
                 Connection bystander = server.connect()) {
+            if (vendor.equals("mariadb")) {
+                try (Connection admin = server.connect(DatabaseServer.DATABASE, server.admin());
+                        Statement statement = admin.createStatement()) {
+                    statement.execute("GRANT ALL ON `rideout\\_drill\\_%`.* TO app");
+                }
+            }
             List<String> before = Schemas.on(server);
 
             Run run = Run.on(server, server.url(), "drill", "--fault=crash,lost-reply", "--outage=500ms", "--json");
@@ -39,6 +46,8 @@ class BorrowedDrillTest {
             assertThat(faults.at("/0/description").asText()).contains("the server stays up");
             assertThat(faults.at("/0/plain/errors").asInt()).isPositive();
             assertThat(faults.at("/1/rideout/strikes").asInt()).isEqualTo(50);
+            assertThat(faults.at("/1/plain/failed_but_applied").asInt()).isEqualTo(50);
+            assertThat(faults.at("/1/blind_retry/doubled").asInt()).isEqualTo(50);
             assertThat(run.out() + run.err()).doesNotContain(server.user().password());
             assertThat(bystander.isValid(10)).isTrue();
             assertThat(Schemas.on(server)).isEqualTo(before);
@@ -52,9 +61,11 @@ class BorrowedDrillTest {
             String url = server.url().replace("jdbc:", "jdbc:rideout:")
                     + ";rideout.deadline=100ms;rideout.guard-schema=mine";
 
-            Run run = Run.on(server, url, "drill", "--fault=restart", "--outage=2s");
+            Run run = Run.on(server, url, "drill", "--fault=restart", "--outage=2s", "--threads=4");
 
-            assertThat(run.exited(1).out()).contains("x 58000");
+            assertThat(run.exited(1).out())
+                    .contains("4 threads", "x 58000", "FAILED: Rideout is not clean under restart (errors: ")
+                    .containsPattern("lost +0 +0 +0");
             assertThat(Schemas.on(server)).isEqualTo(before);
         }
     }

@@ -10,40 +10,44 @@ import org.junit.jupiter.api.Test;
 
 /** The drill on a server of its own. The default one, on H2, is run through the jar. */
 class DrillTest {
+    /** The restart comes after the failover, and so is the promoted standby's. */
     @Test
-    void onPostgresqlOnlyRideoutComesThroughEveryFaultClean() throws IOException {
-        JsonNode report = Run.of("drill", "--db", "postgresql", "--outage", "1s", "--json")
+    void generatedKeysComeThroughABlackHoleAndAFailoverWhileTheOthersHang() throws IOException {
+        JsonNode faults = Run.of(
+                        "drill",
+                        "--db=postgresql",
+                        "--workload=keys",
+                        "--fault=black-hole,failover,restart",
+                        "--outage=300ms",
+                        "--json")
                 .exited(0)
-                .json();
+                .json()
+                .get("faults");
 
-        JsonNode faults = report.get("faults");
-        assertThat(faults.findValuesAsText("fault"))
-                .containsExactly("restart", "crash", "reset", "lost-reply", "late-commit");
+        assertThat(faults.at("/0/plain/hung").asInt()).isPositive();
+        assertThat(faults.at("/0/blind_retry/hung").asInt()).isPositive();
+        assertThat(faults.at("/0/rideout/errors")).hasToString("0");
+        assertThat(faults.at("/1/plain/errors").asInt()).isPositive();
+        assertThat(faults.at("/2/rideout/errors")).hasToString("0");
         for (JsonNode fault : faults) {
             assertThat(fault.at("/rideout/operations").asInt()).isPositive();
-            assertThat(fault.at("/plain/errors").asInt()).isPositive();
-            for (String harm : List.of("errors", "lost", "doubled", "failed_but_applied", "wrong_data", "hung")) {
+            assertThat(fault.at("/rideout/resume_ms").isInt()).isTrue();
+            for (String harm : List.of("lost", "doubled", "failed_but_applied", "wrong_data", "hung")) {
                 assertThat(fault.get("rideout").get(harm)).hasToString("0");
             }
         }
-        for (JsonNode outage : List.of(faults.get(0), faults.get(1))) {
-            assertThat(outage.get("down_ms").asInt()).isGreaterThanOrEqualTo(1000);
-            assertThat(outage.at("/rideout/resume_ms").isInt()).isTrue();
+        for (JsonNode outage : List.of(faults.get(1), faults.get(2))) {
+            assertThat(outage.get("down_ms").asInt()).isGreaterThanOrEqualTo(300);
             assertThat(outage.at("/rideout/connection_attempts").asInt()).isPositive();
-        }
-        for (JsonNode commits : List.of(faults.get(3), faults.get(4))) {
-            assertThat(commits.findValuesAsText("strikes")).containsExactly("50", "50", "50");
-            assertThat(commits.at("/plain/failed_but_applied").asInt()).isEqualTo(50);
-            assertThat(commits.at("/blind_retry/doubled").asInt()).isEqualTo(50);
         }
     }
 
     @Test
-    void aDeadlineShorterThanTheOutageFailsTheDrill() {
-        Run run = Run.of("drill", "--fault", "restart", "--outage", "2s", "--threads", "4", "--set", "deadline=200ms");
+    void onMariadbRideoutComesThroughACrashAndAHostThatVanishes() {
+        Run run = Run.of("drill", "--db=mariadb", "--fault=crash,vanish", "--outage=500ms");
 
-        assertThat(run.exited(1).out())
-                .contains("4 threads", "x 58000", "FAILED: Rideout is not clean under restart (errors: ")
-                .containsPattern("lost +0 +0 +0");
+        assertThat(run.exited(0).out())
+                .contains("a private MariaDB", "no operation failed")
+                .containsPattern("hung +[1-9]\\d* +[1-9]\\d* +0");
     }
 }

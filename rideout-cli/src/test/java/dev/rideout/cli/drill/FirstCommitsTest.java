@@ -7,7 +7,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class FirstCommitsTest {
-    private static final Bank BANK = Bank.in("s", "t");
+    private static final Bank BANK = Bank.in("s", "t", Workload.TRANSFERS);
     private static final String ORDER = "INSERT INTO s.t_ledger VALUES ($1, $2, $3, $4, false) /* 9 */";
     private static final String TRANSFER = "INSERT INTO s.t_ledger VALUES (?, ?, ?, ?, true) /* 6 */";
 

@@ -30,8 +30,17 @@ class ReportTest {
     }
 
     private static Report report(Score others, Score rideout) {
+        return report(others, rideout, false);
+    }
+
+    private static Report report(Score others, Score rideout, boolean mayRefuse) {
         var scores = Map.of(Contender.PLAIN, others, Contender.BLIND_RETRY, others, Contender.RIDEOUT, rideout);
-        return new Report("H2", 16, List.of(new Report.FaultResult(FaultKind.CRASH, "a crash", scores)), Map.of());
+        return new Report(
+                "H2",
+                Workload.KEYS,
+                16,
+                List.of(new Report.FaultResult(FaultKind.CRASH, "a crash", scores, mayRefuse)),
+                Map.of());
     }
 
     private static String text(Report report) {
@@ -61,6 +70,16 @@ class ReportTest {
                 .forEach((flaw, score) -> assertThat(text(report(CLEAN, score)))
                         .contains("FAILED: Rideout is not clean under crash (" + flaw + ")")
                         .doesNotContain("PASSED"));
+    }
+
+    @Test
+    void onlyA40001ForAKeyThatCannotBeKeptIsAllowed() {
+        Score refused = answered(tally -> tally.failed(tally.start(), new SQLException("", "40001"), 0));
+        Score unknown = answered(tally -> tally.failed(tally.start(), new SQLException("", "08007"), 0));
+
+        assertThat(text(report(CLEAN, refused, true))).contains("PASSED: Rideout refused 1 with 40001");
+        assertThat(report(CLEAN, refused, false).problems()).hasSize(1);
+        assertThat(report(CLEAN, unknown, true).problems()).hasSize(1);
     }
 
     @Test
