@@ -15,6 +15,7 @@
     <module>rideout-testkit</module>
     <module>rideout-jdbc</module>
     <module>rideout-cli</module>
+    <module>compatibility</module>
   </modules>
 
   <properties>

@@ -1,0 +1,1 @@
+CREATE TABLE step (name VARCHAR(10) NOT NULL);

@@ -1,0 +1,2 @@
+INSERT INTO step VALUES ('2a');
+INSERT INTO step VALUES ('2b');
