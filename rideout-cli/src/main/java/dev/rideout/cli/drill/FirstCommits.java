@@ -26,7 +26,8 @@ final class FirstCommits implements RequestMatcher {
     public boolean matches(Request request) {
         return committedBy(request)
                 .filter(sql -> sql.endsWith("*/"))
-                .map(matched::add)
+                // Only the number: a driver may write values into the text, and a retry has another generated key.
+                .map(sql -> matched.add(sql.substring(sql.lastIndexOf("/*"))))
                 .orElse(false);
     }
 

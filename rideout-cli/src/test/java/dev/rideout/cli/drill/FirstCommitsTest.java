@@ -22,6 +22,7 @@ class FirstCommitsTest {
         assertThat(aim.matches(running(TRANSFER))).isFalse();
         assertThat(aim.matches(running("COMMIT", ORDER, TRANSFER))).isTrue();
         assertThat(aim.matches(running("COMMIT", TRANSFER))).isFalse();
+        assertThat(aim.matches(running("COMMIT", TRANSFER.replace("?", "7")))).isFalse();
     }
 
     @Test
