@@ -8,12 +8,14 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Asks one host, over a side connection, whether the backends of its silent connections are still working. A connection
- * is cut only on evidence: its backend was twice found waiting for it, or the host itself twice failed to answer.
+ * is cut only on evidence: its backend was twice found waiting for it, or the host twice failed to answer
+ * while no other connection heard from it.
  */
 final class Inquiry {
     private static final int TRIES_TO_REACH = 2;
@@ -43,6 +45,7 @@ final class Inquiry {
     void run() throws InterruptedException {
         // If the host can't be reached, any of these that is still silent has been so for the whole of stall-after.
         List<Suspect> suspects = watchdog.waiting(address);
+        Map<Wire, Long> received = watchdog.receipts(address);
         try (Dialed side = reach()) {
             if (side != null) {
                 watch(side);
@@ -51,13 +54,20 @@ final class Inquiry {
         } catch (SQLException e) {
             // The side connection failed in turn. That proves nothing, and the next inquiry opens another.
         }
-        if (hostAnswered) {
-            // "Too many connections", for one, comes from a live server.
+        if (hostAnswered || heardSince(received)) {
+            // "Too many connections" comes from a live server, and a full or draining balancer still serves its old
+            // clients.
             endpoint.clock().sleep(patience);
         } else {
             endpoint.avoid(url);
             suspects.forEach(watchdog::sever);
         }
+    }
+
+    private boolean heardSince(Map<Wire, Long> before) {
+        Set<Wire> wires = new HashSet<>(before.keySet());
+        wires.addAll(watchdog.receipts(address).keySet());
+        return wires.stream().anyMatch(wire -> wire.receipts() > before.getOrDefault(wire, 0L));
     }
 
     private @Nullable Dialed reach() throws InterruptedException {

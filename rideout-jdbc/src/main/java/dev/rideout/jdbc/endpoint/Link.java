@@ -153,10 +153,10 @@ public final class Link implements AutoCloseable {
         return unwrappedUnder != null && (dialed.wire().exists() ? dialed.wire().takeForeignWrite() : assume);
     }
 
-    /** False while the application itself waits on the socket, as for a notification: silence is then no fault. */
+    /** False while the application itself waits to read, as for a notification: silence is then no fault. */
     boolean expectsReply() {
         ReentrantLock lock = unwrappedUnder;
-        return lock == null || lock.isLocked();
+        return lock == null || lock.isLocked() || dialed.wire().isWriting();
     }
 
     public Ticket ticket(UUID connectionId, long sequence) {

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
 /**
  * Notices the connections on which a call has heard nothing for a while, and has each host's looked into by one
@@ -138,6 +139,14 @@ final class Watchdog {
                 .map(entry -> new Suspect(entry.getKey(), entry.getValue().progress()))
                 .filter(Suspect::stillSilent)
                 .toList();
+    }
+
+    /** How much each connection to a host has received so far. */
+    synchronized Map<Wire, Long> receipts(SocketAddress address) {
+        return links.keySet().stream()
+                .map(link -> link.dialed().wire())
+                .filter(wire -> address.equals(wire.address()))
+                .collect(Collectors.toMap(wire -> wire, Wire::receipts));
     }
 
     /** Closes a connection's socket, unless a byte has come after all. Its call then recovers as from any loss. */

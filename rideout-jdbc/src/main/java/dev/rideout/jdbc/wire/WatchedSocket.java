@@ -86,9 +86,11 @@ final class WatchedSocket extends Socket {
                 wire.beforeWrite();
                 for (int sent = 0; sent < length; sent += PIECE) {
                     wire.waiting();
+                    wire.writing(true);
                     try {
                         out.write(bytes, offset + sent, Math.min(PIECE, length - sent));
                     } finally {
+                        wire.writing(false);
                         wire.done();
                     }
                 }

@@ -19,10 +19,11 @@ public final class Wire {
     private final @Nullable SocketAddress pinned;
     private final AtomicInteger blocked = new AtomicInteger();
     private final AtomicLong progress = new AtomicLong();
+    private final AtomicLong receipts = new AtomicLong();
     private volatile @Nullable Socket socket;
     private volatile @Nullable SocketAddress address;
     private volatile boolean connecting;
-    private volatile boolean heard;
+    private volatile boolean writing;
     private volatile boolean severed;
     private volatile @Nullable BooleanSupplier ownTurn;
     private volatile boolean foreignWrite;
@@ -68,7 +69,21 @@ public final class Wire {
 
     /** Whether the server has ever sent a byte. */
     public boolean heard() {
-        return heard;
+        return receipts() > 0;
+    }
+
+    /** A count that grows whenever the server's bytes are read. */
+    public long receipts() {
+        return receipts.get();
+    }
+
+    /** Whether a thread is sending, as opposed to waiting for the server to send. */
+    public boolean isWriting() {
+        return writing;
+    }
+
+    void writing(boolean now) {
+        writing = now;
     }
 
     /** A count that grows whenever bytes move, or a thread starts to wait for them. */
@@ -147,8 +162,6 @@ public final class Wire {
     }
 
     void received() {
-        if (!heard) {
-            heard = true;
-        }
+        receipts.incrementAndGet();
     }
 }
