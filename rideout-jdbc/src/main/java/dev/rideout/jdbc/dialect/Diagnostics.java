@@ -44,4 +44,17 @@ public interface Diagnostics {
     }
 
     default void clearWarnings() {}
+
+    /** Like {@link #keepBeforeQuery}, on a connection that may be too new to have anything worth keeping. */
+    default void keepBeforeLookUp(Connection connection) throws SQLException {}
+
+    /** Whether the last key may have been drawn on an earlier physical connection. It costs no round trip. */
+    default boolean mayLackKey(Connection connection) {
+        return false;
+    }
+
+    /** Asks the server whether that is so. */
+    default boolean lacksKey(Connection connection) throws SQLException {
+        return false;
+    }
 }

@@ -173,4 +173,19 @@ public interface Dialect {
             throws SQLException {
         return null;
     }
+
+    /** Where {@link #batchOutlivesTransaction}, leaves a mark that goes with the transaction. False if it can't. */
+    default boolean markTransaction(Connection connection) throws SQLException {
+        return false;
+    }
+
+    /** Whether the transaction that was marked is still the open one. */
+    default boolean stillMarked(Connection connection) throws SQLException {
+        return false;
+    }
+
+    /** The vendor's number for an error that {@link #rollsBackAll}. */
+    default int deadlockCode() {
+        return 0;
+    }
 }

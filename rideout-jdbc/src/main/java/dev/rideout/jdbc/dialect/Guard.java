@@ -85,6 +85,11 @@ public interface Guard {
      */
     Receipt commit(PreparedStatement commit, Ticket ticket, boolean wrote) throws SQLException;
 
+    /** Like {@link #commit}, but a read-only server refuses it also for a user whose privileges would let it through. */
+    default Receipt commitOnPrimary(PreparedStatement commit, Ticket ticket, boolean wrote) throws SQLException {
+        return commit(commit, ticket, wrote);
+    }
+
     /** What the server said to a commit. */
     enum Receipt {
         /** Committed with its marker. */

@@ -40,11 +40,17 @@ public interface Servers {
      * Ends a backend whose client has given it up, so that its locks go. It never touches another.
      *
      * @return whether it was still there
+     * @throws NotYet if it is there, and can only be ended later
      */
     boolean end(Connection connection, Backend answering, Backend abandoned) throws SQLException;
 
     /** Null if the database has no replicas. */
     default @Nullable Replication replication() {
         return null;
+    }
+
+    /** A backend is out of this user's reach for as long as its current statement runs. */
+    final class NotYet extends SQLException {
+        private static final long serialVersionUID = 1;
     }
 }

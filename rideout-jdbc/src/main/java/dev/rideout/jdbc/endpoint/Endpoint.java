@@ -10,6 +10,7 @@ import dev.rideout.jdbc.dialect.Backend;
 import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.dialect.Replication;
 import dev.rideout.jdbc.dialect.Route;
+import dev.rideout.jdbc.dialect.Servers;
 import dev.rideout.jdbc.sql.SqlProfile;
 import dev.rideout.jdbc.wire.Wire;
 import dev.rideout.spi.Budget;
@@ -35,6 +36,8 @@ import org.jspecify.annotations.Nullable;
 public final class Endpoint implements AutoCloseable {
     /** With no connection open for this long, nobody is left to probe for. */
     private static final Duration FORSAKEN = Duration.ofMinutes(1);
+
+    private static final Duration END_AGAIN_AFTER = Duration.ofSeconds(2);
 
     private static final int CACHED_PROFILES = 2048;
     private static final int LONGEST_CACHED_SQL = 8192;
@@ -226,6 +229,9 @@ public final class Endpoint implements AutoCloseable {
     public boolean end(Link link, Backend abandoned) throws SQLException {
         try {
             return !abandoned.id().isEmpty() && dialect.servers().end(link.connection(), link.backend(), abandoned);
+        } catch (Servers.NotYet e) {
+            clock.schedule(END_AGAIN_AFTER, () -> janitor.bury(abandoned));
+            return true;
         } catch (SQLException e) {
             if (link.lostBy(e)) {
                 throw e;

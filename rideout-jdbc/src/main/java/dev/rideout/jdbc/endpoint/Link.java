@@ -170,7 +170,8 @@ public final class Link implements AutoCloseable {
             prepared = connection.prepareStatement(with.commitSql());
             commit = prepared;
         }
-        Guard.Receipt receipt = with.commit(prepared, ticket, wrote);
+        Guard.Receipt receipt =
+                mustStayWritable ? with.commitOnPrimary(prepared, ticket, wrote) : with.commit(prepared, ticket, wrote);
         dialect.passWarningsOn(prepared, warned);
         return receipt;
     }

@@ -102,6 +102,11 @@ final class Committer {
             if (!session.recovery.noticeLoss(link, e)) {
                 return refused(link, ticket == null ? null : guard, e);
             }
+            if (session.dialect.classify(e) == Fault.READ_ONLY) {
+                // A demoted server has said no, so there is nothing to settle.
+                transaction.ticket = null;
+                return false;
+            }
         }
         return !aborted && settle(link.backend(), ticket);
     }

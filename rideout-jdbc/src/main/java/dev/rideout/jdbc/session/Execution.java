@@ -115,6 +115,7 @@ final class Execution implements Step, Target {
 
     /** Gets the vendor's statement ready. After a first try that is a new one, since the old may have lost its inputs. */
     Statement bind(Link link) throws SQLException {
+        session.lastKey.refuseIfMissed(link, profile);
         Statement bound = sent ? null : statement.on(link);
         if (sent ? !repeatable() : statement.inputs.lacksSomething(batch)) {
             session.discardLink();
@@ -185,6 +186,7 @@ final class Execution implements Step, Target {
         if (keys != null && plan == null) {
             keys.drawnOn(link);
         }
+        BatchWatch watch = batch && batchEntries() != 1 ? BatchWatch.start(session, link, profile) : null;
         sent = true;
         kept = null;
         results.bind(link);
@@ -195,7 +197,7 @@ final class Execution implements Step, Target {
         try {
             result = actual.on(on(link), link);
         } catch (SQLException e) {
-            throw KeptKeys.explain(session, link, e);
+            throw KeptKeys.explain(session, link, watch == null ? e : watch.explain(e));
         }
         if (session.transaction.mayHaveCommitted() != null && session.dialect.unconfirmed(on(link))) {
             String cause = "a commit that the standby hasn't confirmed";
@@ -237,6 +239,7 @@ final class Execution implements Step, Target {
 
     @Override
     public boolean replay(Link link) throws SQLException {
+        session.lastKey.refuseIfMissed(link, profile);
         KeyKeeper.Plan plan = keys == null || profile.has(Trait.RECALLS_OUTCOME)
                 ? null
                 : keys.plan(link, profile.sql(), batchEntries());

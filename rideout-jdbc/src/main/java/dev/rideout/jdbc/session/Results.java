@@ -84,6 +84,9 @@ final class Results {
     /** Lets a failure pass unless it is the loss of the connection, which is left for the next call to deal with. */
     void ignoreLoss(SQLException failure) throws SQLException {
         if (link == null || (!session.recovery.noticeLoss(link, failure) && !link.isGone())) {
+            if (log == session.transaction.log) {
+                session.runner.failedWhileReading(failure);
+            }
             throw failure;
         }
     }
@@ -178,7 +181,12 @@ final class Results {
     Object peek(Target target, Method method, @Nullable Object[] arguments) throws SQLException {
         if (log == session.transaction.log && !closed && !session.isClosed()) {
             session.transaction.refuseIfDoomed();
-            return session.run(current -> Call.invoke(target.on(current), method, arguments));
+            try {
+                return session.run(current -> Call.invoke(target.on(current), method, arguments));
+            } catch (SQLException e) {
+                session.runner.failedWhileReading(e);
+                throw e;
+            }
         }
         Link own = Objects.requireNonNull(link);
         if (gone) {

@@ -2,6 +2,7 @@ package dev.rideout.jdbc.session;
 
 import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.dialect.Fault;
+import dev.rideout.jdbc.dialect.Storage;
 import dev.rideout.jdbc.endpoint.Link;
 import dev.rideout.jdbc.session.ConnectionState.Ending;
 import dev.rideout.jdbc.sql.Effect;
@@ -80,17 +81,7 @@ final class Runner {
                 session.state.loseTrack();
             }
         } catch (SQLException e) {
-            Link link = session.readyLink();
-            Fault fault = link == null ? Fault.LOST : link.fault(e);
-            if (fault == Fault.CONFLICT || fault == Fault.CANCELLED) {
-                transaction.log.forbid("it met a conflict, a timeout or a cancel, which can't be reproduced");
-            }
-            if (link != null && !wasAborted && (dialect.rollsBackAll(e) || dialect.aborted(link.connection()))) {
-                transaction.undoneBy = e;
-            }
-            if (fault == Fault.CONFLICT) {
-                session.recovery.auditConflict();
-            }
+            noteFailure(e, wasAborted);
             execution.record(transaction.log, e);
             throw e;
         } catch (RuntimeException e) {
@@ -110,6 +101,36 @@ final class Runner {
                                 && dialect.rollsBackAll(transaction.undoneBy))) {
                     followServer(profile, succeeded);
                 }
+            }
+        }
+    }
+
+    /** Takes note of what a statement's failure has done to the open transaction. */
+    private void noteFailure(SQLException failure, boolean wasAborted) throws SQLException {
+        Transaction transaction = session.transaction;
+        Link link = session.readyLink();
+        Fault fault = link == null ? Fault.LOST : link.fault(failure);
+        if (fault == Fault.CONFLICT || fault == Fault.CANCELLED) {
+            transaction.log.forbid("it met a conflict, a timeout or a cancel, which can't be reproduced");
+        }
+        if (link != null && !wasAborted && (dialect.rollsBackAll(failure) || dialect.aborted(link.connection()))) {
+            transaction.undoneBy = failure;
+        }
+        if (fault == Fault.CONFLICT) {
+            session.recovery.auditConflict();
+        }
+    }
+
+    /** A statement whose rows are streamed can still fail while they are read or skipped. */
+    void failedWhileReading(SQLException failure) throws SQLException {
+        Fault fault = dialect.classify(failure);
+        boolean undoes = dialect.rollsBackAll(failure);
+        if (session.transactional()
+                && !session.transaction.doomed()
+                && (undoes || fault == Fault.CONFLICT || fault == Fault.CANCELLED)) {
+            noteFailure(failure, false);
+            if (undoes && session.transaction.typed) {
+                followServer(null, false);
             }
         }
     }
@@ -143,8 +164,15 @@ final class Runner {
      * a connection that died while it was idle is then no reason for doubt.
      */
     Link beforeSending(SqlProfile profile, boolean mayCommit) throws SQLException {
+        surveyFor(profile);
         Link link = mayCommit ? testedLink() : session.ready();
         if (mayCommit) {
+            // Refused only later, it would be reported as in doubt.
+            session.run(current -> {
+                session.lastKey.refuseIfMissed(current, profile);
+                return null;
+            });
+            link = session.ready();
             session.transaction.mayCommit("it ran a statement that may commit by itself, or that no rollback undoes");
         }
         if (profile.effect() == Effect.WRITE && link.awaitsGuard()) {
@@ -152,6 +180,26 @@ final class Runner {
         }
         session.state.sending(profile);
         return link;
+    }
+
+    /** Learns whether a rollback would undo this write, while the server can still be asked. */
+    private void surveyFor(SqlProfile profile) throws SQLException {
+        Storage storage = dialect.storage();
+        if (storage == null || !storage.wantsSurvey(profile)) {
+            return;
+        }
+        session.run(link -> {
+            try {
+                session.diagnostics.keepBeforeLookUp(link.connection());
+                storage.survey(link.connection());
+            } catch (SQLException e) {
+                // Otherwise the write merely stays suspect.
+                if (link.lostBy(e)) {
+                    throw e;
+                }
+            }
+            return null;
+        });
     }
 
     Link testedLink() throws SQLException {
@@ -166,6 +214,10 @@ final class Runner {
     private void noteState(Execution execution, boolean succeeded) {
         SqlProfile profile = execution.profile;
         session.state.ran(profile);
+        Storage storage = dialect.storage();
+        if (storage != null) {
+            storage.ran(profile);
+        }
         execution.recordHolds(succeeded);
         if (succeeded) {
             execution.recordSettings();

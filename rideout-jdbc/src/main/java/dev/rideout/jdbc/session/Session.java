@@ -34,6 +34,7 @@ public final class Session {
     final Recovery recovery;
     final Committer committer;
     final Runner runner;
+    final LastKey lastKey = new LastKey(this);
     volatile Transaction transaction;
     boolean autoCommit;
     final Claims.Claim claim = () -> !isClosed() && transaction.has(Trait.EXCLUSION);

@@ -4,9 +4,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.regex.Pattern;
 
 /** Splits SQL into tokens, so that nothing in a string or a comment is taken for code. It accepts any text. */
 final class Lexer {
+    private static final Pattern NUMBER = Pattern.compile("\\d+[eE]\\d*|0x\\p{XDigit}+|0b[01]+");
+
     private final String sql;
     private final Set<Syntax> syntax;
     private final List<Token> tokens = new ArrayList<>();
@@ -99,7 +102,7 @@ final class Lexer {
             add(Token.Type.QUOTED_NAME, quoted(false), start);
         } else if (c == '$' && syntax.contains(Syntax.DOLLAR_QUOTES) && dollarTagEnd() > 0) {
             add(Token.Type.STRING, dollarQuoted(), start);
-        } else if (Character.isDigit(c)) {
+        } else if (Character.isDigit(c) && !startsName()) {
             while (isNamePart(peek(0)) || peek(0) == '.') {
                 at++;
             }
@@ -117,6 +120,19 @@ final class Lexer {
             at += pair ? 2 : 1;
             add(Token.Type.SYMBOL, sql.substring(start, at), start);
         }
+    }
+
+    /** In MySQL a name may start with a digit, as long as it can't be read as a number. */
+    private boolean startsName() {
+        if (!syntax.contains(Syntax.MYSQL_COMMENTS)) {
+            return false;
+        }
+        int length = 0;
+        boolean digits = true;
+        while (isNamePart(peek(length))) {
+            digits &= Character.isDigit(peek(length++));
+        }
+        return !digits && !NUMBER.matcher(sql).region(at, at + length).matches();
     }
 
     private String quoted(boolean backslashes) {

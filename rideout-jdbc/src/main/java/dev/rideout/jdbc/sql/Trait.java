@@ -30,6 +30,8 @@ public enum Trait {
     DRAWS_KEY,
     /** Asks the connection for the key that it last drew. */
     RECALLS_KEY,
+    /** Is a program that asks for the last key drawn, which it may or may not have drawn itself. */
+    MAY_RECALL_KEY,
     /** Draws from a sequence by name. */
     DRAWS_SEQUENCE,
     /** Is a query, whose number of rows the connection remembers. */

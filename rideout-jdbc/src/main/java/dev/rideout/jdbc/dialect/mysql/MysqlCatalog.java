@@ -28,7 +28,7 @@ final class MysqlCatalog {
     private static final String ROUTINES = """
             SELECT routine_name, routine_definition, sql_mode, sql_data_access IN ('NO SQL', 'READS SQL DATA'),
                    (SELECT GROUP_CONCAT(parameter_name) FROM information_schema.parameters p
-                    WHERE p.specific_schema = r.routine_schema AND p.specific_name = r.specific_name)
+                    WHERE p.specific_schema = r.routine_schema AND p.specific_name = r.specific_name), routine_schema
             FROM information_schema.routines r WHERE LOWER(routine_name) IN""";
 
     private static final String VIEWS = """
@@ -38,13 +38,26 @@ final class MysqlCatalog {
             FROM information_schema.views WHERE table_schema %s AND LOWER(table_name) IN""".formatted(NOT_SYSTEM);
 
     private static final String TRIGGERS = """
-            SELECT trigger_name, action_statement, sql_mode FROM information_schema.triggers
+            SELECT trigger_name, action_statement, sql_mode, trigger_schema FROM information_schema.triggers
             WHERE event_object_schema %s AND LOWER(event_object_table) IN""".formatted(NOT_SYSTEM);
 
     private final MysqlGrammar grammar;
 
     /** A stored program or a view. One whose body this user may not read is said to use any table. */
     record Code(String name, SqlProfile body) {
+        /** Gives the tables that it writes the database that it lives in, where they name no other. */
+        Code in(String database) {
+            for (TableUse table : List.copyOf(body.tables())) {
+                if (table.name().equals(table.target())) {
+                    body.tables().remove(table);
+                    body.tables()
+                            .add(new TableUse(
+                                    table.name(), true, database.toLowerCase(Locale.ROOT) + "." + table.name()));
+                }
+            }
+            return this;
+        }
+
         Definition definition() {
             Set<String> uses = new HashSet<>(body.routines());
             body.tables().forEach(table -> uses.add(table.name()));
@@ -61,11 +74,12 @@ final class MysqlCatalog {
         return named(connection, ROUTINES, names, row -> {
             String body = row.getString(2);
             if (body == null || body.isEmpty()) {
-                SqlProfile unknown = new SqlProfile("").with(Trait.OPAQUE_STATE);
+                SqlProfile unknown = new SqlProfile("").with(Trait.OPAQUE_STATE).with(Trait.MAY_RECALL_KEY);
                 return new Code(row.getString(1), unknown.uses(TableUse.ANY, !row.getBoolean(4)));
             }
             String parameters = Objects.toString(row.getString(5), "").replaceAll("[^\\p{L}\\w$,]", "");
-            return read(connection, row.getString(1), "DECLARE " + parameters + ";\n" + body, row.getString(3));
+            return read(connection, row.getString(1), "DECLARE " + parameters + ";\n" + body, row.getString(3))
+                    .in(row.getString(6));
         });
     }
 
@@ -86,8 +100,10 @@ final class MysqlCatalog {
         return named(connection, TRIGGERS, tables, row -> {
             String body = row.getString(2);
             return body == null || body.isEmpty()
-                    ? new Code(row.getString(1), new SqlProfile("").uses(TableUse.ANY, true))
-                    : read(connection, row.getString(1), body, row.getString(3));
+                    ? new Code(
+                            row.getString(1),
+                            new SqlProfile("").uses(TableUse.ANY, true).with(Trait.MAY_RECALL_KEY))
+                    : read(connection, row.getString(1), body, row.getString(3)).in(row.getString(4));
         });
     }
 

@@ -265,14 +265,30 @@ final class MysqlDiagnostics implements Diagnostics {
                 return "the last value that it had drawn from a sequence";
             }
         }
-        // An INSERT on the new connection need not have drawn a key, and only the server knows whether one did.
-        if (isOther(keyOn, connection) && (first.contains("last_insert_id") || first.contains("identity"))) {
-            if (Queries.test(connection, "SELECT LAST_INSERT_ID() = 0 LIMIT 1")) {
-                return "the last key that it had drawn";
-            }
+        return (first.contains("last_insert_id") || first.contains("identity")) && lacksKey(connection)
+                ? "the last key that it had drawn"
+                : null;
+    }
+
+    @Override
+    public boolean mayLackKey(Connection connection) {
+        return isOther(keyOn, connection);
+    }
+
+    /** An INSERT on the new connection need not have drawn a key, and only the server knows whether one did. */
+    @Override
+    public boolean lacksKey(Connection connection) throws SQLException {
+        if (mayLackKey(connection) && !Queries.test(connection, "SELECT LAST_INSERT_ID() = 0 LIMIT 1")) {
             keyOn = connection;
         }
-        return null;
+        return mayLackKey(connection);
+    }
+
+    @Override
+    public void keepBeforeLookUp(Connection connection) throws SQLException {
+        if (ranOn == connection) {
+            keepBeforeQuery(connection);
+        }
     }
 
     private static boolean isOther(@Nullable Connection earlier, Connection connection) {

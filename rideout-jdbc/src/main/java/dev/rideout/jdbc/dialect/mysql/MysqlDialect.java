@@ -107,6 +107,34 @@ public final class MysqlDialect implements Dialect {
         return true;
     }
 
+    @Override
+    public boolean markTransaction(Connection connection) throws SQLException {
+        // A transaction that has used an Aria table can have no savepoint.
+        return sendUnless(Errors.ENGINE_CANNOT, connection, "SAVEPOINT rideout_batch");
+    }
+
+    @Override
+    public boolean stillMarked(Connection connection) throws SQLException {
+        return sendUnless(Errors.NO_SUCH_SAVEPOINT, connection, "RELEASE SAVEPOINT rideout_batch");
+    }
+
+    private boolean sendUnless(int refusal, Connection connection, String sql) throws SQLException {
+        try {
+            client.send(connection, sql);
+            return true;
+        } catch (SQLException e) {
+            if (e.getErrorCode() != refusal) {
+                throw e;
+            }
+            return false;
+        }
+    }
+
+    @Override
+    public int deadlockCode() {
+        return Errors.DEADLOCK;
+    }
+
     /** START TRANSACTION would save a round trip, but end LOCK TABLES, and let a batch commit after its deadlock. */
     @Override
     public Wrap wrap(Connection connection, Statement statement) throws SQLException {

@@ -362,7 +362,8 @@ final class MysqlGrammar extends Grammar {
         SqlProfile found = new SqlProfile("");
         query(body, found);
         profile.with(found.traits()).with(found.has(Trait.HOLDS_STATE) ? Set.of(Trait.OPAQUE_STATE) : Set.of());
-        // Within a program these speak of its own statements.
+        profile.with(found.has(Trait.RECALLS_KEY) ? Set.of(Trait.MAY_RECALL_KEY) : Set.of());
+        // Within a program these mostly speak of its own statements.
         profile.traits().removeAll(Set.of(Trait.RECALLS_KEY, Trait.RECALLS_OUTCOME));
         profile.routines().addAll(found.routines());
         profile.tables().addAll(found.tables());

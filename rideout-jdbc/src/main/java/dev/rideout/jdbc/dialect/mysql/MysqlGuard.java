@@ -24,6 +24,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class MysqlGuard implements Guard {
     private static final String STALE_TICKET = "RD001";
+    private static final String REFUSE_IF_READ_ONLY =
+            "IF " + MysqlServers.READ_ONLY + " THEN SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = " + Errors.OPTION_PREVENTS
+                    + ", MESSAGE_TEXT = 'The server is read-only'; END IF; ";
     private static final int SWEPT_AT_ONCE = 10_000;
     private static final Set<Integer> MISSING =
             Set.of(Errors.NO_SUCH_DATABASE, Errors.NO_SUCH_TABLE, Errors.DATABASE_DENIED, Errors.TABLE_DENIED);
@@ -178,7 +181,17 @@ final class MysqlGuard implements Guard {
 
     @Override
     public Receipt commit(PreparedStatement commit, Ticket ticket, boolean wrote) throws SQLException {
-        Connection connection = commit.getConnection();
+        return commitAfter("", commit.getConnection(), ticket);
+    }
+
+    /** The test can't be a part of the marker's INSERT, which a replica may run again from the binary log. */
+    @Override
+    public Receipt commitOnPrimary(PreparedStatement commit, Ticket ticket, boolean wrote) throws SQLException {
+        return commitAfter(REFUSE_IF_READ_ONLY, commit.getConnection(), ticket);
+    }
+
+    /** @param check runs first, on a server that has blocks */
+    private Receipt commitAfter(String check, Connection connection, Ticket ticket) throws SQLException {
         String marker = "INSERT INTO " + place(ticket).markers() + " VALUES (" + key(ticket) + ", " + ticket.sequence()
                 + ", " + ticket.issuedMillis() + ", TRUE, 0)";
         boolean oneTrip = Client.isMariaDb(connection);
@@ -187,7 +200,7 @@ final class MysqlGuard implements Guard {
             client.send(
                     connection,
                     oneTrip
-                            ? "BEGIN NOT ATOMIC " + marker + "; IF " + GuardTables.NOW + " > "
+                            ? "BEGIN NOT ATOMIC " + check + marker + "; IF " + GuardTables.NOW + " > "
                                     + (ticket.issuedMillis() + COMMIT_WINDOW.toMillis()) + " THEN SIGNAL SQLSTATE '"
                                     + STALE_TICKET + "'; END IF; COMMIT; END"
                             : marker);

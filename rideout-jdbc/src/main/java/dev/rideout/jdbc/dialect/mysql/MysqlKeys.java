@@ -70,9 +70,12 @@ final class MysqlKeys implements KeyKeeper {
             List<Long> keys = seen.column(SeenKeys.GENERATED, entries);
             boolean fits =
                     position < 0 && insert.rowCount() == 1 && insert.columns().size() > 2;
-            return fits && !keys.isEmpty() && counter.hasPassed(Collections.max(keys))
-                    ? batch(statement, insert, counter, keys)
-                    : null;
+            if (!fits || keys.isEmpty() || !counter.hasPassed(Collections.max(keys))) {
+                return null;
+            }
+            // The batch will draw nothing, and an earlier statement's key mustn't pass for its own.
+            client.send(connection, "SET last_insert_id = 0");
+            return batch(statement, insert, counter, keys);
         }
         // A statement that lists its rows draws their keys in one run, so the first key gives the rest.
         Long first = seen.first(SeenKeys.GENERATED);

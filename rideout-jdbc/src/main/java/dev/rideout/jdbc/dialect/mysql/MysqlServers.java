@@ -18,8 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** Reaches MariaDB and MySQL servers, and asks them about themselves. */
 final class MysqlServers implements Servers, Replication {
     /** From MariaDB 12 on, {@code read_only} is a word. */
-    private static final String READ_ONLY =
-            "(CONCAT(@@global.read_only) NOT IN ('0', 'OFF') OR @@global.innodb_read_only)";
+    static final String READ_ONLY = "(CONCAT(@@global.read_only) NOT IN ('0', 'OFF') OR @@global.innodb_read_only)";
 
     private static final String HANDSHAKE = """
             SELECT CONNECTION_ID(), (SELECT host FROM information_schema.processlist WHERE id = CONNECTION_ID()),
@@ -128,21 +127,51 @@ final class MysqlServers implements Servers, Replication {
             // Several servers may take writes at once, so another one's answer proves nothing.
             return Backend.Activity.WORKING;
         }
-        return find(side, suspect).stream().allMatch(Entry::waitsForClient)
-                ? Backend.Activity.STUCK
-                : Backend.Activity.WORKING;
+        List<Entry> entries = find(side, suspect);
+        boolean stuck = entries.isEmpty()
+                ? !answering.server().equals(suspect.server()) || isGone(side, suspect)
+                : entries.stream().allMatch(Entry::waitsForClient);
+        return stuck ? Backend.Activity.STUCK : Backend.Activity.WORKING;
+    }
+
+    /**
+     * While a backend runs another definer's routine or trigger, it is that user's and the process list hides it. EXPLAIN
+     * then refuses, but with another error than for a backend that doesn't exist.
+     */
+    private boolean isGone(Connection side, Backend backend) throws SQLException {
+        try {
+            client.send(
+                    side,
+                    (Client.isMariaDb(side) ? "SHOW EXPLAIN FOR " : "EXPLAIN FOR CONNECTION ")
+                            + Long.parseLong(before(backend.id())));
+            return false;
+        } catch (SQLException e) {
+            if (Errors.classify(e).endsConnection()) {
+                throw e;
+            }
+            return e.getErrorCode() == Errors.NO_SUCH_THREAD;
+        }
     }
 
     @Override
     public boolean end(Connection connection, Backend answering, Backend abandoned) throws SQLException {
-        if (!answering.server().equals(abandoned.server())
-                || find(connection, abandoned).stream()
-                        .allMatch(entry -> entry.command().equals("Killed"))) {
+        if (!answering.server().equals(abandoned.server())) {
+            return false;
+        }
+        List<Entry> entries = find(connection, abandoned);
+        if (entries.isEmpty() && !isGone(connection, abandoned)) {
+            // It is within another definer's program, where it can neither be recognised nor killed.
+            throw new NotYet();
+        }
+        if (entries.stream().allMatch(entry -> entry.command().equals("Killed"))) {
             return false;
         }
         try {
             client.send(connection, "KILL CONNECTION " + Long.parseLong(before(abandoned.id())));
         } catch (SQLException e) {
+            if (e.getErrorCode() == Errors.KILL_DENIED) {
+                throw new NotYet();
+            }
             if (e.getErrorCode() != Errors.NO_SUCH_THREAD) {
                 throw e;
             }
@@ -150,14 +179,15 @@ final class MysqlServers implements Servers, Replication {
         return true;
     }
 
-    /** Ids start again after a restart, so a backend is named by its client's address and port too. */
+    /** Ids start again after a restart, so a backend is named by its client's port too. Its host can be a definer's. */
     private static List<Entry> find(Connection connection, Backend backend) throws SQLException {
         return Queries.list(
                 connection,
-                "SELECT command, state FROM information_schema.processlist WHERE id = ? AND host = ?",
+                "SELECT command, state FROM information_schema.processlist WHERE id = ? AND (host = ? OR host LIKE ?)",
                 row -> new Entry(row.getString(1), row.getString(2)),
                 Long.parseLong(before(backend.id())),
-                after(backend.id()));
+                after(backend.id()),
+                "%:" + backend.id().substring(backend.id().lastIndexOf(':') + 1));
     }
 
     private static String before(String name) {

@@ -3,6 +3,7 @@ package dev.rideout.jdbc.dialect.mysql;
 import dev.rideout.jdbc.dialect.Held;
 import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.jdbc.dialect.Storage;
+import dev.rideout.jdbc.sql.SqlProfile;
 import dev.rideout.jdbc.sql.TableUse;
 import dev.rideout.jdbc.sql.Trait;
 import java.sql.Connection;
@@ -19,54 +20,115 @@ import org.jspecify.annotations.Nullable;
 
 /** Follows a transaction's writes through views, triggers and routines, in search of a MyISAM, Aria or MEMORY table. */
 final class MysqlStorage implements Storage {
-    private static final String NO_ROLLBACK = "table_type NOT IN ('VIEW', 'SEQUENCE') AND engine NOT IN"
+    static final String NO_ROLLBACK = "table_type NOT IN ('VIEW', 'SEQUENCE') AND engine NOT IN"
             + " (SELECT engine FROM information_schema.engines WHERE transactions = 'YES')";
 
     private static final String TABLES = "SELECT LOWER(table_name), table_type = 'VIEW', " + NO_ROLLBACK
-            + " FROM information_schema.tables WHERE table_schema " + MysqlCatalog.NOT_SYSTEM
+            + ", LOWER(CONCAT(table_schema, '.', table_name)) FROM information_schema.tables WHERE table_schema "
+            + MysqlCatalog.NOT_SYSTEM
             + " AND LOWER(table_name) IN";
 
     private static final String UNSAFE_TABLES =
             "SELECT LOWER(table_name) FROM information_schema.tables WHERE " + NO_ROLLBACK + " AND table_schema ";
 
-    private static final String INDIRECT_WRITERS = """
-            SELECT LOWER(event_object_table) FROM information_schema.triggers WHERE event_object_schema = DATABASE()
-            UNION SELECT LOWER(table_name) FROM information_schema.views WHERE table_schema = DATABASE()
-            UNION SELECT LOWER(routine_name) FROM information_schema.routines WHERE routine_schema = DATABASE()""";
+    private static final String ANY_RECALLS_KEY =
+            """
+            SELECT EXISTS (SELECT 1 FROM information_schema.routines WHERE routine_schema %1$s
+                           AND (COALESCE(LENGTH(routine_definition), 0) = 0 OR LOWER(routine_definition) REGEXP %2$s))
+                OR EXISTS (SELECT 1 FROM information_schema.triggers WHERE trigger_schema %1$s
+                           AND (COALESCE(LENGTH(action_statement), 0) = 0 OR LOWER(action_statement) REGEXP %2$s))
+                OR EXISTS (SELECT 1 FROM information_schema.views WHERE table_schema %1$s
+                           AND LOWER(view_definition) REGEXP %2$s) LIMIT 1""".formatted(MysqlCatalog.NOT_SYSTEM, "'last_insert_id|identity|lastval|currval|previous'");
 
     private final MysqlCatalog catalog;
-    private volatile Set<String> suspects = Set.of();
+    private final Survey survey;
 
-    private record Table(String name, boolean view, boolean unsafe) {}
+    private record Table(String name, boolean view, boolean unsafe, String qualified) {}
+
+    /** Looks at one step of the way: the names that are written, the tables found, and the code that they lead to. */
+    private interface Visitor {
+        @Nullable
+        String finding(Set<String> written, List<Table> found, List<MysqlCatalog.Code> reached) throws SQLException;
+    }
 
     MysqlStorage(MysqlCatalog catalog) {
         this.catalog = catalog;
+        this.survey = new Survey(catalog);
     }
 
     @Override
     public void survey(Connection connection) throws SQLException {
-        Set<String> found = new HashSet<>(names(connection, UNSAFE_TABLES + "= DATABASE()"));
-        if (!found.isEmpty()) {
-            found.addAll(names(connection, INDIRECT_WRITERS));
-            found.add(TableUse.ANY);
-        }
-        suspects = Set.copyOf(found);
+        survey.take(connection);
     }
 
-    private static List<String> names(Connection connection, String sql) throws SQLException {
-        return Queries.list(connection, sql + MysqlCatalog.ALL_ROWS, row -> row.getString(1));
+    @Override
+    public boolean wantsSurvey(SqlProfile profile) {
+        return survey.isDueFor(profile);
+    }
+
+    @Override
+    public void ran(SqlProfile profile) {
+        survey.ran(profile);
+    }
+
+    @Override
+    public long version() {
+        return survey.version();
     }
 
     @Override
     public boolean suspects(Set<TableUse> tables, Set<String> routines) {
-        Set<String> known = suspects;
-        return tables.stream().anyMatch(table -> table.written() && known.contains(table.name()))
-                || routines.stream().anyMatch(routine -> known.contains(routine.toLowerCase(Locale.ROOT)));
+        return survey.suspects(tables, routines);
+    }
+
+    static List<String> names(Connection connection, String sql) throws SQLException {
+        return Queries.list(connection, sql + MysqlCatalog.ALL_ROWS, row -> row.getString(1));
+    }
+
+    @Override
+    public boolean anyRecallsKey(Connection connection) throws SQLException {
+        return Queries.test(connection, ANY_RECALLS_KEY);
+    }
+
+    @Override
+    public boolean recallsKey(Connection connection, SqlProfile profile) throws SQLException {
+        Visitor asking = (written, found, reached) -> reached.stream()
+                .filter(code -> code.body().has(Trait.MAY_RECALL_KEY))
+                .map(MysqlCatalog.Code::name)
+                .findFirst()
+                .orElse(null);
+        return follow(connection, profile.tables(), profile.routines(), asking) != null;
     }
 
     @Override
     public @Nullable String irreversible(
             Connection connection, Set<TableUse> tables, Set<String> routines, Set<Held> held) throws SQLException {
+        // A program runs with its definer's rights, and so can write to tables that this user can't see.
+        Set<String> unseen = new HashSet<>();
+        Set<String> seen = new HashSet<>();
+        String reason = follow(connection, tables, routines, (written, found, reached) -> {
+            String unsafe = unsafeAmong(connection, written, found, held);
+            if (unsafe != null) {
+                return "it may have written to " + unsafe + ", where no rollback undoes a write";
+            }
+            found.forEach(table -> seen.add(table.qualified()));
+            for (MysqlCatalog.Code code : reached) {
+                if (code.body().has(Trait.IRREVERSIBLE)) {
+                    return code.name() + " has effects that no rollback undoes";
+                }
+                unseen.addAll(Survey.targets(code.body().tables()));
+            }
+            return null;
+        });
+        unseen.removeAll(seen);
+        return reason != null || unseen.isEmpty()
+                ? reason
+                : "it may have written to " + unseen.iterator().next() + ", whose engine this user can't see";
+    }
+
+    /** Goes through all that these tables and routines lead to, up to the visitor's first finding. */
+    private @Nullable String follow(Connection connection, Set<TableUse> tables, Set<String> routines, Visitor visitor)
+            throws SQLException {
         Set<TableUse> seenTables = new HashSet<>();
         Set<String> seenRoutines = new HashSet<>();
         Set<TableUse> nextTables = new HashSet<>(tables);
@@ -82,12 +144,7 @@ final class MysqlStorage implements Storage {
                     connection,
                     TABLES,
                     names(nextTables, table -> true),
-                    row -> new Table(row.getString(1), row.getBoolean(2), row.getBoolean(3)));
-            String unsafe = unsafeAmong(connection, written, found, held);
-            if (unsafe != null) {
-                return "it may have written to " + unsafe + ", where no rollback undoes a write";
-            }
-
+                    row -> new Table(row.getString(1), row.getBoolean(2), row.getBoolean(3), row.getString(4)));
             List<MysqlCatalog.Code> reached = new ArrayList<>(catalog.routines(connection, nextRoutines));
             reached.addAll(catalog.triggers(connection, written));
             nextTables = new HashSet<>();
@@ -102,10 +159,11 @@ final class MysqlStorage implements Storage {
                     }
                 }
             }
+            String finding = visitor.finding(written, found, reached);
+            if (finding != null) {
+                return finding;
+            }
             for (MysqlCatalog.Code code : reached) {
-                if (code.body().has(Trait.IRREVERSIBLE)) {
-                    return code.name() + " has effects that no rollback undoes";
-                }
                 nextTables.addAll(code.body().tables());
                 nextRoutines.addAll(code.body().routines());
             }

@@ -1,8 +1,11 @@
 package dev.rideout.jdbc.dialect.mysql;
 
 import dev.rideout.jdbc.sql.SqlProfile;
+import dev.rideout.jdbc.sql.TableUse;
 import dev.rideout.jdbc.sql.Tokens;
 import dev.rideout.jdbc.sql.Trait;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 
@@ -43,13 +46,24 @@ final class TableUses {
         while (MODIFIERS.contains(code.word(at))) {
             at++;
         }
-        if (code.get(at).isName()) {
-            written(code, code.matches(at + 1, ".") ? at + 2 : at, profile);
+        // INSERT and REPLACE are functions too, and in LOAD DATA a mode.
+        if (!code.matches(at, "(") && !code.matches(at, "table") && !code.matches(start - 2, "or", "replace")) {
+            certain(code, at, profile);
         }
     }
 
     /** Any of the tables that a statement joins may be the one that it changes. */
     private static void targets(Tokens code, int start, SqlProfile profile) {
+        int first = start;
+        while (MODIFIERS.contains(code.word(first))) {
+            first++;
+        }
+        // What a DELETE names before its FROM or USING may be aliases.
+        List<Integer> tables = new ArrayList<>();
+        boolean listing = code.matches(start - 1, "update");
+        if (listing) {
+            tables.add(first);
+        }
         for (int i = start, depth = 0;
                 i < code.size() && (depth > 0 || !AFTER_THE_TARGETS.contains(code.word(i)));
                 i++) {
@@ -57,6 +71,32 @@ final class TableUses {
             if (code.get(i).isName()) {
                 written(code, i, profile);
             }
+            if (depth == 0 && (code.matches(i, "from") || code.matches(i, "using")) && !code.matches(i + 1, "(")) {
+                tables.clear();
+                tables.add(i + 1);
+                listing = true;
+            } else if (depth == 0
+                    && listing
+                    && Set.of("join", "straight_join", ",").contains(code.word(i))) {
+                tables.add(i + 1);
+            }
+        }
+        for (int at : tables) {
+            if (!code.matches(at, "(") && !code.matches(at + 1, "(")) {
+                certain(code, at, profile);
+            }
+        }
+    }
+
+    /** Notes the name that starts here, where only a table or a view can stand. */
+    private static void certain(Tokens code, int start, SqlProfile profile) {
+        int at = code.matches(start + 1, ".") ? start + 2 : start;
+        if (code.get(at).isName()) {
+            written(code, at, profile);
+            String name = name(code, at);
+            profile.tables().add(new TableUse(name, true, at == start ? name : name(code, start) + "." + name));
+        } else {
+            profile.uses(TableUse.ANY, true);
         }
     }
 

@@ -1,0 +1,76 @@
+package dev.rideout.jdbc.session;
+
+import dev.rideout.jdbc.dialect.Storage;
+import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.sql.SqlProfile;
+import dev.rideout.jdbc.sql.Trait;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashSet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps stored programs from asking a new connection for the key that an earlier one drew, where the server would answer
+ * 0. The catalog is read only while that key is missing.
+ */
+final class LastKey {
+    private static final int MAX_REMEMBERED = 4096;
+
+    private final Session session;
+
+    /** The tables and routines that were found to reach no such program. */
+    private final Set<Object> harmless = new HashSet<>();
+
+    private @Nullable Link askedOn;
+    private long version;
+    private boolean anyAsks;
+
+    LastKey(Session session) {
+        this.session = session;
+    }
+
+    void refuseIfMissed(Link link, SqlProfile profile) throws SQLException {
+        Storage storage = session.dialect.storage();
+        Connection connection = link.connection();
+        boolean kept = session.transaction.keptKeys;
+        if (storage == null
+                || !(kept || (session.state.drewKey() && session.diagnostics.mayLackKey(connection)))
+                || !(profile.has(Trait.MAY_RECALL_KEY) || reachesOneThatAsks(storage, link, profile))) {
+            return;
+        }
+        if (kept) {
+            session.discardLink();
+            throw session.recovery.notReplayed(
+                    "a stored program may ask for the last key drawn, which a replay had not drawn again");
+        }
+        session.diagnostics.keepBeforeLookUp(connection);
+        if (session.diagnostics.lacksKey(connection)) {
+            throw session.recovery.stateLost("the last key that it had drawn, which a stored program may ask for");
+        }
+    }
+
+    private boolean reachesOneThatAsks(Storage storage, Link link, SqlProfile profile) throws SQLException {
+        if (profile.tables().isEmpty() && profile.routines().isEmpty()) {
+            return false;
+        }
+        long now = storage.version();
+        if (link != askedOn || now != version || harmless.size() > MAX_REMEMBERED) {
+            session.diagnostics.keepBeforeLookUp(link.connection());
+            anyAsks = storage.anyRecallsKey(link.connection());
+            harmless.clear();
+            askedOn = link;
+            version = now;
+        }
+        if (!anyAsks || (harmless.containsAll(profile.tables()) && harmless.containsAll(profile.routines()))) {
+            return false;
+        }
+        session.diagnostics.keepBeforeLookUp(link.connection());
+        if (storage.recallsKey(link.connection(), profile)) {
+            return true;
+        }
+        harmless.addAll(profile.tables());
+        harmless.addAll(profile.routines());
+        return false;
+    }
+}
