@@ -89,6 +89,21 @@ class H2TrapsTest extends OutageTest {
                 .isIn(NO_ERROR, STATE_LOST);
     }
 
+    @Test
+    void anAdministratorsCommitsSurviveACrashWhateverTheWriteDelayWas() throws Exception {
+        execute(admin(), "SET WRITE_DELAY 60000");
+        account = server.admin();
+        Connection connection = connect();
+        for (int op = 1; op <= 20; op++) {
+            write(connection, op);
+        }
+
+        server.kill();
+        server.start();
+
+        assertThat(ledger()).hasSize(20);
+    }
+
     private void sweep(Function<Connection, Sql.Call> hiddenCommit) throws Exception {
         int boundary = 0;
         int cuts;

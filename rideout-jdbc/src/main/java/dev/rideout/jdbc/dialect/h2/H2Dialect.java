@@ -28,13 +28,8 @@ import org.jspecify.annotations.Nullable;
 
 /** H2 2, as a server or embedded. */
 public final class H2Dialect implements Dialect, Servers {
-    /** Session ids start again after a restart, so a session is named by its start time too. */
-    private static final String BACKEND_ID = "session_id || '/' || EXTRACT(EPOCH FROM session_start)";
-
-    private static final String HANDSHAKE = """
-            SELECT %s, READONLY(), %s,
-                   (SELECT is_admin FROM information_schema.users WHERE user_name = CURRENT_USER)
-            FROM information_schema.sessions WHERE session_id = SESSION_ID()""".formatted(BACKEND_ID, H2Guard.NOW);
+    private static final String HANDSHAKE = "SELECT READONLY(), " + H2Guard.NOW
+            + ", is_admin FROM information_schema.users WHERE user_name = CURRENT_USER";
 
     private final H2Grammar grammar = new H2Grammar();
 
@@ -59,34 +54,27 @@ public final class H2Dialect implements Dialect, Servers {
             return new Backend("", "", "", Backend.Role.EMBEDDED, true, false, 0);
         }
         return Queries.one(connection, HANDSHAKE, row -> {
-            boolean readOnly = row.getBoolean(2);
-            boolean admin = row.getBoolean(4);
+            boolean readOnly = row.getBoolean(1);
+            boolean admin = row.getBoolean(3);
             if (admin && !readOnly && !url.toUpperCase(Locale.ROOT).contains(";WRITE_DELAY=")) {
                 // By default H2 acknowledges a commit half a second before it writes it, and a crash then loses it.
                 Queries.execute(connection, "SET WRITE_DELAY 0");
             }
             return new Backend(
-                    admin ? row.getString(1) : "",
+                    "",
                     "",
                     "",
                     readOnly ? Backend.Role.STANDBY : Backend.Role.ORDINARY,
                     !readOnly,
                     false,
-                    row.getLong(3));
+                    row.getLong(2));
         });
     }
 
+    /** ABORT_SESSION doesn't wait for the session's own thread, which may be in the middle of a commit. */
     @Override
-    public boolean end(Connection connection, Backend answering, Backend abandoned) throws SQLException {
-        List<Integer> sessions = Queries.list(
-                connection,
-                "SELECT session_id FROM information_schema.sessions WHERE " + BACKEND_ID + " = ?",
-                row -> row.getInt(1),
-                abandoned.id());
-        for (int session : sessions) {
-            Queries.execute(connection, "CALL ABORT_SESSION(?)", session);
-        }
-        return !sessions.isEmpty();
+    public boolean end(Connection connection, Backend answering, Backend abandoned) {
+        return false;
     }
 
     @Override
