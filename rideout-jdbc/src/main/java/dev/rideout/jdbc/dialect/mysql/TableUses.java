@@ -94,6 +94,7 @@ final class TableUses {
         if (code.get(at).isName()) {
             written(code, at, profile);
             String name = name(code, at);
+            profile.tables().remove(new TableUse(name, true));
             profile.tables().add(new TableUse(name, true, at == start ? name : name(code, start) + "." + name));
         } else {
             profile.uses(TableUse.ANY, true);
