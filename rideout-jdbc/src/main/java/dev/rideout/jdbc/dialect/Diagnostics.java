@@ -57,4 +57,9 @@ public interface Diagnostics {
     default boolean lacksKey(Connection connection) throws SQLException {
         return false;
     }
+
+    /** The answer to {@code getWarnings} if the connection was lost while the driver fetched them. */
+    default @Nullable SQLWarning warningsLost() {
+        return null;
+    }
 }

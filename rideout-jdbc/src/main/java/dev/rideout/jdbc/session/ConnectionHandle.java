@@ -99,10 +99,7 @@ final class ConnectionHandle extends Handle implements Target {
                     "setNetworkTimeout" -> setters.set(method, arguments);
             case "isReadOnly", "getTransactionIsolation", "getCatalog", "getHoldability", "getNetworkTimeout" ->
                 setters.get(method, arguments);
-            case "getWarnings", "clearWarnings" ->
-                session.dialect.connectionHasWarnings() && session.keptWarnings(method)
-                        ? session.diagnostics.warnings()
-                        : ifConnected(method, arguments);
+            case "getWarnings", "clearWarnings" -> warnings(method, arguments);
             case "beginRequest", "endRequest" -> ifConnected(method, arguments);
             case "createArrayOf" -> createArray(method, arguments);
             default -> forward(method, arguments);
@@ -134,6 +131,15 @@ final class ConnectionHandle extends Handle implements Target {
             }
             throw e;
         }
+    }
+
+    private @Nullable Object warnings(Method method, @Nullable Object[] arguments) throws SQLException {
+        if (session.dialect.connectionHasWarnings() && session.keptWarnings(method)) {
+            return session.diagnostics.warnings();
+        }
+        boolean connected = session.readyLink() != null;
+        Object warnings = ifConnected(method, arguments);
+        return connected && session.readyLink() == null ? session.diagnostics.warningsLost() : warnings;
     }
 
     private void abort(@Nullable Object executor) throws SQLException {

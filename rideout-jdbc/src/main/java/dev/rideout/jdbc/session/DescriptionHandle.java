@@ -46,6 +46,9 @@ final class DescriptionHandle extends Handle {
         try {
             return Call.invoke(physical, method, arguments);
         } catch (SQLException e) {
+            if (session.isClosed()) {
+                throw e;
+            }
             boolean lost = link != null
                     && (session.recovery.noticeLoss(link, e)
                             || (link.isGone() && !session.dialect.resultsOutliveConnection()));

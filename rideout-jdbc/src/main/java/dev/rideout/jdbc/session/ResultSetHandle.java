@@ -90,11 +90,17 @@ final class ResultSetHandle extends Handle implements Target.Returned {
             case "close" -> close();
             case "insertRow", "updateRow", "deleteRow" -> results.write(this, method, arguments);
             case "getStatement" -> {
-                if (results.isClosed() || !results.linkIsGone()) {
-                    // For its error, if it is closed.
-                    Call.invoke(physical, method, arguments);
+                try {
+                    // Some drivers give generated keys no statement.
+                    return Call.invoke(physical, method, arguments) == null && generatedKeys
+                            ? null
+                            : results.statement();
+                } catch (SQLException e) {
+                    if (results.isClosed() || !results.linkIsGone()) {
+                        throw e;
+                    }
+                    return results.statement();
                 }
-                return results.statement();
             }
             case "getMetaData" -> {
                 return DescriptionHandle.of(session, method, () -> results.peek(this, method, arguments));

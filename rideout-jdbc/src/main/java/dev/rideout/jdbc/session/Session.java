@@ -18,6 +18,7 @@ import java.sql.SQLException;
 import java.util.Properties;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +26,9 @@ import org.jspecify.annotations.Nullable;
  * physical connection when {@link Recovery} can make up for it.
  */
 public final class Session {
+    /** Only here does it matter to the end of a string whether a backslash escapes, which may take a query to learn. */
+    private static final Pattern ESCAPED_QUOTE = Pattern.compile("(?<!\\\\)(?:\\\\\\\\)*+\\\\['\"]");
+
     final Endpoint endpoint;
     final Dialect dialect;
     final Values values;
@@ -253,7 +257,9 @@ public final class Session {
         if (sql == null) {
             return SqlProfile.ofBatch();
         }
-        if (sql.indexOf('\\') >= 0 && Boolean.TRUE.equals(run(link -> dialect.backslashEscapes(link.connection())))) {
+        if (sql.indexOf('\\') >= 0
+                && ESCAPED_QUOTE.matcher(sql).find()
+                && Boolean.TRUE.equals(run(link -> dialect.backslashEscapes(link.connection())))) {
             return dialect.grammar().profile(sql, true);
         }
         return endpoint.profile(sql);

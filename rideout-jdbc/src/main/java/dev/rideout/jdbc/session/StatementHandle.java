@@ -163,8 +163,7 @@ final class StatementHandle extends Handle {
             if (session.closedByFailure() || !link.connection().isClosed()) {
                 session.checkOpen();
             }
-            Object answer = Call.invoke(physical, method, arguments);
-            return answer instanceof Connection ? connection.proxy() : answer;
+            return afterClose(method, arguments);
         }
         return switch (name) {
             case "execute", "executeQuery", "executeUpdate", "executeLargeUpdate" ->
@@ -181,6 +180,21 @@ final class StatementHandle extends Handle {
                 DescriptionHandle.of(session, method, () -> forward(method, arguments));
             default -> input(method, arguments);
         };
+    }
+
+    private @Nullable Object afterClose(Method method, @Nullable Object[] arguments) throws SQLException {
+        try {
+            Object answer = Call.invoke(physical, method, arguments);
+            return answer instanceof Connection ? connection.proxy() : answer;
+        } catch (SQLException e) {
+            // A driver that asks its connection for the warnings would report a loss that is made up for.
+            if (method.getName().endsWith("Warnings")
+                    && !session.isClosed()
+                    && String.valueOf(e.getSQLState()).equals("08000")) {
+                return session.recovery.noticeLoss(link, e) ? session.diagnostics.warningsLost() : null;
+            }
+            throw e;
+        }
     }
 
     private @Nullable Object input(Method method, @Nullable Object[] arguments) throws SQLException {
@@ -296,17 +310,24 @@ final class StatementHandle extends Handle {
         }
         Results results = new Results(session, this, null);
         results.bind(link);
-        return results.wrap(own, null).proxy();
+        ResultSetHandle rows = results.wrap(own, null);
+        if (method.getName().equals("getGeneratedKeys")) {
+            rows.holdsGeneratedKeys();
+        }
+        return rows.proxy();
     }
 
     private @Nullable Object warnings(Method method, @Nullable Object[] arguments) throws SQLException {
-        if (session.keptWarnings(method)) {
+        if (session.keptWarnings(method) && (link.isGone() || !physical.isClosed())) {
             return session.diagnostics.warnings();
         }
         try {
             return Call.invoke(physical, method, arguments);
         } catch (SQLException e) {
-            if (session.recovery.noticeLoss(link, e) || link.isGone()) {
+            if (session.recovery.noticeLoss(link, e)) {
+                return session.diagnostics.warningsLost();
+            }
+            if (link.isGone()) {
                 return null;
             }
             throw e;

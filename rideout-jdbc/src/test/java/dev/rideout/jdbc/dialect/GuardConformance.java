@@ -75,6 +75,10 @@ abstract class GuardConformance {
         return Guard.DEFAULT_SCHEMA;
     }
 
+    String table(String name) {
+        return schema() + "." + name;
+    }
+
     String url() {
         return server.url(server.port(), database);
     }
@@ -105,7 +109,7 @@ abstract class GuardConformance {
     }
 
     private long markers() throws SQLException {
-        return count(schema() + ".commit_guard");
+        return count(table("commit_guard"));
     }
 
     @Test
@@ -168,8 +172,8 @@ abstract class GuardConformance {
     void aSweptMarkerIsUnknownRatherThanNotCommitted() throws SQLException {
         Ticket old = ticket(UUID.randomUUID(), 1, Guard.RETENTION.plusHours(1));
         commitWork(ticket(old.connection(), 1, Duration.ZERO));
-        Queries.execute(connection, "UPDATE " + schema() + ".commit_guard SET issued_ms = ?", old.issuedMillis());
-        Queries.execute(connection, "UPDATE " + schema() + ".guard_format SET complete_since_ms = 0");
+        Queries.execute(connection, "UPDATE " + table("commit_guard") + " SET issued_ms = ?", old.issuedMillis());
+        Queries.execute(connection, "UPDATE " + table("guard_format") + " SET complete_since_ms = 0");
 
         guard.sweep(connection);
 
@@ -188,7 +192,7 @@ abstract class GuardConformance {
 
     @Test
     void aFormatFromALaterReleaseIsRefused() throws SQLException {
-        Queries.execute(connection, "UPDATE " + schema() + ".guard_format SET version = 2");
+        Queries.execute(connection, "UPDATE " + table("guard_format") + " SET version = 2");
 
         assertThatThrownBy(() -> DriverManager.getConnection(
                         url().replace("jdbc:", "jdbc:rideout:"),
@@ -201,6 +205,9 @@ abstract class GuardConformance {
     void installersThatRaceAgreeOnOneInstallation() throws Exception {
         database = "race" + databases;
         server.createDatabase(database);
+        try (Connection owner = connect()) {
+            Queries.execute(owner, "CREATE TABLE work (n INT)");
+        }
         Guard racing = Vendor.of(url()).dialect().guard(schema());
         Callable<String> install = () -> {
             try (Connection own = connect()) {

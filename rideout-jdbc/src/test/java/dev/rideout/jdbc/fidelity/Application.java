@@ -7,8 +7,10 @@ import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.sql.Statement;
 import java.util.EnumMap;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Makes calls on one connection to fresh data, and says what came of each in words that both drivers must share. */
@@ -19,6 +21,7 @@ final class Application implements AutoCloseable {
     final Connection connection;
     private final Side side;
     private final Map<Slot, Object> held = new EnumMap<>(Slot.class);
+    private final Set<Slot> failedToRun = EnumSet.noneOf(Slot.class);
     private @Nullable SQLException failure;
 
     Application(Side side, Map<String, String> settings) throws SQLException {
@@ -44,11 +47,22 @@ final class Application implements AutoCloseable {
         if (target == null || call.arguments().stream().anyMatch(a -> a instanceof Slot && !held.containsKey(a))) {
             return SKIPPED;
         }
+        if (side.engine() == Engine.MYSQL
+                && failedToRun.contains(call.target())
+                && call.name().endsWith("UpdateCount")) {
+            // That driver then answers with what an earlier execution left behind.
+            return SKIPPED;
+        }
+        if (call.name().startsWith("execute")) {
+            failedToRun.add(call.target());
+        }
         Object[] arguments = call.arguments().stream()
                 .map(argument -> argument instanceof Slot slot ? held.get(slot) : argument)
                 .toArray();
         try {
             Object answer = call.method().invoke(target, arguments);
+            failedToRun.removeIf(slot -> slot == call.result()
+                    || (slot == call.target() && call.name().startsWith("execute")));
             if (call.result() == null) {
                 return call.target() == Slot.PROXY ? SKIPPED : describe(answer);
             }
@@ -69,10 +83,10 @@ final class Application implements AutoCloseable {
                     .findFirst()
                     .orElse("an object that isn't held");
         }
-        if (answer instanceof SQLWarning first) {
-            return Side.warnings(first).toString();
-        }
-        return Call.show(answer).replaceAll("(?i)" + side.database(), "twin");
+        String text = answer instanceof SQLWarning first ? Side.warnings(first).toString() : Call.show(answer);
+        // MySQL's driver names a savepoint at random.
+        return text.replaceAll("(?i)" + side.database(), "twin")
+                .replaceAll("\\p{XDigit}{8}(_\\p{XDigit}+){4}", "random");
     }
 
     private String describeFailure(Throwable thrown) throws SQLException {

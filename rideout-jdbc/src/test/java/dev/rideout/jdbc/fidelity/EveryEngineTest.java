@@ -27,7 +27,7 @@ import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** What random sequences don't reach: threads, time, and values other than numbers and text. */
 @ExtendWith(Twins.Resolver.class)
@@ -41,7 +41,7 @@ class EveryEngineTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @MethodSource("dev.rideout.jdbc.fidelity.Engine#all")
     void anotherThreadCancelsAQueryAndTheConnectionGoesOn(Engine engine) throws Exception {
         List<Object> result = servers.of(engine).agreeOn((connection, side, seen) -> {
             for (boolean autoCommit : BOTH_MODES) {
@@ -62,11 +62,11 @@ class EveryEngineTest {
             seen.addAll(query(connection, "SELECT COUNT(*) FROM item"));
         });
 
-        assertThat(result).containsExactly("57014", "57014", "6");
+        assertThat(result).containsExactly(engine.cancelledState(), engine.cancelledState(), "6");
     }
 
     @ParameterizedTest
-    @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "H2_EMBEDDED")
+    @MethodSource("dev.rideout.jdbc.fidelity.Engine#servers")
     void aWritePastItsQueryTimeoutFailsAndStoresNothing(Engine engine) throws Exception {
         List<Object> result = servers.of(engine).agreeOn((connection, side, seen) -> {
             try (Statement statement = connection.createStatement()) {
@@ -78,11 +78,11 @@ class EveryEngineTest {
             }
         });
 
-        assertThat(result).containsExactly("57014", true, "6");
+        assertThat(result).containsExactly(engine.cancelledState(), true, "6");
     }
 
     @ParameterizedTest
-    @EnumSource
+    @MethodSource("dev.rideout.jdbc.fidelity.Engine#withArrays")
     void arraysAndOtherValuesComeBackAsTheyWent(Engine engine) throws Exception {
         UUID token = UUID.randomUUID();
         Timestamp moment = Timestamp.valueOf("2020-02-03 04:05:06.789");
@@ -117,12 +117,14 @@ class EveryEngineTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @MethodSource("dev.rideout.jdbc.fidelity.Engine#all")
     void streamsAreSentAndReadWhole(Engine engine) throws Exception {
         String text = "é0123456789".repeat(10_000);
 
         List<Object> result = servers.of(engine).agreeOn((connection, side, seen) -> {
-            execute(connection, "CREATE TABLE extra (id INT, bytes " + engine.sql.bytes() + ", chars TEXT)");
+            execute(
+                    connection,
+                    "CREATE TABLE extra (id INT, bytes " + engine.sql.bytes() + ", chars " + engine.text() + ")");
             for (boolean autoCommit : BOTH_MODES) {
                 connection.setAutoCommit(autoCommit);
                 try (PreparedStatement insert = connection.prepareStatement("INSERT INTO extra VALUES (?, ?, ?)")) {
@@ -148,7 +150,7 @@ class EveryEngineTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @MethodSource("dev.rideout.jdbc.fidelity.Engine#all")
     void aParameterChangedAfterItWasSetIsReadWhenTheVendorReadsIt(Engine engine) throws Exception {
         List<Object> result = servers.of(engine).agreeOn((connection, side, seen) -> {
             execute(connection, "CREATE TABLE extra (id INT, bytes " + engine.sql.bytes() + ")");
@@ -164,7 +166,7 @@ class EveryEngineTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @MethodSource("dev.rideout.jdbc.fidelity.Engine#all")
     void unwrapReachesTheVendorsClasses(Engine engine) throws Exception {
         Twins twins = servers.of(engine);
         Class<?> own = twins.vendor.observer().getClass();

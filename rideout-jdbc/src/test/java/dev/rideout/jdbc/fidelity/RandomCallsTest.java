@@ -11,7 +11,7 @@ import java.util.Optional;
 import java.util.Set;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 @ExtendWith(Twins.Resolver.class)
 class RandomCallsTest {
@@ -19,7 +19,7 @@ class RandomCallsTest {
     private final Set<String> failed = new HashSet<>();
 
     @ParameterizedTest
-    @EnumSource
+    @MethodSource("dev.rideout.jdbc.fidelity.Engine#all")
     void giveTheVendorsResultsErrorsAndData(Engine engine, Twins.Servers servers) throws SQLException {
         Twins twins = servers.of(engine);
         Property same = calls -> compare(twins, calls);
@@ -30,7 +30,9 @@ class RandomCallsTest {
                 .contains("STATEMENT.executeBatch", "PREPARED.executeBatch", "PREPARED.getGeneratedKeys")
                 .contains("CALLABLE.getInt", "ROWS.updateRow", "OTHER_ROWS.getObject", "CATALOG_ROWS.getString")
                 .contains("CONNECTION.commit", "CONNECTION.releaseSavepoint", "STATEMENT.getMoreResults");
-        assertThat(failed).contains("STATEMENT.executeBatch", "PREPARED.setInt", "CONNECTION.createStatement");
+        // MariaDB's driver makes statements on a closed connection.
+        String afterClose = engine == Engine.MARIADB ? "CONNECTION.commit" : "CONNECTION.createStatement";
+        assertThat(failed).contains("STATEMENT.executeBatch", "PREPARED.setInt", afterClose);
     }
 
     private Optional<Difference> compare(Twins twins, List<Call> calls) throws SQLException {

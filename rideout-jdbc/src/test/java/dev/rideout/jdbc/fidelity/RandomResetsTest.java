@@ -18,7 +18,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** The vendor's driver, whose connection is left alone, is the model for Rideout's, whose connection is reset. */
 @ExtendWith(Twins.Resolver.class)
@@ -47,7 +47,7 @@ class RandomResetsTest {
     private int withoutError;
 
     @ParameterizedTest
-    @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "H2_EMBEDDED")
+    @MethodSource("dev.rideout.jdbc.fidelity.Engine#servers")
     void giveTheVendorsResultOrATrueError(Engine engine, Twins.Servers servers) throws SQLException {
         twins = servers.of(engine);
         try (FaultProxy started = twins.newProxy()) {
@@ -92,7 +92,9 @@ class RandomResetsTest {
                     difference = checkNothingCommitted(i + 1, vendor, rideout);
                 } else {
                     String expected = vendor.make(call);
-                    difference = actual.equals(expected)
+                    // A driver that fetches warnings on demand can lose them, and Rideout must then say so.
+                    boolean admitted = actual.contains("warnings were lost") && !expected.equals("null");
+                    difference = actual.equals(expected) || admitted
                             ? Optional.empty()
                             : Optional.of(Difference.at(
                                     i,

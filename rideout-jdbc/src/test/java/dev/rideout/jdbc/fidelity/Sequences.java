@@ -51,12 +51,14 @@ final class Sequences {
             List.of("SELEC 1", "SELECT * FROM absent", "UPDATE item SET amount = NULL", "", "-- nothing");
 
     private final SplittableRandom random;
+    private final Engine engine;
     private final Engine.Sql dialect;
     private final boolean deterministic;
     private final List<Call> calls = new ArrayList<>();
 
     private Sequences(Engine engine, long seed, boolean deterministic) {
         this.random = new SplittableRandom(seed);
+        this.engine = engine;
         this.dialect = engine.sql;
         this.deterministic = deterministic;
     }
@@ -161,16 +163,26 @@ final class Sequences {
     }
 
     private void script() {
+        if (engine == Engine.MARIADB) {
+            // For an updatable result the driver sends a query amid the script's replies, and then misreads them.
+            createStatement();
+        }
         add(STATEMENT.call("execute", anySql() + "; " + anySql() + pick("", ";", "; " + anySql())));
         for (int i = random.nextInt(4); i > 0; i--) {
             results(STATEMENT);
             add(oneIn(3) ? STATEMENT.call("getMoreResults", random.nextInt(1, 4)) : STATEMENT.call("getMoreResults"));
         }
+        if (engine == Engine.MARIADB) {
+            // After a script that failed half-way, the driver's next prepare would wait for ever for a further result.
+            add(STATEMENT.call("execute", "DO 0"));
+        }
     }
 
     private void batch() {
         for (int i = random.nextInt(5); i > 0; i--) {
-            add(STATEMENT.call("addBatch", oneIn(8) ? anySql() : sql(WRITES)));
+            String sql = oneIn(8) ? anySql() : sql(WRITES);
+            // MariaDB's driver crashes on a query in a batch.
+            add(STATEMENT.call("addBatch", engine == Engine.MARIADB && sql.startsWith("SELECT") ? sql(WRITES) : sql));
         }
         add(STATEMENT.call(pick("executeBatch", "executeBatch", "executeLargeBatch", "clearBatch")));
     }
@@ -340,7 +352,12 @@ final class Sequences {
             case 3 -> add(CONNECTION.call("setSchema", pick("public", "PUBLIC")));
             case 4 -> add(CONNECTION.call("setClientInfo", "ApplicationName", "n" + number()));
             case 5 -> add(CONNECTION.call("nativeSQL", "SELECT {fn ucase('a')}"));
-            case 6 -> add(deterministic ? CONNECTION.call("isClosed") : CONNECTION.call("isValid", pick(-1, 0, 5)));
+            // MySQL's driver answers a negative timeout by breaking its connection, which Rideout then replaces.
+            case 6 ->
+                add(
+                        deterministic
+                                ? CONNECTION.call("isClosed")
+                                : CONNECTION.call("isValid", pick(engine == Engine.MYSQL ? 1 : -1, 0, 5)));
             default -> add(CONNECTION.call("clearWarnings"));
         }
         add(CONNECTION.call(pick("isReadOnly", "getTransactionIsolation", "getHoldability", "getSchema")));

@@ -81,7 +81,8 @@ class BoundaryTest extends ConformanceTest {
     /** Moves the second cut on until the work ends before it, and returns how many cuts that last case had. */
     private int sweepRecovery(FaultProxy own, int first, boolean autoCommit, Work work, List<Case> cases)
             throws SQLException {
-        for (int second = 1; second < MAX_BOUNDARIES; second++) {
+        int stride = vendor.boundaryStride();
+        for (int second = 1 + first % stride; second < MAX_BOUNDARIES; second += stride) {
             long op = first * 1000L + second;
             try (Connection connection = DriverManager.getConnection(url(own), account.name(), account.password())) {
                 connection.setAutoCommit(autoCommit);

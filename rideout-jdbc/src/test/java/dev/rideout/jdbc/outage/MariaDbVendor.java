@@ -19,20 +19,21 @@ import java.util.Map;
 /** MariaDB through its own driver, or posing as MySQL through MySQL Connector/J. The user has one database's rights. */
 final class MariaDbVendor extends Vendor {
     private final boolean mysql;
+    private final Map<String, String> settings;
 
     MariaDbVendor(boolean mysql) {
+        this(mysql, mysql ? Fixtures.POSING_AS_MYSQL : Map.of());
+    }
+
+    MariaDbVendor(boolean mysql, Map<String, String> settings) {
         this.mysql = mysql;
+        this.settings = new HashMap<>(settings);
+        this.settings.putAll(Map.of("max_allowed_packet", "4M", "secure_file_priv", "/usr/share"));
     }
 
     @Override
     MariaDbServer launch() {
-        return launch(Map.of("max_allowed_packet", "4M"));
-    }
-
-    MariaDbServer launch(Map<String, String> settings) {
-        Map<String, String> all = new HashMap<>(settings);
-        all.putAll(mysql ? Fixtures.POSING_AS_MYSQL : Map.of());
-        return mysql ? MariaDbServer.launchForMysqlDriver(all) : MariaDbServer.launch(all);
+        return mysql ? MariaDbServer.launchForMysqlDriver(settings) : MariaDbServer.launch(settings);
     }
 
     boolean isMysql() {
@@ -103,6 +104,11 @@ final class MariaDbVendor extends Vendor {
     }
 
     @Override
+    int boundaryStride() {
+        return mysql ? 3 : 1;
+    }
+
+    @Override
     String duplicateKeyState() {
         return "23000";
     }
@@ -127,6 +133,16 @@ final class MariaDbVendor extends Vendor {
     @Override
     boolean worksBesideCursor() {
         return !mysql;
+    }
+
+    @Override
+    boolean detectsBlackHoles() {
+        return true;
+    }
+
+    @Override
+    boolean keepsKeys() {
+        return true;
     }
 
     @Override

@@ -48,7 +48,7 @@ abstract class OutageTest {
     static final int ACCOUNTS = 200;
     static final String LEDGER_WRITE = "INSERT INTO ledger";
 
-    private static final Pattern OUTCOME_ID = Pattern.compile("rideout outcome ([\\w:.-]*\\w)");
+    private static final Pattern OUTCOME_ID = Pattern.compile("rideout outcome ([\\w:.@-]*\\w)");
     private static final Set<Integer> USED_PORTS = ConcurrentHashMap.newKeySet();
     private static final AtomicInteger NAMES = new AtomicInteger();
 

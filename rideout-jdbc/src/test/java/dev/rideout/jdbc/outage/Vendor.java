@@ -69,6 +69,11 @@ abstract class Vendor {
         return 1;
     }
 
+    /** {@link BoundaryTest} puts its second cut at every n-th boundary, starting elsewhere for each first cut. */
+    int boundaryStride() {
+        return 1;
+    }
+
     String duplicateKeyState() {
         return "23505";
     }

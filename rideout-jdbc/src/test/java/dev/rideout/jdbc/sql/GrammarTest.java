@@ -96,6 +96,75 @@ class GrammarTest {
         check(profile(Vendor.H2, sql), effect, traits);
     }
 
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '~', textBlock = """
+            SELECT ifnull(a, 1), `delete` FROM t LOCK IN SHARE MODE # ; COMMIT | READ       | QUERIES
+            SELECT 1 --1; COMMIT                                               | MAY_COMMIT | QUERIES
+            SELECT 1 /*!50000 ; COMMIT */                                      | MAY_COMMIT | QUERIES
+            SELECT * FROM t FOR UPDATE WAIT 1                                  | READ       | QUERIES NO_WAIT
+            SELECT @n := @n + 1                                                | READ       | QUERIES OPAQUE_STATE
+            SELECT a INTO @n FROM t                                            | WRITE      | QUERIES OPAQUE_STATE
+            SELECT a FROM t INTO OUTFILE 'f'                                   | WRITE      | QUERIES IRREVERSIBLE
+            SELECT GET_LOCK('a', 1)                                            | LOCAL      | QUERIES HOLDS_STATE RELEASES_STATE
+            SELECT LAST_INSERT_ID()                                            | LOCAL      | QUERIES RECALLS_KEY
+            SELECT @@session.warning_count                                     | READ       | QUERIES RECALLS_OUTCOME
+            SELECT NEXT VALUE FOR s                                            | WRITE      | QUERIES DRAWS_KEY DRAWS_SEQUENCE
+            SHOW CREATE TABLE t                                                | READ       |
+            EXPLAIN DELETE FROM t                                              | READ       |
+            ANALYZE DELETE FROM t                                              | MAY_COMMIT |
+            REPLACE t VALUES (1)                                               | WRITE      | DRAWS_KEY
+            DELETE FROM mysql.general_log                                      | WRITE      | IRREVERSIBLE
+            LOAD DATA LOCAL INFILE 'f' INTO TABLE t                            | WRITE      | READS_FILE DRAWS_KEY
+            SET STATEMENT max_statement_time = 1 FOR UPDATE t SET a = 1        | WRITE      |
+            SET @a = -1, SESSION sql_mode = ANSI                               | LOCAL      |
+            SET @a = 1, @b = @a                                                | LOCAL      | OPAQUE_STATE
+            SET @a = CURRENT_TIMESTAMP                                         | LOCAL      | OPAQUE_STATE
+            SET insert_id = 5                                                  | LOCAL      | OPAQUE_STATE
+            SET @autocommit = 1                                                | LOCAL      |
+            SET @@session.autocommit = 1                                       | MAY_COMMIT | SETS_AUTOCOMMIT
+            SET GLOBAL read_only = 1                                           | MAY_COMMIT |
+            SET TRANSACTION READ ONLY                                          | LOCAL      | PRIMES_NEXT
+            SET @@tx_isolation = 'SERIALIZABLE'                                | LOCAL      | PRIMES_NEXT
+            START TRANSACTION WITH CONSISTENT SNAPSHOT                         | BEGIN      |
+            START SLAVE                                                        | MAY_COMMIT |
+            ABORT                                                              | MAY_COMMIT |
+            BEGIN NOT ATOMIC DECLARE n INT; SET n = 1; END                     | MAY_COMMIT | SETS_AUTOCOMMIT
+            BEGIN NOT ATOMIC SET sql_mode = ''; END                            | MAY_COMMIT | SETS_AUTOCOMMIT OPAQUE_STATE
+            CREATE PROCEDURE p() BEGIN DO 1; SET @a = 1; END                   | MAY_COMMIT |
+            CREATE PROCEDURE p() DO 1; SET @a = 1                              | MAY_COMMIT | SETS_AUTOCOMMIT OPAQUE_STATE
+            CREATE TEMPORARY TABLE x (a INT)                                   | LOCAL      | HOLDS_STATE
+            DROP TABLE x                                                       | MAY_COMMIT | RELEASES_STATE
+            LOCK TABLES t WRITE                                                | MAY_COMMIT | HOLDS_STATE
+            CALL p(@out)                                                       | MAY_COMMIT | SETS_AUTOCOMMIT OPAQUE_STATE
+            {? = call f(?)}                                                    | WRITE      |
+            XA START 'x'                                                       | MAY_COMMIT |
+            """)
+    void mariaDbStatementsAreClassifiedByWhatTheyCanDo(String sql, Effect effect, String traits) {
+        check(profile(Vendor.MARIADB, sql), effect, traits);
+    }
+
+    @Test
+    void onlyTheTablesThatAStatementMayChangeCountAsWritten() {
+        SqlProfile profile = profile(
+                Vendor.MYSQL,
+                "INSERT IGNORE INTO shop.`Orders` SELECT * FROM staging ON DUPLICATE KEY UPDATE n = 1;"
+                        + " UPDATE a, b SET n = (SELECT n FROM c)");
+
+        assertThat(profile.tables())
+                .filteredOn(TableUse::written)
+                .extracting(TableUse::name)
+                .containsExactlyInAnyOrder("orders", "a", "b");
+    }
+
+    @Test
+    void aCommitThatOnlyAnsiQuotesWouldRevealIsNotMissed() {
+        Grammar grammar = Vendor.MARIADB.dialect().grammar();
+
+        assertThat(grammar.profile("SELECT 1 AS \"a\\\"; COMMIT; -- \"", true).effect())
+                .isEqualTo(Effect.MAY_COMMIT);
+        assertThat(grammar.profile("SELECT \"{\\\"a\\\": 1}\"", true).effect()).isEqualTo(Effect.READ);
+    }
+
     @Test
     void eachSetInAScriptIsKeptByItself() {
         SqlProfile profile =
@@ -163,6 +232,11 @@ class GrammarTest {
                         "session",
                         "names",
                         "lock",
+                        "get_lock",
+                        "handler",
+                        "drop",
+                        "temporary",
+                        "begin",
                         "returning",
                         "default")
                 .list()

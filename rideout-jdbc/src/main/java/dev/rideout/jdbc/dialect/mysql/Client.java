@@ -40,9 +40,6 @@ interface Client {
     /** A row of SHOW WARNINGS, as this driver presents it. */
     SQLWarning warning(int code, String message);
 
-    /** Whether {@code getWarnings} asks the server although its last reply announced none. */
-    boolean alwaysAsksForWarnings();
-
     /** Sends a statement of Rideout's own as it is, in exactly one round trip. */
     void send(Connection connection, String sql) throws SQLException;
 

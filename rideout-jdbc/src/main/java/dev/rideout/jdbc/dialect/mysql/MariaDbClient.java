@@ -48,11 +48,6 @@ final class MariaDbClient implements Client {
     }
 
     @Override
-    public boolean alwaysAsksForWarnings() {
-        return false;
-    }
-
-    @Override
     public void send(Connection connection, String sql) throws SQLException {
         try (Statement statement = connection.createStatement()) {
             statement.setEscapeProcessing(false);

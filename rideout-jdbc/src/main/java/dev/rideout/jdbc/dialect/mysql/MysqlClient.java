@@ -36,8 +36,8 @@ final class MysqlClient implements Client {
 
     @Override
     public int status(Connection connection) throws SQLException {
-        // The driver zeroes the flags at an error or a ping. This statement fetches them, and clears no warning.
-        if (session(connection).getServerSession().getStatusFlags() == 0) {
+        // At an error or a ping the driver drops every other flag. This statement fetches them, and clears no warning.
+        if ((session(connection).getServerSession().getStatusFlags() & ~IN_TRANSACTION) == 0) {
             send(connection, "SHOW ERRORS LIMIT 0");
         }
         return session(connection).getServerSession().getStatusFlags();
@@ -59,11 +59,6 @@ final class MysqlClient implements Client {
     @Override
     public SQLWarning warning(int code, String message) {
         return new SQLWarning(message, MysqlErrorNumbers.mysqlToSqlstate(code), code);
-    }
-
-    @Override
-    public boolean alwaysAsksForWarnings() {
-        return true;
     }
 
     /** A JDBC statement would first ask the server whether the connection is read-only. */

@@ -110,7 +110,7 @@ final class MysqlDiagnostics implements Diagnostics {
 
     @Override
     public @Nullable SQLWarning warnings() {
-        if (kept == null || cleared || !(kept.announced() || client.alwaysAsksForWarnings())) {
+        if (kept == null || cleared || !kept.announced()) {
             return null;
         }
         SQLWarning first = null;
@@ -125,6 +125,12 @@ final class MysqlDiagnostics implements Diagnostics {
             last = next;
         }
         return first;
+    }
+
+    /** An exception would make a statement look failed that may well have committed. */
+    @Override
+    public SQLWarning warningsLost() {
+        return new SQLWarning("The last statement's warnings were lost with the connection.", "01000");
     }
 
     @Override

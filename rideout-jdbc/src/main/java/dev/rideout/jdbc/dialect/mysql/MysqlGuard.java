@@ -228,7 +228,8 @@ final class MysqlGuard implements Guard {
 
     @Override
     public String counterEpoch(Connection connection, Backend backend) {
-        return backend.server();
+        // Behind a pooler the server can be replaced while the connection lives on.
+        return backend.pooled() ? "" : backend.server();
     }
 
     @Override

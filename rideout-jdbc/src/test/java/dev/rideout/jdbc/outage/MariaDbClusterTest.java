@@ -1,0 +1,157 @@
+package dev.rideout.jdbc.outage;
+
+import static dev.rideout.jdbc.outage.Sql.balance;
+import static dev.rideout.jdbc.outage.Sql.eventually;
+import static dev.rideout.jdbc.outage.Sql.failure;
+import static dev.rideout.jdbc.outage.Sql.insertSql;
+import static dev.rideout.jdbc.outage.Sql.number;
+import static dev.rideout.jdbc.outage.Sql.stateOf;
+import static dev.rideout.jdbc.outage.Sql.text;
+import static dev.rideout.jdbc.outage.Sql.write;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.rideout.Event;
+import dev.rideout.jdbc.CommitGuard;
+import dev.rideout.testkit.DatabaseServer;
+import dev.rideout.testkit.MariaDbServer;
+import dev.rideout.testkit.Replication;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Map;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Replicas, failover and TLS. Each test has servers of its own. */
+@ParameterizedClass(name = "MySQL Connector/J: {0}")
+@ValueSource(booleans = {false, true})
+class MariaDbClusterTest extends OutageTest {
+    private final Vendor vendor;
+    private MariaDbServer primary;
+
+    /** Neither server poses as MySQL, whose replication only a real one has. */
+    MariaDbClusterTest(boolean mysqlDriver) {
+        vendor = new MariaDbVendor(
+                mysqlDriver,
+                Map.of("log_bin", "binlog", "log_slave_updates", "ON", "log_bin_trust_function_creators", "ON"));
+    }
+
+    @Override
+    Vendor vendor() {
+        return vendor;
+    }
+
+    @BeforeEach
+    void ownTheServer() {
+        primary = closeLater((MariaDbServer) server);
+    }
+
+    private MariaDbServer replica(Replication replication) throws SQLException {
+        open(url(newProxy())).close();
+        return closeLater(primary.launchReplica(replication));
+    }
+
+    private String urlWith(MariaDbServer second) {
+        return url().replace("/app", "," + DatabaseServer.HOST + ":" + second.port() + "/app");
+    }
+
+    private void promote(MariaDbServer replica) {
+        replica.promote();
+        server = replica;
+    }
+
+    @Test
+    void aDemotionAndThenACrashOfThePrimaryCostNothing() throws Exception {
+        MariaDbServer second = replica(Replication.ASYNCHRONOUS);
+        Connection idle = open(urlWith(second));
+        Traffic traffic = new Traffic(this, urlWith(second));
+
+        primary.setReadOnly(true);
+        awaitEvent(Event.ProbeFailed.class);
+        second.catchUpWith(primary);
+        promote(second);
+        traffic.timeNextWrite("a switchover on " + vendor);
+        assertThat(number(idle, "SELECT @@port")).isEqualTo(second.port());
+        primary.follow(second, Replication.SYNCHRONOUS);
+        traffic.load().awaitProgress();
+
+        second.kill();
+        promote(primary);
+        traffic.timeNextWrite("promotion on " + vendor);
+
+        traffic.assertClean("demotion and failover");
+    }
+
+    @Test
+    void aFailoverThatDropsAnAcknowledgedCommitIsLoudAndNothingIsReplayedOnTop() throws Exception {
+        MariaDbServer replica = replica(Replication.ASYNCHRONOUS);
+        Connection connection = open(urlWith(replica));
+        listenTo(connection);
+        replica.pauseReplication();
+        write(connection, 1);
+        connection.setAutoCommit(false);
+        write(connection, 2);
+        primary.kill();
+        promote(replica);
+
+        assertThat(stateOf(connection::commit)).isEqualTo(UNKNOWN_OUTCOME);
+        assertThat(awaitEvent(Event.Alert.class).kind()).isEqualTo(Event.Alert.Kind.DATA_LOST);
+        assertThat(ledger()).isEmpty();
+    }
+
+    @Test
+    void aReadOnlyServerGetsNoGuardEvenFromAUserWhoCouldWriteThere() throws Exception {
+        primary.setReadOnly(true);
+        account = primary.admin();
+
+        assertThat(balance(connect(), 0)).isZero();
+
+        assertThat(failure(() -> CommitGuard.install(admin())).getMessage()).contains("read-only");
+        assertThat(number(admin(), "SELECT count(*) FROM information_schema.tables WHERE table_name LIKE 'rideout%'"))
+                .isZero();
+    }
+
+    @Test
+    void blackHolesUnderTlsCostNothing() throws Exception {
+        primary.enableTls();
+        String url = url().replace("sslMode=disable", "sslMode=trust").replace("DISABLED", "REQUIRED");
+        Traffic traffic = new Traffic(this, url);
+        assertThat(text(
+                        open(url),
+                        "SELECT variable_value FROM information_schema.session_status"
+                                + " WHERE variable_name = 'Ssl_version'"))
+                .startsWith("TLS");
+
+        assertThat(proxy.silenceExisting()).isPositive();
+
+        traffic.assertClean("dropped flows, TLS");
+    }
+
+    @Test
+    void readsGoOnlyToAReplicaThatHasKeptUpAndCanNeverWriteThere() throws Exception {
+        MariaDbServer replica = replica(Replication.ASYNCHRONOUS);
+        directly(
+                "CREATE FUNCTION hit() RETURNS INT BEGIN " + insertSql(9) + "; RETURN 1; END",
+                "CREATE VIEW counting AS SELECT hit() AS n");
+        replica.catchUpWith(primary);
+        replica.pauseReplication();
+        write(direct(), 1);
+        account = primary.admin();
+        Connection reader = connect(
+                "rideout.replicas=" + DatabaseServer.HOST + ":" + replica.port(),
+                "rideout.deadline=1s",
+                "readOnlyPropagatesToServer=false");
+        reader.setReadOnly(true);
+        beginOutage();
+
+        assertThat(stateOf(() -> balance(reader, 0))).isEqualTo(UNAVAILABLE);
+        replica.follow(primary, Replication.ASYNCHRONOUS);
+        assertThat(number(reader, "SELECT @@port + count(*) FROM ledger")).isEqualTo(replica.port() + 1);
+        assertThat(failure(() -> text(reader, "SELECT n FROM counting")).getErrorCode())
+                .isEqualTo(1792);
+
+        proxy.heal();
+        eventually(() -> number(reader, "SELECT @@port") == primary.port());
+    }
+}
