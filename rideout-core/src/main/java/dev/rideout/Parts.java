@@ -71,6 +71,7 @@ final class Parts {
         if (slowNanos != NO_LIMIT && clock.nanoTime() - began > slowNanos) {
             permit.failed(new TimeoutException());
         } else {
+            gate.timeAnswer(began);
             permit.succeeded();
         }
     }

@@ -4,6 +4,8 @@ package dev.rideout;
 public final class ShedException extends RejectedException {
     /** Reports a call to the named dependency. */
     public ShedException(String dependency) {
-        super(dependency, "too many callers are waiting for it. Try again later, or raise max-waiting.");
+        super(
+                dependency,
+                "too many callers are waiting for it. Try again later. Unless it is recovering from an outage, raise max-waiting.");
     }
 }

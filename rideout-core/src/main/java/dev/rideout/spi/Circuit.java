@@ -30,6 +30,7 @@ final class Circuit {
     private final RandomGenerator random;
     private final Events events;
     private final Monitor monitor = new Monitor();
+    private final Latency latency = new Latency();
     private final Health health;
     private final Waiters<Permit> waiters;
     private final @Nullable Prober prober;
@@ -83,6 +84,12 @@ final class Circuit {
         return seen.state == OPEN ? reject() : monitor.get(() -> admitOrQueue(deadline));
     }
 
+    void timeAnswer(long began) {
+        if (latency.isLearning() && phase.state == CLOSED) {
+            latency.answered(clock.nanoTime() - began);
+        }
+    }
+
     CircuitOpenException rejection() {
         events.countRejection();
         return new CircuitOpenException(name);
@@ -91,13 +98,17 @@ final class Circuit {
     void shutDown() {
         monitor.run(() -> {
             stopProber();
-            phase.timer.cancel();
+            phase.cancelTimers();
             phase = new Phase(OPEN);
             waiters.failAll(() -> new CircuitOpenException(name));
         });
     }
 
     private CompletableFuture<Permit> admitOrQueue(Deadline deadline) {
+        if (phase.state == RAMPING) {
+            phase.pace.asked(waiters.size());
+            serveWaiters();
+        }
         if (phase.hasRoom()) {
             return CompletableFuture.completedFuture(new Ticket(phase));
         }
@@ -108,7 +119,23 @@ final class Circuit {
         if (waiters.isFull()) {
             events.emit(new Event.Shed(name, clock.now()));
         }
-        return waiters.join(deadline);
+        CompletableFuture<Permit> waiter = waiters.join(deadline);
+        if (prober == null && !waiter.isDone()) {
+            shedIfPaced(waiter);
+        }
+        return waiter;
+    }
+
+    private void shedIfPaced(CompletableFuture<Permit> waiter) {
+        Phase joined = phase;
+        Clock.Task patience = clock.schedule(
+                Pace.PATIENCE,
+                () -> joined.ifCurrent(() -> {
+                    if (joined.pace.applies() && waiters.shedUnlessFirst(waiter)) {
+                        events.emit(new Event.Shed(name, clock.now()));
+                    }
+                }));
+        var unused = waiter.whenComplete((permit, failure) -> patience.cancel());
     }
 
     private CompletableFuture<Permit> reject() {
@@ -159,10 +186,19 @@ final class Circuit {
         tryAgainLater();
     }
 
-    private void succeededWhileRecovering() {
+    private void succeededWhileRecovering(long took) {
         unproven = false;
         if (phase.state == HALF_OPEN) {
             ramp();
+            phase.pace.succeeded(took);
+            return;
+        }
+        // With a probe there is no pace: callers have waited out the outage, and must all get through.
+        if (prober == null) {
+            phase.pace.succeeded(took);
+        }
+        if (phase.pace.applies()) {
+            phase.ramp.succeededSlowly();
             return;
         }
         Ramp.Step step = phase.ramp.succeeded();
@@ -174,7 +210,10 @@ final class Circuit {
         }
     }
 
-    private void failedWhileRecovering(Throwable cause, boolean unreachable, int stamp) {
+    private void failedWhileRecovering(Throwable cause, boolean unreachable, int stamp, long took) {
+        if (prober == null) {
+            phase.pace.failed(took);
+        }
         boolean lost = unreachable && prober != null;
         Ramp.Step step = lost || phase.state == HALF_OPEN ? Ramp.Step.COLLAPSED : phase.ramp.failed(stamp);
         if (step == Ramp.Step.COLLAPSED) {
@@ -229,7 +268,7 @@ final class Circuit {
     /** There may be too few calls to finish a round. */
     private void closeWhenCalm() {
         unlessMoved(outage.calm(), () -> {
-            if (phase.ramp.stayedCalm() && waiters.size() == 0) {
+            if (phase.ramp.stayedCalm() && waiters.size() == 0 && !phase.pace.applies()) {
                 close();
             } else {
                 closeWhenCalm();
@@ -251,7 +290,7 @@ final class Circuit {
 
     private void moveTo(CircuitState state) {
         Phase left = phase;
-        left.timer.cancel();
+        left.cancelTimers();
         phase = new Phase(state);
         events.emit(new Event.StateChanged(name, clock.now(), left.state, state));
     }
@@ -284,6 +323,7 @@ final class Circuit {
         final CircuitState state;
         final long began = clock.nanoTime();
         final Ramp ramp;
+        final Pace pace = new Pace(clock, latency, () -> ifCurrent(Circuit.this::serveWaiters));
         Clock.Task timer = () -> {};
 
         Phase(CircuitState state) {
@@ -297,7 +337,12 @@ final class Circuit {
         }
 
         boolean hasRoom() {
-            return state == CLOSED || ramp.hasRoom();
+            return state == CLOSED || (ramp.hasRoom() && pace.allows(ramp.running()));
+        }
+
+        void cancelTimers() {
+            timer.cancel();
+            pace.stop();
         }
 
         void ifCurrent(Runnable action) {
@@ -337,6 +382,7 @@ final class Circuit {
         private final Phase issuer;
         private final AtomicBoolean ended = new AtomicBoolean();
         private final int stamp;
+        private final long issued;
         private final Clock.Task expiry;
         private boolean vacated;
 
@@ -344,27 +390,32 @@ final class Circuit {
             this.issuer = issuer;
             boolean limited = issuer.state != CLOSED;
             stamp = limited ? issuer.ramp.take() : 0;
+            issued = limited ? clock.nanoTime() : 0;
             expiry = limited ? clock.schedule(permitTimeout, () -> vacate(issuer.ramp::noteExpired)) : () -> {};
         }
 
         @Override
         public void succeeded() {
-            end(issuer::succeeded, Circuit.this::succeededWhileRecovering);
+            end(issuer::succeeded, () -> succeededWhileRecovering(age()));
         }
 
         @Override
         public void failed(Throwable cause) {
-            end(() -> issuer.failed(cause), () -> failedWhileRecovering(cause, false, stamp));
+            end(() -> issuer.failed(cause), () -> failedWhileRecovering(cause, false, stamp, age()));
         }
 
         @Override
         public void unreachable(Throwable cause) {
-            end(() -> issuer.unreachable(cause), () -> failedWhileRecovering(cause, true, stamp));
+            end(() -> issuer.unreachable(cause), () -> failedWhileRecovering(cause, true, stamp, age()));
         }
 
         @Override
         public void release() {
             end(() -> {}, () -> {});
+        }
+
+        private long age() {
+            return clock.nanoTime() - issued;
         }
 
         private void end(Runnable whileClosed, Runnable whileRecovering) {

@@ -109,6 +109,16 @@ public final class Gate implements AutoCloseable {
         return circuit.state() == CircuitState.OPEN ? circuit.rejection() : null;
     }
 
+    /**
+     * Teaches the gate how long the server usually takes, so that after an outage it can tell a slow server from a
+     * struggling one. Call it as an answer arrives. Takes no lock and allocates nothing.
+     *
+     * @param began the clock's {@link Clock#nanoTime} when the attempt began
+     */
+    public void timeAnswer(long began) {
+        circuit.timeAnswer(began);
+    }
+
     /** The time to stamp on an event. */
     public Instant now() {
         return clock.now();

@@ -37,6 +37,10 @@ final class Ramp {
         return limit;
     }
 
+    int running() {
+        return running;
+    }
+
     boolean hasRoom() {
         return running < limit;
     }
@@ -72,6 +76,13 @@ final class Ramp {
         heldBack = false;
         limit = (int) Math.min(HIGHEST_LIMIT, 2L * limit);
         return Step.GREW;
+    }
+
+    /** A success under the {@link Pace} says nothing of how the server would take more, so the round starts again. */
+    void succeededSlowly() {
+        failuresInARow = 0;
+        successes = 0;
+        heldBack = false;
     }
 
     Step failed(int stamp) {

@@ -72,6 +72,17 @@ final class Waiters<T> {
         });
     }
 
+    /** Sheds a waiter, unless it has left the line or is at its head. */
+    @SuppressWarnings("CollectionUndefinedEquality") // A waiter is equal only to itself, as intended.
+    boolean shedUnlessFirst(CompletableFuture<T> waiter) {
+        if (!line.contains(waiter) || line.iterator().next() == waiter) {
+            return false;
+        }
+        remove(waiter);
+        monitor.afterUnlock(() -> waiter.completeExceptionally(new ShedException(name)));
+        return true;
+    }
+
     void failAll(Supplier<RejectedException> failure) {
         for (CompletableFuture<T> waiter : line) {
             monitor.afterUnlock(() -> waiter.completeExceptionally(failure.get()));
