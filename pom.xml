@@ -14,6 +14,7 @@
     <module>rideout-core</module>
     <module>rideout-testkit</module>
     <module>rideout-jdbc</module>
+    <module>rideout-http</module>
     <module>rideout-cli</module>
     <module>compatibility</module>
   </modules>
@@ -42,6 +43,11 @@
       <dependency>
         <groupId>dev.rideout</groupId>
         <artifactId>rideout-jdbc</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.rideout</groupId>
+        <artifactId>rideout-http</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

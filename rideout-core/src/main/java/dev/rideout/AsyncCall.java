@@ -2,6 +2,7 @@ package dev.rideout;
 
 import dev.rideout.spi.Bulkhead;
 import dev.rideout.spi.Deadline;
+import dev.rideout.spi.Judged;
 import dev.rideout.spi.Permit;
 import dev.rideout.spi.Scope;
 import java.time.Duration;
@@ -132,7 +133,7 @@ final class AsyncCall<T extends @Nullable Object> {
                 parts.rules.discard(result);
             }
         });
-        Clock.Task timer = reply.isDone() ? () -> {} : timeOut(reply, limit);
+        Clock.Task timer = reply.isDone() || operation instanceof Judged ? () -> {} : timeOut(reply, limit);
         after(reply, (result, failure) -> {
             timer.cancel();
             if (failure != null && stage instanceof Future<?> running) {
@@ -167,9 +168,12 @@ final class AsyncCall<T extends @Nullable Object> {
             conclude();
             return;
         }
-        Verdict verdict = failure == null
-                ? parts.rules.judgeResult(result)
-                : failure instanceof AttemptTimeout ? Verdict.MAYBE_APPLIED : parts.rules.judge(failure);
+        Verdict verdict = Verdict.givenBy(operation);
+        if (verdict == null) {
+            verdict = failure == null
+                    ? parts.rules.judgeResult(result)
+                    : failure instanceof AttemptTimeout ? Verdict.MAYBE_APPLIED : parts.rules.judge(failure);
+        }
         if (verdict == null) {
             parts.answered(permit, began);
             leave();

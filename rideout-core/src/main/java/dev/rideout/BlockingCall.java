@@ -2,6 +2,7 @@ package dev.rideout;
 
 import dev.rideout.spi.Bulkhead;
 import dev.rideout.spi.Deadline;
+import dev.rideout.spi.Judged;
 import dev.rideout.spi.Permit;
 import dev.rideout.spi.Scope;
 import java.time.Duration;
@@ -63,7 +64,10 @@ final class BlockingCall {
                     attempt.exit();
                 }
 
-                Verdict verdict = failure == null ? parts.rules.judgeResult(result) : parts.rules.judge(failure);
+                Verdict verdict = Verdict.givenBy(operation);
+                if (verdict == null) {
+                    verdict = failure == null ? parts.rules.judgeResult(result) : parts.rules.judge(failure);
+                }
                 if (verdict == null) {
                     attempt.takeRetried();
                     parts.answered(permit, began);
@@ -78,7 +82,11 @@ final class BlockingCall {
                 if (wait == null) {
                     break;
                 }
-                clock.sleep(wait);
+                if (operation instanceof Judged judged) {
+                    judged.pause(clock, wait);
+                } else {
+                    clock.sleep(wait);
+                }
                 began = clock.nanoTime();
                 rejection = parts.refusal(began, deadline);
             }

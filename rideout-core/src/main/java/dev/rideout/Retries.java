@@ -3,8 +3,10 @@ package dev.rideout;
 import dev.rideout.Event.GaveUp.Reason;
 import dev.rideout.Verdict.Trait;
 import dev.rideout.spi.Causes;
+import dev.rideout.spi.Judged.Note;
 import dev.rideout.spi.Nesting;
 import dev.rideout.spi.Permit;
+import dev.rideout.spi.RetryMark;
 import dev.rideout.spi.Scope;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -23,6 +25,7 @@ final class Retries {
     private final long start;
     private final long deadline;
     private final List<AttemptHistory.Attempt> history = new ArrayList<>();
+    private final @Nullable RetryMark mark = RetryMark.current();
     private int attempts;
     private Duration lastWait = Duration.ZERO;
     private @Nullable Throwable last;
@@ -106,7 +109,11 @@ final class Retries {
     private @Nullable Duration decide(Throwable failure, Verdict verdict, boolean retried, Permit permit, long began) {
         tellCircuit(failure, verdict, permit, began);
         remember(failure, verdict);
+        if (verdict.notes().contains(Note.SENT_TWICE)) {
+            parts.payForRetry(parts.clock.nanoTime());
+        }
         boolean safe = verdict.trait() != Trait.UNKNOWN_OUTCOME
+                && !verdict.notes().contains(Note.UNSAFE)
                 && (idempotent || verdict.kind() == Failure.Kind.NEVER_APPLIED);
         mayFallBack = safe && verdict.kind() != Failure.Kind.PERMANENT;
 
@@ -143,12 +150,14 @@ final class Retries {
             return Reason.DEADLINE;
         }
         // A retry that waits for the prober is paced by the ramp, so it needs no budget.
-        return circuit == CircuitState.RECONNECTING || parts.payForRetry(now) ? null : Reason.BUDGET_EMPTY;
+        return circuit == CircuitState.RECONNECTING || verdict.notes().contains(Note.FREE) || parts.payForRetry(now)
+                ? null
+                : Reason.BUDGET_EMPTY;
     }
 
     private void tellCircuit(Throwable failure, Verdict verdict, Permit permit, long began) {
         Trait trait = verdict.trait();
-        if (trait == Trait.ABANDONED) {
+        if (trait == Trait.ABANDONED || verdict.notes().contains(Note.LOCAL)) {
             permit.release();
         } else if (verdict.kind() == Failure.Kind.PERMANENT || trait == Trait.DEADLOCK || trait == Trait.RUN_AGAIN) {
             parts.answered(permit, began);
@@ -172,6 +181,7 @@ final class Retries {
         AttemptHistory report = new AttemptHistory(parts.gate.name(), history, reason, parts.clock);
         report.attachTo(failure);
         if (report.retried()) {
+            RetryMark.set(mark);
             outer.noteRetried(lastResult == null ? failure : standIn(lastResult.result()));
         }
         parts.gate.gaveUp(attempts, elapsed(), reason, failure);

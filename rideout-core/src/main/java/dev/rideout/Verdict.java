@@ -1,6 +1,8 @@
 package dev.rideout;
 
 import dev.rideout.spi.Causes;
+import dev.rideout.spi.Judged;
+import dev.rideout.spi.Judged.Note;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.NoRouteToHostException;
@@ -8,11 +10,13 @@ import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
 
 /** What a failure proves, and what else follows from it. The built-in classification is here. */
-record Verdict(Failure failure, Trait trait) {
+record Verdict(Failure failure, Trait trait, Set<Note> notes) {
     /** What sets a failure apart from others of its kind. */
     enum Trait {
         NONE,
@@ -36,6 +40,22 @@ record Verdict(Failure failure, Trait trait) {
     private static final Verdict PERMANENT = new Verdict(Failure.permanent(), Trait.NONE);
     private static final Verdict UNREACHABLE = new Verdict(Failure.neverApplied(), Trait.UNREACHABLE);
 
+    Verdict(Failure failure, Trait trait) {
+        this(failure, trait, Set.of());
+    }
+
+    /** The operation's own ruling on its last attempt, if it gives one. */
+    static @Nullable Verdict givenBy(Operation<?, ?> operation) {
+        Judged.Ruling ruling = operation instanceof Judged judged ? judged.ruling() : null;
+        if (ruling == null) {
+            return null;
+        }
+        Set<Note> notes = ruling.notes();
+        return notes.contains(Note.ABANDONED)
+                ? ABANDONED
+                : new Verdict(ruling.failure(), notes.contains(Note.RETRIED) ? Trait.SPENT : Trait.NONE, notes);
+    }
+
     /** The outermost cause that we recognise decides, since it knows most about how far the operation got. */
     static Verdict of(List<Throwable> chain) {
         if (chain.stream().anyMatch(cause -> Causes.sqlState(cause).equals(Optional.of("08007")))) {
@@ -49,7 +69,9 @@ record Verdict(Failure failure, Trait trait) {
                     || cause instanceof WaitInterruptedException
                     || cause instanceof CancellationException) {
                 return ABANDONED;
-            } else if (cause instanceof RejectedException) {
+            } else if (cause instanceof RejectedException
+                    // A client that may throw only IOException has to wrap its rejections.
+                    || (cause instanceof IOException && cause.getCause() instanceof RejectedException)) {
                 return new Verdict(Failure.overloaded(Duration.ZERO), Trait.SPENT);
             } else if (isConnectFailure(cause)) {
                 return UNREACHABLE;
@@ -86,6 +108,7 @@ record Verdict(Failure failure, Trait trait) {
     /** A nested call's failure proves nothing about the steps before it, nor that our own server is unreachable. */
     Verdict ofNestedCall() {
         Failure.Kind kind = kind() == Failure.Kind.NEVER_APPLIED ? Failure.Kind.MAYBE_APPLIED : kind();
-        return new Verdict(new Failure(kind, failure.retryAfter()), trait == Trait.UNREACHABLE ? Trait.NONE : trait);
+        return new Verdict(
+                new Failure(kind, failure.retryAfter()), trait == Trait.UNREACHABLE ? Trait.NONE : trait, notes);
     }
 }

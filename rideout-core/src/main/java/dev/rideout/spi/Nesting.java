@@ -20,6 +20,7 @@ public final class Nesting {
         if (!isMarked(failure)) {
             failure.addSuppressed(new AlreadyRetried());
         }
+        RetryMark.set(RetryMark.current());
         Scope.current().noteRetried(failure);
     }
 

@@ -1,0 +1,48 @@
+package dev.rideout.http.call;
+
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.BiConsumer;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** Chains futures so that a cancellation travels back, and a reply that comes too late is released. */
+public final class Stages {
+    private Stages() {}
+
+    /** Cancels {@code source} if {@code dependent} fails or is cancelled. */
+    public static void cancelWith(CompletableFuture<?> dependent, CompletableFuture<?> source) {
+        var unused = dependent.whenComplete((result, failure) -> {
+            if (failure != null) {
+                source.cancel(true);
+            }
+        });
+    }
+
+    /** The failure inside a stage's wrapper. */
+    public static Throwable unwrap(Throwable failure) {
+        return failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
+    }
+
+    /** A future that ends as {@code source} does, once {@code observer} has seen how. */
+    static <R extends Reply> CompletableFuture<R> relay(
+            CompletableFuture<R> source,
+            BiConsumer<R, @Nullable Throwable> observer,
+            UnaryOperator<Throwable> translate) {
+        CompletableFuture<R> relayed = new CompletableFuture<>();
+        cancelWith(relayed, source);
+        var unused = source.whenComplete((reply, failure) -> {
+            Throwable cause = failure == null ? null : unwrap(failure);
+            try {
+                observer.accept(reply, cause);
+            } finally {
+                if (cause != null) {
+                    relayed.completeExceptionally(translate.apply(cause));
+                } else if (!relayed.complete(reply)) {
+                    reply.discard();
+                }
+            }
+        });
+        return relayed;
+    }
+}

@@ -1,0 +1,113 @@
+package dev.rideout.http.call;
+
+import dev.rideout.Clock;
+import dev.rideout.Dependency;
+import dev.rideout.Listener;
+import dev.rideout.Policy;
+import dev.rideout.http.RideoutHttp;
+import dev.rideout.http.Service;
+import dev.rideout.http.balance.Balancer;
+import dev.rideout.http.balance.HealthChecks;
+import dev.rideout.http.balance.Origin;
+import dev.rideout.http.jdk.RetryingClient;
+import java.net.http.HttpClient;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/** The circuit, budget and endpoints of every origin that an instance's clients call. */
+public final class Upstreams implements RideoutHttp {
+    static final int MOST_ORIGINS = 1024;
+
+    private static final String ATTEMPT_TIMEOUT = "attempt-timeout";
+    private static final Duration USUAL_TIMEOUT = Duration.ofSeconds(10);
+
+    /** What the calls to one origin share. */
+    record Upstream(Dependency dependency, @Nullable Balancer balancer, boolean honoursKeys) {}
+
+    private final Policy policy;
+    private final Duration attemptTimeout;
+    private final Clock clock;
+    private final List<Listener> listeners;
+    private final Set<Origin> keyed;
+    private final Map<Origin, Upstream> services = new HashMap<>();
+    private final HealthChecks checks;
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Map<Origin, Upstream> recent = new LinkedHashMap<>(16, 0.75f, true);
+
+    public Upstreams(
+            Policy policy, Clock clock, List<Listener> listeners, Set<Origin> keyed, Collection<Service> services) {
+        attemptTimeout =
+                policy.attemptTimeout().orElse(policy.isSet(ATTEMPT_TIMEOUT) ? policy.deadline() : USUAL_TIMEOUT);
+        // A request may bring a longer timeout, and the core would hold its slow success against the circuit.
+        this.policy = policy.with(Map.of(ATTEMPT_TIMEOUT, "none"));
+        this.clock = clock;
+        this.listeners = List.copyOf(listeners);
+        this.keyed = Set.copyOf(keyed);
+        List<Balancer> balancers =
+                services.stream().map(service -> new Balancer(service, clock)).toList();
+        for (Balancer balancer : balancers) {
+            Origin origin = Origin.of(balancer.service().origin());
+            this.services.put(origin, create(origin, balancer));
+        }
+        checks = new HealthChecks(balancers, clock);
+    }
+
+    @Override
+    public HttpClient client(HttpClient delegate) {
+        return RetryingClient.around(Objects.requireNonNull(delegate, "delegate"), this);
+    }
+
+    @Override
+    public void close() {
+        checks.close();
+    }
+
+    public Clock clock() {
+        return clock;
+    }
+
+    public HealthChecks checks() {
+        return checks;
+    }
+
+    public boolean hasServices() {
+        return !services.isEmpty();
+    }
+
+    Duration attemptTimeout() {
+        return attemptTimeout;
+    }
+
+    Upstream at(Origin origin) {
+        Upstream service = services.get(origin);
+        if (service != null) {
+            return service;
+        }
+        lock.lock();
+        try {
+            Upstream upstream = recent.computeIfAbsent(origin, first -> create(first, null));
+            if (recent.size() > MOST_ORIGINS) {
+                // Not closed: calls may be under way, and without a prober it holds no thread.
+                recent.remove(recent.keySet().iterator().next());
+            }
+            return upstream;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private Upstream create(Origin origin, @Nullable Balancer balancer) {
+        Dependency.Builder builder =
+                Dependency.builder(origin.toString(), policy).clock(clock).onDiscard(Reply.class, Reply::discard);
+        listeners.forEach(builder::listener);
+        return new Upstream(builder.build(), balancer, keyed.contains(origin));
+    }
+}

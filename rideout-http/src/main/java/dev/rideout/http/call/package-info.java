@@ -1,0 +1,5 @@
+/** The rules of an HTTP call, whichever library sends it. */
+@NullMarked
+package dev.rideout.http.call;
+
+import org.jspecify.annotations.NullMarked;

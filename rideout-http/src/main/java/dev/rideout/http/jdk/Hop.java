@@ -1,0 +1,113 @@
+package dev.rideout.http.jdk;
+
+import dev.rideout.Clock;
+import dev.rideout.http.call.Fault;
+import dev.rideout.http.call.Pools;
+import dev.rideout.http.call.Stages;
+import java.io.IOException;
+import java.net.ConnectException;
+import java.net.http.HttpClient;
+import java.net.http.HttpConnectTimeoutException;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.net.http.HttpResponse.PushPromiseHandler;
+import java.net.http.HttpTimeoutException;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** One request through a client of the JDK's, up to the response's headers. */
+final class Hop {
+    /** Only the JDK's own timer can tell that no connection was made. From JDK 26 on it would cut the body too. */
+    private static final boolean TIMER_ENDS_AT_HEADERS = Runtime.version().feature() < 26;
+
+    /** Our timer waits this long for the JDK's, which starts afresh with each hidden resend. */
+    private static final Duration GRACE = Duration.ofMillis(TIMER_ENDS_AT_HEADERS ? 100 : 0);
+
+    private Hop() {}
+
+    static <T> CompletableFuture<HeldResponse<T>> send(
+            RetryingClient client,
+            HttpRequest request,
+            Duration timeout,
+            @Nullable PushPromiseHandler<T> pushes,
+            @Nullable HttpResponse<T> previous) {
+        if (client.isShutDown()) {
+            return CompletableFuture.failedFuture(new IOException("The client has been shut down"));
+        }
+        Clock clock = client.clock();
+        HeldBody<T> body = new HeldBody<>(clock);
+        Pools<HttpClient>.Lease lease = client.lease(request.uri());
+        CompletableFuture<HttpResponse<T>> sent = start(lease.pool(), request, timeout, body, pushes);
+
+        CompletableFuture<HttpResponse<T>> headers = new CompletableFuture<>();
+        Clock.Task timer = clock.schedule(
+                timeout.plus(GRACE),
+                () -> clock.execute(
+                        () -> headers.completeExceptionally(new HttpTimeoutException("request timed out"))));
+        var unusedSent = sent.whenComplete((response, failure) -> {
+            if (failure == null) {
+                headers.complete(response);
+            } else {
+                headers.completeExceptionally(Stages.unwrap(failure));
+            }
+        });
+        CompletableFuture<HeldResponse<T>> reply = new CompletableFuture<>();
+        Stages.cancelWith(reply, headers);
+        var unusedHeaders = headers.whenComplete((response, failure) -> {
+            timer.cancel();
+            try {
+                if (failure != null) {
+                    sent.cancel(true);
+                    body.cancel();
+                }
+                lease.end(client.canRenew()
+                        && failure instanceof IOException
+                        && classify(failure, request.method()).spoilsConnection());
+            } finally {
+                if (failure != null) {
+                    reply.completeExceptionally(failure);
+                } else if (!reply.complete(new HeldResponse<>(response, body, previous))) {
+                    body.cancel();
+                }
+            }
+        });
+        return reply;
+    }
+
+    static Fault classify(Throwable failure, String method) {
+        if (failure instanceof ConnectException || failure instanceof HttpConnectTimeoutException) {
+            return Fault.UNREACHABLE;
+        } else if (failure instanceof HttpTimeoutException) {
+            return Fault.LOST;
+        } else if (failure instanceof Redirects.InvalidException) {
+            return Fault.PERMANENT;
+        } else if (Fault.isUntrusted(failure)) {
+            return Fault.UNTRUSTED;
+        } else if ("request not processed by peer".equals(failure.getMessage())) {
+            // The JDK has no type for REFUSED_STREAM, or for a stream past a GOAWAY. Other wording counts as lost.
+            return Fault.REFUSED;
+        }
+        return method.equals("GET") || method.equals("HEAD") ? Fault.LOST_TWICE : Fault.LOST;
+    }
+
+    private static <T> CompletableFuture<HttpResponse<T>> start(
+            HttpClient sender,
+            HttpRequest request,
+            Duration timeout,
+            HeldBody<T> body,
+            @Nullable PushPromiseHandler<T> pushes) {
+        try {
+            HttpRequest timed = TIMER_ENDS_AT_HEADERS
+                    ? HttpRequest.newBuilder(request, (name, value) -> true)
+                            .timeout(timeout)
+                            .build()
+                    : request;
+            return pushes == null
+                    ? sender.sendAsync(timed, info -> body)
+                    : sender.sendAsync(timed, info -> body, pushes);
+        } catch (RuntimeException e) {
+            return CompletableFuture.failedFuture(e);
+        }
+    }
+}

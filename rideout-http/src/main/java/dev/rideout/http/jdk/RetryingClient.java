@@ -1,0 +1,256 @@
+package dev.rideout.http.jdk;
+
+import dev.rideout.Clock;
+import dev.rideout.http.balance.HealthChecks;
+import dev.rideout.http.balance.Origin;
+import dev.rideout.http.call.Exchange;
+import dev.rideout.http.call.Pools;
+import dev.rideout.http.call.Stages;
+import dev.rideout.http.call.Upstreams;
+import dev.rideout.spi.RetryMark;
+import java.io.IOException;
+import java.net.Authenticator;
+import java.net.CookieHandler;
+import java.net.ProxySelector;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.net.http.HttpResponse.BodyHandler;
+import java.net.http.HttpResponse.PushPromiseHandler;
+import java.net.http.WebSocket;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLParameters;
+import org.jspecify.annotations.Nullable;
+
+/** The client that users hold. It settles on a response first, and only then shows it to their handler. */
+public final class RetryingClient extends HttpClient {
+    private final HttpClient delegate;
+    private final Upstreams upstreams;
+    private final Pools<HttpClient> pools;
+    private final boolean copyable;
+    private final HealthChecks.Sender checker = this::check;
+    private volatile boolean shutDown;
+
+    private RetryingClient(HttpClient delegate, Upstreams upstreams) {
+        this.delegate = delegate;
+        this.upstreams = upstreams;
+        copyable = Clients.canCopy(delegate);
+        if (hidesRedirects() && upstreams.hasServices()) {
+            throw new IllegalArgumentException(delegate.getClass().getName()
+                    + " follows redirects by itself, which could take credentials beyond a service's endpoints."
+                    + " Build it with Redirect.NEVER, or wrap the JDK's own client.");
+        }
+        pools = new Pools<>(
+                redirects() == Redirect.NEVER ? delegate : Clients.copy(delegate),
+                () -> Clients.copy(delegate),
+                Clients::shutdown,
+                Clients::isTerminated,
+                upstreams.clock());
+    }
+
+    /** Wrapping a wrapper replaces it, so that there is one layer of retries. */
+    public static HttpClient around(HttpClient delegate, Upstreams upstreams) {
+        RetryingClient client =
+                new RetryingClient(delegate instanceof RetryingClient ours ? ours.delegate : delegate, upstreams);
+        upstreams.checks().offer(client.checker);
+        return client;
+    }
+
+    @Override
+    public <T> HttpResponse<T> send(HttpRequest request, BodyHandler<T> handler)
+            throws IOException, InterruptedException {
+        Objects.requireNonNull(handler, "handler");
+        if (Thread.interrupted()) {
+            throw new InterruptedException();
+        }
+        HeldResponse<T> reply = new Exchange<>(upstreams, new JdkTransport<T>(this, request, null)).send();
+        HttpResponse<T> response = await(reply.readWith(handler));
+        Exchange.handOver(reply, response);
+        return response;
+    }
+
+    @Override
+    public <T> CompletableFuture<HttpResponse<T>> sendAsync(HttpRequest request, BodyHandler<T> handler) {
+        return sendAsync(request, handler, null);
+    }
+
+    @Override
+    public <T> CompletableFuture<HttpResponse<T>> sendAsync(
+            HttpRequest request, BodyHandler<T> handler, @Nullable PushPromiseHandler<T> pushes) {
+        Objects.requireNonNull(handler, "handler");
+        RetryMark mark = RetryMark.current();
+        CompletableFuture<HttpResponse<T>> outcome = new CompletableFuture<>();
+        CompletableFuture<HeldResponse<T>> call =
+                Exchange.sendAsync(upstreams, new JdkTransport<>(this, request, pushes));
+        Stages.cancelWith(outcome, call);
+        var unused = call.thenCompose(reply -> {
+                    CompletableFuture<HttpResponse<T>> read = reply.readWith(handler);
+                    Stages.cancelWith(outcome, read);
+                    return read;
+                })
+                .whenComplete((response, failure) -> {
+                    // A call that the user chains to this one works for the same inbound request.
+                    try (RetryMark.Binding bound = RetryMark.bind(mark)) {
+                        if (failure == null) {
+                            outcome.complete(response);
+                        } else {
+                            outcome.completeExceptionally(failure);
+                        }
+                    }
+                });
+        return outcome;
+    }
+
+    /** Waits as the JDK's {@code send} does: an interrupt cancels the work. */
+    <V> V await(CompletableFuture<V> work) throws IOException, InterruptedException {
+        try {
+            return clock().await(work);
+        } catch (InterruptedException e) {
+            if (!work.cancel(true) && !work.isCompletedExceptionally() && work.join() instanceof HeldResponse<?> late) {
+                late.discard();
+            }
+            throw e;
+        } catch (ExecutionException e) {
+            Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
+            if (cause instanceof IOException failure) {
+                throw failure;
+            } else if (cause instanceof IllegalArgumentException || cause instanceof SecurityException) {
+                throw (RuntimeException) cause;
+            }
+            throw new IOException(cause);
+        }
+    }
+
+    Clock clock() {
+        return upstreams.clock();
+    }
+
+    Pools<HttpClient>.Lease lease(URI uri) {
+        return pools.lease(Origin.of(uri));
+    }
+
+    boolean canRenew() {
+        return copyable;
+    }
+
+    boolean isShutDown() {
+        return shutDown;
+    }
+
+    /** The redirects that we follow in the delegate's place. */
+    Redirect redirects() {
+        return copyable ? delegate.followRedirects() : Redirect.NEVER;
+    }
+
+    /** Whether one send of the delegate's may be several requests, of which we see only the last. */
+    boolean hidesHops() {
+        String resendsAll = System.getProperty("jdk.httpclient.enableAllMethodRetry");
+        return hidesRedirects()
+                || delegate.authenticator().isPresent()
+                || (resendsAll != null && (resendsAll.isEmpty() || Boolean.parseBoolean(resendsAll)));
+    }
+
+    private boolean hidesRedirects() {
+        return !copyable && delegate.followRedirects() != Redirect.NEVER;
+    }
+
+    private int check(URI uri, Duration timeout) throws IOException, InterruptedException {
+        HeldResponse<Void> reply =
+                await(Hop.<Void>send(this, HttpRequest.newBuilder(uri).build(), timeout, null, null));
+        reply.discard();
+        return reply.status();
+    }
+
+    // From JDK 21 on these four override HttpClient's, and its close() is built on them.
+
+    public void shutdown() {
+        shutDown = true;
+        upstreams.checks().withdraw(checker);
+        pools.freeze().forEach(Clients::shutdown);
+        Clients.shutdown(delegate);
+    }
+
+    public void shutdownNow() {
+        shutdown();
+        pools.freeze().forEach(Clients::shutdownNow);
+        Clients.shutdownNow(delegate);
+    }
+
+    public boolean isTerminated() {
+        return shutDown
+                && Clients.isTerminated(delegate)
+                && pools.freeze().stream().allMatch(Clients::isTerminated);
+    }
+
+    public boolean awaitTermination(Duration duration) throws InterruptedException {
+        long start = System.nanoTime();
+        if (!Clients.awaitTermination(delegate, duration)) {
+            return false;
+        }
+        for (HttpClient client : pools.freeze()) {
+            long left = TimeUnit.NANOSECONDS.convert(duration) - (System.nanoTime() - start);
+            if (!Clients.awaitTermination(client, Duration.ofNanos(Math.max(0, left)))) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    @Override
+    public WebSocket.Builder newWebSocketBuilder() {
+        return delegate.newWebSocketBuilder();
+    }
+
+    @Override
+    public Optional<CookieHandler> cookieHandler() {
+        return delegate.cookieHandler();
+    }
+
+    @Override
+    public Optional<Duration> connectTimeout() {
+        return delegate.connectTimeout();
+    }
+
+    @Override
+    public Redirect followRedirects() {
+        return delegate.followRedirects();
+    }
+
+    @Override
+    public Optional<ProxySelector> proxy() {
+        return delegate.proxy();
+    }
+
+    @Override
+    public SSLContext sslContext() {
+        return delegate.sslContext();
+    }
+
+    @Override
+    public SSLParameters sslParameters() {
+        return delegate.sslParameters();
+    }
+
+    @Override
+    public Optional<Authenticator> authenticator() {
+        return delegate.authenticator();
+    }
+
+    @Override
+    public Version version() {
+        return delegate.version();
+    }
+
+    @Override
+    public Optional<Executor> executor() {
+        return delegate.executor();
+    }
+}

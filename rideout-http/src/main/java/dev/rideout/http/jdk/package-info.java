@@ -1,0 +1,5 @@
+/** The adapter for the JDK's client. */
+@NullMarked
+package dev.rideout.http.jdk;
+
+import org.jspecify.annotations.NullMarked;

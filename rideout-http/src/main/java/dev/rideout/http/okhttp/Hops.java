@@ -1,0 +1,144 @@
+package dev.rideout.http.okhttp;
+
+import dev.rideout.Clock;
+import dev.rideout.http.balance.Origin;
+import dev.rideout.http.call.Attempt;
+import dev.rideout.http.call.HttpRules;
+import dev.rideout.spi.Deadline;
+import java.io.IOException;
+import java.net.Socket;
+import java.net.SocketTimeoutException;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import okhttp3.Connection;
+import okhttp3.HttpUrl;
+import okhttp3.Interceptor;
+import okhttp3.Protocol;
+import okhttp3.Request;
+import okhttp3.Response;
+
+/** Watches the requests that one attempt puts on the network. OkHttp follows redirects and challenges by itself. */
+final class Hops {
+    private static final String LOCATION = "Location";
+    /** OkHttp has no switch for a single follow-up, so a header that would cause one passes it under this prefix. */
+    private static final String HIDDEN = "Rideout-Hidden-";
+
+    private final Attempt attempt;
+    private final Clock clock;
+    private final Deadline deadline;
+    private final int ownReadTimeout;
+    private boolean connected;
+
+    Hops(Attempt attempt, Clock clock, int ownReadTimeout) {
+        this.attempt = attempt;
+        this.clock = clock;
+        this.ownReadTimeout = ownReadTimeout;
+        deadline = Deadline.at(clock, clock.nanoTime() + attempt.timeout().toNanos());
+    }
+
+    /** Whether any request got as far as a connection. */
+    boolean connected() {
+        return connected;
+    }
+
+    Response send(Interceptor.Chain chain) throws IOException {
+        Request request = chain.request();
+        if (deadline.passed()) {
+            throw timedOut();
+        }
+        connected = true;
+        attempt.noteHop(OkTransport.originOf(request.url()), request.method());
+        Connection connection = Objects.requireNonNull(chain.connection());
+        boolean shared = connection.protocol() != Protocol.HTTP_1_1 && connection.protocol() != Protocol.HTTP_1_0;
+        Response response = shared ? chain.proceed(request) : sendInTime(chain, connection.socket());
+        attempt.noteHopSent();
+        // The body is read under the client's own timeout, not under the attempt's.
+        response.body().source().timeout().timeout(ownReadTimeout, TimeUnit.MILLISECONDS);
+        if (response.code() == 503) {
+            // OkHttp resends on "Retry-After: 0", even a POST, and even with its retries off.
+            return rename(response, HttpRules.RETRY_AFTER, HIDDEN + HttpRules.RETRY_AFTER);
+        }
+        return response.isRedirect() ? confine(response) : response;
+    }
+
+    /** Gives back the headers that were hidden from OkHttp. */
+    static Response reveal(Response response) {
+        Response revealed = response;
+        for (String name : List.of(LOCATION, HttpRules.RETRY_AFTER)) {
+            revealed = rename(revealed, HIDDEN + name, name);
+        }
+        return revealed;
+    }
+
+    /** A read timeout starts afresh with each byte, so headers that trickle in are ended by closing the socket. */
+    private Response sendInTime(Interceptor.Chain chain, Socket socket) throws IOException {
+        AtomicBoolean settled = new AtomicBoolean();
+        Clock.Task timer = clock.schedule(deadline.remaining(), () -> {
+            if (settled.compareAndSet(false, true)) {
+                clock.execute(() -> close(socket));
+            }
+        });
+        Response response;
+        try {
+            response = chain.proceed(chain.request());
+        } catch (IOException e) {
+            throw settled.compareAndSet(false, true) ? e : timedOut();
+        } finally {
+            timer.cancel();
+        }
+        if (!settled.compareAndSet(false, true)) {
+            response.close();
+            throw timedOut();
+        }
+        // A response without a body has given its connection back already.
+        if (response.body().contentLength() != 0 && !chain.request().method().equals("HEAD") && !socket.isClosed()) {
+            socket.setSoTimeout(ownReadTimeout);
+        }
+        return response;
+    }
+
+    private Response confine(Response redirect) {
+        String header = redirect.header(LOCATION);
+        HttpUrl location = header == null ? null : redirect.request().url().resolve(header);
+        if (location == null) {
+            return redirect;
+        }
+        Origin named = OkTransport.originOf(location);
+        Origin to = attempt.redirect(named).orElse(null);
+        if (to == null) {
+            return rename(redirect, LOCATION, HIDDEN + LOCATION);
+        }
+        return to.equals(named)
+                ? redirect
+                : redirect.newBuilder()
+                        .header(LOCATION, OkTransport.rebase(location, to).toString())
+                        .build();
+    }
+
+    private static Response rename(Response response, String from, String to) {
+        String value = response.header(from);
+        return value == null
+                ? response
+                : response.newBuilder()
+                        .headers(response.headers()
+                                .newBuilder()
+                                .removeAll(from)
+                                .addUnsafeNonAscii(to, value)
+                                .build())
+                        .build();
+    }
+
+    private static SocketTimeoutException timedOut() {
+        return new SocketTimeoutException("No response within attempt-timeout or the deadline");
+    }
+
+    private static void close(Socket socket) {
+        try {
+            socket.close();
+        } catch (IOException expected) {
+            // The attempt fails as a timeout either way.
+        }
+    }
+}

@@ -1,0 +1,137 @@
+package dev.rideout.http.okhttp;
+
+import dev.rideout.Clock;
+import dev.rideout.http.balance.Origin;
+import dev.rideout.http.call.Attempt;
+import dev.rideout.http.call.Fault;
+import dev.rideout.http.call.HttpRules;
+import dev.rideout.http.call.Pools;
+import dev.rideout.http.call.Transport;
+import dev.rideout.spi.Deadline;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.net.UnknownServiceException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import okhttp3.HttpUrl;
+import okhttp3.Interceptor;
+import okhttp3.Request;
+import okhttp3.RequestBody;
+import org.jspecify.annotations.Nullable;
+
+/** Sends a request down the rest of OkHttp's chain. */
+final class OkTransport implements Transport<OkReply> {
+    /** OkHttp wakes no interceptor when a call is cancelled, so a wait looks this often. */
+    private static final Duration GLANCE = Duration.ofMillis(25);
+
+    private final Interceptor.Chain chain;
+    private final Request request;
+    private final Pools<Long> pools;
+    private final Clock clock;
+    private boolean connected;
+
+    OkTransport(Interceptor.Chain chain, Pools<Long> pools, Clock clock) {
+        this.chain = chain;
+        this.pools = pools;
+        this.clock = clock;
+        request = chain.request();
+    }
+
+    static Origin originOf(HttpUrl url) {
+        return new Origin(url.scheme(), url.host(), url.port());
+    }
+
+    static HttpUrl rebase(HttpUrl url, Origin to) {
+        return url.newBuilder()
+                .scheme(to.scheme())
+                .host(to.host())
+                .port(to.port())
+                .build();
+    }
+
+    @Override
+    public Origin origin() {
+        return originOf(request.url());
+    }
+
+    @Override
+    public String method() {
+        return request.method();
+    }
+
+    @Override
+    public @Nullable String header(String name) {
+        return request.header(name);
+    }
+
+    @Override
+    public Optional<Duration> timeout() {
+        return Optional.empty();
+    }
+
+    @Override
+    public boolean repeatable() {
+        RequestBody body = request.body();
+        return body == null || !(body.isOneShot() || body.isDuplex());
+    }
+
+    @Override
+    public OkReply send(Attempt attempt) throws IOException {
+        Hops hops = new Hops(attempt, clock, chain.readTimeoutMillis());
+        Request.Builder aimed = request.newBuilder()
+                .url(rebase(request.url(), attempt.target()))
+                .tag(Hops.class, hops);
+        attempt.generatedKey().ifPresent(key -> aimed.header(HttpRules.KEY, key));
+        Pools<Long>.Lease lease = pools.lease(attempt.target());
+        boolean spoiled = false;
+        try {
+            return new OkReply(Hops.reveal(chain.withDns(RetryInterceptor.resolver(chain.getDns(), lease.pool()))
+                    .withRetryOnConnectionFailure(false)
+                    .withConnectTimeout(shorter(chain.connectTimeoutMillis(), attempt), TimeUnit.MILLISECONDS)
+                    .withWriteTimeout(shorter(chain.writeTimeoutMillis(), attempt), TimeUnit.MILLISECONDS)
+                    .withReadTimeout(shorter(chain.readTimeoutMillis(), attempt), TimeUnit.MILLISECONDS)
+                    .proceed(aimed.build())));
+        } catch (IOException e) {
+            connected = hops.connected();
+            spoiled = classify(e).spoilsConnection();
+            throw e;
+        } finally {
+            lease.end(spoiled);
+        }
+    }
+
+    @Override
+    public Fault classify(Throwable failure) {
+        if (chain.call().isCanceled() || Thread.currentThread().isInterrupted()) {
+            return Fault.ABANDONED;
+        } else if (failure instanceof ProtocolException || failure instanceof UnknownServiceException) {
+            return Fault.PERMANENT;
+        } else if (!connected) {
+            return Fault.isUntrusted(failure) ? Fault.UNTRUSTED : Fault.UNREACHABLE;
+        }
+        // OkHttp's module exports neither these types nor the reset's code.
+        return switch (failure.getClass().getName()) {
+            case "okhttp3.internal.http2.ConnectionShutdownException" -> Fault.REFUSED;
+            case "okhttp3.internal.http2.StreamResetException" ->
+                String.valueOf(failure.getMessage()).endsWith("REFUSED_STREAM") ? Fault.REFUSED : Fault.LOST;
+            default -> Fault.LOST;
+        };
+    }
+
+    @Override
+    public void pause(Clock on, Duration wait) throws InterruptedException {
+        Deadline end = Deadline.at(on, on.nanoTime() + wait.toNanos());
+        do {
+            on.sleep(Collections.min(List.of(GLANCE, end.remaining())));
+        } while (!end.passed() && !chain.call().isCanceled());
+    }
+
+    /** To OkHttp, zero is no limit. */
+    private static int shorter(int own, Attempt attempt) {
+        return (int)
+                Math.min(own == 0 ? Integer.MAX_VALUE : own, attempt.timeout().toMillis());
+    }
+}

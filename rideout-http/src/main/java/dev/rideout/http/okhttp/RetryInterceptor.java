@@ -1,0 +1,87 @@
+package dev.rideout.http.okhttp;
+
+import dev.rideout.http.balance.Origin;
+import dev.rideout.http.call.Exchange;
+import dev.rideout.http.call.Pools;
+import dev.rideout.http.call.Upstreams;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.net.InetAddress;
+import java.net.URI;
+import java.net.UnknownHostException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import okhttp3.Dns;
+import okhttp3.Interceptor;
+import okhttp3.OkHttpClient;
+import okhttp3.Request;
+import okhttp3.Response;
+
+/** Runs each call through an {@link Exchange}. */
+final class RetryInterceptor implements Interceptor {
+    private final Upstreams upstreams;
+    private final OkHttpClient plain;
+    private final Pools<Long> pools;
+
+    RetryInterceptor(Upstreams upstreams, OkHttpClient plain) {
+        this.upstreams = upstreams;
+        this.plain = plain;
+        // A generation is only a number, so it has nothing to end: its connections idle out of OkHttp's own pool.
+        pools = new Pools<>(0L, new AtomicLong()::incrementAndGet, old -> {}, any -> true, upstreams.clock());
+    }
+
+    @Override
+    public Response intercept(Chain chain) throws IOException {
+        // OkHttp shows a WebSocket's hops to no network interceptor, and answers a cache miss with a 504 of its own.
+        if ("websocket".equalsIgnoreCase(chain.request().header("Upgrade"))
+                || chain.request().cacheControl().onlyIfCached()) {
+            return chain.proceed(chain.request());
+        }
+        try {
+            OkReply reply = new Exchange<>(upstreams, new OkTransport(chain, pools, upstreams.clock())).send();
+            Exchange.handOver(reply, reply.response());
+            return reply.response();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("interrupted");
+        }
+    }
+
+    int check(URI uri, Duration timeout) throws IOException {
+        Pools<Long>.Lease lease = pools.lease(Origin.of(uri));
+        boolean spoiled = false;
+        try (Response response = plain.newBuilder()
+                .dns(resolver(plain.dns(), lease.pool()))
+                .followRedirects(false)
+                .cache(null)
+                .callTimeout(timeout)
+                .build()
+                .newCall(new Request.Builder().url(uri.toString()).build())
+                .execute()) {
+            return response.code();
+        } catch (InterruptedIOException e) {
+            spoiled = true;
+            throw e;
+        } finally {
+            lease.end(spoiled);
+        }
+    }
+
+    /** OkHttp reuses a connection only under an equal resolver, so each generation has connections of its own. */
+    static Dns resolver(Dns dns, long generation) {
+        return generation == 0 ? dns : new Generation(dns, generation);
+    }
+
+    private record Generation(Dns dns, long number) implements Dns {
+        @Override
+        public List<InetAddress> lookup(String host) throws UnknownHostException {
+            return dns.lookup(host);
+        }
+
+        @Override
+        public Dns.Call newCall(Dns.Request request) {
+            return dns.newCall(request);
+        }
+    }
+}

@@ -1,0 +1,5 @@
+/** Retries and failover for HTTP clients. */
+@NullMarked
+package dev.rideout.http;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,5 @@
+/** Keeps retries from multiplying across services. */
+@NullMarked
+package dev.rideout.http.servlet;
+
+import org.jspecify.annotations.NullMarked;
