@@ -19,6 +19,10 @@
   <dependencies>
     <dependency>
       <groupId>dev.rideout</groupId>
+      <artifactId>rideout-http</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.rideout</groupId>
       <artifactId>rideout-jdbc</artifactId>
     </dependency>
     <dependency>
@@ -48,6 +52,10 @@
     <dependency>
       <groupId>com.zaxxer</groupId>
       <artifactId>HikariCP</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.github.resilience4j</groupId>
+      <artifactId>resilience4j-circuitbreaker</artifactId>
     </dependency>
     <dependency>
       <groupId>io.github.resilience4j</groupId>

@@ -6,12 +6,16 @@ module dev.rideout.cli {
     requires static org.jspecify;
     requires com.fasterxml.jackson.databind;
     requires com.zaxxer.hikari;
+    requires dev.rideout.http;
     requires dev.rideout.jdbc;
     requires dev.rideout.testkit;
     requires info.picocli;
+    requires io.github.resilience4j.circuitbreaker;
     requires io.github.resilience4j.core;
     requires io.github.resilience4j.retry;
     requires java.logging;
+    requires java.net.http;
+    requires jdk.httpserver;
 
     opens dev.rideout.cli to
             info.picocli;
@@ -22,5 +26,7 @@ module dev.rideout.cli {
     opens dev.rideout.cli.explain to
             info.picocli;
     opens dev.rideout.cli.guard to
+            info.picocli;
+    opens dev.rideout.cli.storm to
             info.picocli;
 }

@@ -158,6 +158,16 @@ class GateTest {
     }
 
     @Test
+    void withAProbeSlowAnswersHoldNobodyBack() {
+        Gate gate = lost(gate());
+        List<CompletableFuture<Permit>> waiters = admit(gate, 6);
+        comeBack();
+        clock.advance(ofSeconds(1));
+        takeGranted(waiters).forEach(Permit::succeeded);
+        assertThat(takeGranted(waiters)).hasSize(4);
+    }
+
+    @Test
     void aServerThatTakesProbesButNoConnectionsIsTriedLessOftenAndOpensTheCircuitOnce() {
         up = true;
         Gate gate = lost(gate());

@@ -6,6 +6,7 @@ import dev.rideout.cli.command.SettingOptions;
 import dev.rideout.cli.command.Terminal;
 import dev.rideout.cli.command.UsageException;
 import dev.rideout.cli.command.Vendor;
+import dev.rideout.cli.storm.StormOptions;
 import dev.rideout.jdbc.RideoutDriver;
 import dev.rideout.spi.Settings;
 import java.sql.SQLException;
@@ -88,12 +89,18 @@ public final class DrillCommand implements Callable<Integer> {
     @Option(names = "--json", description = "Print JSON, for scripts.")
     private boolean json;
 
+    @Mixin
+    private StormOptions storm = new StormOptions();
+
     public DrillCommand(Terminal terminal) {
         this.terminal = terminal;
     }
 
     @Override
     public Integer call() throws SQLException {
+        if (storm.isChosen()) {
+            return storm.run(terminal, settings.settings(), json);
+        }
         Drill drill = drill();
         // Before the guard is up, so that Ctrl-C at the password prompt ends the command at once.
         Opener opener = opener(drill);
