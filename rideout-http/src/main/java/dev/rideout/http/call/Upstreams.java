@@ -82,6 +82,10 @@ public final class Upstreams implements RideoutHttp {
         return !services.isEmpty();
     }
 
+    public Duration deadline() {
+        return policy.deadline();
+    }
+
     Duration attemptTimeout() {
         return attemptTimeout;
     }

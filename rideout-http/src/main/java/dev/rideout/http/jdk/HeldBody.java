@@ -2,6 +2,7 @@ package dev.rideout.http.jdk;
 
 import dev.rideout.Clock;
 import java.net.http.HttpResponse.BodySubscriber;
+import java.net.http.HttpTimeoutException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
@@ -33,6 +34,8 @@ final class HeldBody<T> implements BodySubscriber<T>, Flow.Subscription {
     private volatile Flow.@Nullable Subscription source;
     private volatile @Nullable Reader reader;
     private volatile boolean asked;
+    private volatile long askedAt;
+    private volatile Clock.@Nullable Task watch;
     private volatile boolean ended;
     private volatile @Nullable Throwable failure;
     private volatile @Nullable Throwable aborted;
@@ -54,6 +57,30 @@ final class HeldBody<T> implements BodySubscriber<T>, Flow.Subscription {
     void discard() {
         if (!ended) {
             clock.schedule(LONGEST_DRAIN, () -> clock.execute(this::cancel));
+        }
+    }
+
+    /** Fails {@code read} if the server keeps it waiting this long for any one piece. A slow reader is no silence. */
+    void limitSilence(Duration limit, CompletableFuture<?> read) {
+        checkSilence(limit, read);
+        var unused = read.whenComplete((body, cause) -> {
+            Clock.Task timer = watch;
+            if (timer != null) {
+                timer.cancel();
+            }
+        });
+    }
+
+    private void checkSilence(Duration limit, CompletableFuture<?> read) {
+        if (read.isDone() || ended) {
+            return;
+        }
+        Duration left = asked ? limit.minusNanos(clock.nanoTime() - askedAt) : limit;
+        if (left.compareTo(Duration.ZERO) > 0) {
+            watch = clock.schedule(left, () -> clock.execute(() -> checkSilence(limit, read)));
+        } else {
+            read.completeExceptionally(
+                    new HttpTimeoutException("The response's body stalled for as long as the deadline"));
         }
     }
 
@@ -151,6 +178,7 @@ final class HeldBody<T> implements BodySubscriber<T>, Flow.Subscription {
             sourceCancelled = true;
             from.cancel();
         } else if (!asked && (to == null ? received.get() < READ_AHEAD : queue.isEmpty())) {
+            askedAt = clock.nanoTime();
             asked = true;
             from.request(1);
         }

@@ -8,6 +8,7 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandler;
 import java.net.http.HttpResponse.BodySubscriber;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import javax.net.ssl.SSLSession;
@@ -40,8 +41,8 @@ final class HeldResponse<T> implements Reply {
         held.discard();
     }
 
-    /** Cancelling the future ends the download. */
-    CompletableFuture<HttpResponse<T>> readWith(BodyHandler<T> handler) {
+    /** Cancelling the future ends the download, and so does a long silence before the future is done. */
+    CompletableFuture<HttpResponse<T>> readWith(BodyHandler<T> handler, Duration longestSilence) {
         CompletableFuture<HttpResponse<T>> read = new CompletableFuture<>();
         var unusedRead = read.whenComplete((response, failure) -> {
             if (failure != null) {
@@ -61,6 +62,7 @@ final class HeldResponse<T> implements Reply {
         } catch (RuntimeException | Error e) {
             read.completeExceptionally(e);
         }
+        held.limitSilence(longestSilence, read);
         return read;
     }
 

@@ -72,7 +72,7 @@ public final class RetryingClient extends HttpClient {
             throw new InterruptedException();
         }
         HeldResponse<T> reply = new Exchange<>(upstreams, new JdkTransport<T>(this, request, null)).send();
-        HttpResponse<T> response = await(reply.readWith(handler));
+        HttpResponse<T> response = await(reply.readWith(handler, upstreams.deadline()));
         Exchange.handOver(reply, response);
         return response;
     }
@@ -87,12 +87,12 @@ public final class RetryingClient extends HttpClient {
             HttpRequest request, BodyHandler<T> handler, @Nullable PushPromiseHandler<T> pushes) {
         Objects.requireNonNull(handler, "handler");
         RetryMark mark = RetryMark.current();
-        CompletableFuture<HttpResponse<T>> outcome = new CompletableFuture<>();
+        CompletableFuture<HttpResponse<T>> outcome = new CallFuture<>();
         CompletableFuture<HeldResponse<T>> call =
                 Exchange.sendAsync(upstreams, new JdkTransport<>(this, request, pushes));
         Stages.cancelWith(outcome, call);
         var unused = call.thenCompose(reply -> {
-                    CompletableFuture<HttpResponse<T>> read = reply.readWith(handler);
+                    CompletableFuture<HttpResponse<T>> read = reply.readWith(handler, upstreams.deadline());
                     Stages.cancelWith(outcome, read);
                     return read;
                 })

@@ -18,6 +18,7 @@ import okhttp3.Interceptor;
 import okhttp3.Protocol;
 import okhttp3.Request;
 import okhttp3.Response;
+import org.jspecify.annotations.Nullable;
 
 /** Watches the requests that one attempt puts on the network. OkHttp follows redirects and challenges by itself. */
 final class Hops {
@@ -29,7 +30,7 @@ final class Hops {
     private final Clock clock;
     private final Deadline deadline;
     private final int ownReadTimeout;
-    private boolean connected;
+    private @Nullable Connection latest;
 
     Hops(Attempt attempt, Clock clock, int ownReadTimeout) {
         this.attempt = attempt;
@@ -40,7 +41,7 @@ final class Hops {
 
     /** Whether any request got as far as a connection. */
     boolean connected() {
-        return connected;
+        return latest != null;
     }
 
     Response send(Interceptor.Chain chain) throws IOException {
@@ -48,9 +49,12 @@ final class Hops {
         if (deadline.passed()) {
             throw timedOut();
         }
-        connected = true;
+        if (connected()) {
+            attempt.noteHopSent();
+        }
         attempt.noteHop(OkTransport.originOf(request.url()), request.method());
         Connection connection = Objects.requireNonNull(chain.connection());
+        latest = connection;
         boolean shared = connection.protocol() != Protocol.HTTP_1_1 && connection.protocol() != Protocol.HTTP_1_0;
         Response response = shared ? chain.proceed(request) : sendInTime(chain, connection.socket());
         attempt.noteHopSent();
@@ -61,6 +65,20 @@ final class Hops {
             return rename(response, HttpRules.RETRY_AFTER, HIDDEN + HttpRules.RETRY_AFTER);
         }
         return response.isRedirect() ? confine(response) : response;
+    }
+
+    /**
+     * A call keeps its HTTP/2 connection for its next request, whatever the pool says. OkHttp's way to prevent that and
+     * spare the other streams is public, but not part of its API.
+     */
+    void retireConnection() {
+        try {
+            if (latest != null) {
+                latest.getClass().getMethod("noNewExchanges").invoke(latest);
+            }
+        } catch (ReflectiveOperationException expected) {
+            // On the module path it is hidden. OkHttp then drops a dead connection when its ping has gone unanswered.
+        }
     }
 
     /** Gives back the headers that were hidden from OkHttp. */

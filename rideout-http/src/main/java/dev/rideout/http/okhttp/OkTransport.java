@@ -9,13 +9,18 @@ import dev.rideout.http.call.Pools;
 import dev.rideout.http.call.Transport;
 import dev.rideout.spi.Deadline;
 import java.io.IOException;
+import java.net.ConnectException;
+import java.net.NoRouteToHostException;
 import java.net.ProtocolException;
+import java.net.SocketTimeoutException;
+import java.net.UnknownHostException;
 import java.net.UnknownServiceException;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import javax.net.ssl.SSLHandshakeException;
 import okhttp3.HttpUrl;
 import okhttp3.Interceptor;
 import okhttp3.Request;
@@ -31,13 +36,17 @@ final class OkTransport implements Transport<OkReply> {
     private final Request request;
     private final Pools<Long> pools;
     private final Clock clock;
+    private final HopInterceptor network;
+    private final long length;
     private boolean connected;
 
-    OkTransport(Interceptor.Chain chain, Pools<Long> pools, Clock clock) {
+    OkTransport(Interceptor.Chain chain, HopInterceptor network, Pools<Long> pools, Clock clock) {
+        this.network = network;
         this.chain = chain;
         this.pools = pools;
         this.clock = clock;
         request = chain.request();
+        length = length(request.body());
     }
 
     static Origin originOf(HttpUrl url) {
@@ -75,18 +84,19 @@ final class OkTransport implements Transport<OkReply> {
     @Override
     public boolean repeatable() {
         RequestBody body = request.body();
-        return body == null || !(body.isOneShot() || body.isDuplex());
+        // Many a body copies a stream without saying that it is one-shot. Only a known length makes OkHttp notice a
+        // short copy.
+        return body == null || (!body.isOneShot() && !body.isDuplex() && length >= 0 && length == length(body));
     }
 
     @Override
     public OkReply send(Attempt attempt) throws IOException {
         Hops hops = new Hops(attempt, clock, chain.readTimeoutMillis());
-        Request.Builder aimed = request.newBuilder()
-                .url(rebase(request.url(), attempt.target()))
-                .tag(Hops.class, hops);
+        Request.Builder aimed = request.newBuilder().url(rebase(request.url(), attempt.target()));
         attempt.generatedKey().ifPresent(key -> aimed.header(HttpRules.KEY, key));
         Pools<Long>.Lease lease = pools.lease(attempt.target());
         boolean spoiled = false;
+        network.underWay.put(chain.call(), hops);
         try {
             return new OkReply(Hops.reveal(chain.withDns(RetryInterceptor.resolver(chain.getDns(), lease.pool()))
                     .withRetryOnConnectionFailure(false)
@@ -99,6 +109,10 @@ final class OkTransport implements Transport<OkReply> {
             spoiled = classify(e).spoilsConnection();
             throw e;
         } finally {
+            network.underWay.remove(chain.call());
+            if (spoiled) {
+                hops.retireConnection();
+            }
             lease.end(spoiled);
         }
     }
@@ -110,7 +124,9 @@ final class OkTransport implements Transport<OkReply> {
         } else if (failure instanceof ProtocolException || failure instanceof UnknownServiceException) {
             return Fault.PERMANENT;
         } else if (!connected) {
-            return Fault.isUntrusted(failure) ? Fault.UNTRUSTED : Fault.UNREACHABLE;
+            return Fault.isUntrusted(failure)
+                    ? Fault.UNTRUSTED
+                    : isConnectFailure(failure) ? Fault.UNREACHABLE : Fault.LOST;
         }
         // OkHttp's module exports neither these types nor the reset's code.
         return switch (failure.getClass().getName()) {
@@ -127,6 +143,24 @@ final class OkTransport implements Transport<OkReply> {
         do {
             on.sleep(Collections.min(List.of(GLANCE, end.remaining())));
         } while (!end.passed() && !chain.call().isCanceled());
+    }
+
+    /** That we saw no hop is not proof enough: our network interceptor may have been removed. */
+    private static boolean isConnectFailure(Throwable failure) {
+        return failure instanceof ConnectException
+                || failure instanceof NoRouteToHostException
+                || failure instanceof UnknownHostException
+                || failure instanceof SSLHandshakeException
+                || (failure instanceof SocketTimeoutException
+                        && "connect timed out".equalsIgnoreCase(failure.getMessage()));
+    }
+
+    private static long length(@Nullable RequestBody body) {
+        try {
+            return body == null ? 0 : body.contentLength();
+        } catch (IOException e) {
+            return -1;
+        }
     }
 
     /** To OkHttp, zero is no limit. */

@@ -20,6 +20,7 @@ import okhttp3.Response;
 
 /** Runs each call through an {@link Exchange}. */
 final class RetryInterceptor implements Interceptor {
+    final HopInterceptor network = new HopInterceptor();
     private final Upstreams upstreams;
     private final OkHttpClient plain;
     private final Pools<Long> pools;
@@ -39,7 +40,7 @@ final class RetryInterceptor implements Interceptor {
             return chain.proceed(chain.request());
         }
         try {
-            OkReply reply = new Exchange<>(upstreams, new OkTransport(chain, pools, upstreams.clock())).send();
+            OkReply reply = new Exchange<>(upstreams, new OkTransport(chain, network, pools, upstreams.clock())).send();
             Exchange.handOver(reply, reply.response());
             return reply.response();
         } catch (InterruptedException e) {

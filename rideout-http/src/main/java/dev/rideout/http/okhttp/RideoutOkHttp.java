@@ -36,7 +36,7 @@ public final class RideoutOkHttp {
         builder.interceptors().removeIf(RetryInterceptor.class::isInstance);
         builder.networkInterceptors().removeIf(HopInterceptor.class::isInstance);
         RetryInterceptor retries = new RetryInterceptor(upstreams, builder.build());
-        builder.networkInterceptors().add(0, new HopInterceptor());
+        builder.networkInterceptors().add(0, retries.network);
         upstreams.checks().offer(retries::check);
         return builder.addInterceptor(retries).build();
     }

@@ -1,0 +1,207 @@
+package dev.rideout.http;
+
+import static dev.rideout.http.Loopback.redirect;
+import static dev.rideout.http.Loopback.reply;
+import static java.nio.file.StandardOpenOption.APPEND;
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.WRITE;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIOException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.rideout.AttemptHistory;
+import dev.rideout.Dependency;
+import dev.rideout.Failure;
+import dev.rideout.Policy;
+import dev.rideout.http.Loopback.Server;
+import java.io.ByteArrayInputStream;
+import java.io.InputStream;
+import java.net.Authenticator;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpRequest.BodyPublishers;
+import java.net.http.HttpResponse;
+import java.net.http.HttpResponse.BodyHandlers;
+import java.net.http.WebSocket;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import javax.net.ssl.SSLHandshakeException;
+import okhttp3.WebSocketListener;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.condition.EnabledForJreRange;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
+
+/** What only the JDK's client has. */
+@Timeout(30)
+class JdkClientTest {
+    private static final Policy QUICK = Policy.of(Map.of("backoff", "immediate"));
+
+    @RegisterExtension
+    final Loopback loopback = new Loopback();
+
+    private final HttpClient plain = HttpClient.newBuilder()
+            .sslContext(Loopback.TLS.sslContext())
+            .followRedirects(HttpClient.Redirect.NORMAL)
+            .build();
+    private final HttpClient client = RideoutHttp.wrap(plain, QUICK);
+
+    private static HttpRequest.Builder to(Server server) {
+        return HttpRequest.newBuilder(server.uri().resolve("/"));
+    }
+
+    @Test
+    void aFileHandlerSeesOnlyTheLastResponseAndAFileIsSentAgain(@TempDir Path folder) throws Exception {
+        Server server = loopback.serve(reply(503).body("busy"), reply(200).body("done"));
+        Path upload = Files.writeString(folder.resolve("up"), "payload");
+        var response = client.send(
+                to(server).PUT(BodyPublishers.ofFile(upload)).build(),
+                BodyHandlers.ofFile(folder.resolve("down"), CREATE, WRITE, APPEND));
+        assertThat(response.body()).hasContent("done");
+        assertThat(server.seen()).extracting(r -> r.getBody().utf8()).containsExactly("payload", "payload");
+    }
+
+    @Test
+    void aStreamingHandlerGetsALongBodyInOrder() throws Exception {
+        var lines = IntStream.range(0, 200_000).mapToObj(Integer::toString).toList();
+        Server server = loopback.serve(reply(503).body("busy"), reply(200).body(String.join("\n", lines)));
+        try (var body = client.send(to(server).build(), BodyHandlers.ofLines()).body()) {
+            assertThat(body.collect(Collectors.toList()).equals(lines)).isTrue();
+        }
+    }
+
+    @Test
+    void aDiscardedBodyThatNeverEndsLosesItsConnection() throws Exception {
+        try (ServerSocket server = new ServerSocket(0, 8, InetAddress.getLoopbackAddress())) {
+            var call = client.sendAsync(
+                    HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + server.getLocalPort()))
+                            .build(),
+                    BodyHandlers.ofString());
+            try (Socket first = server.accept()) {
+                first.setSoTimeout(20_000);
+                assertThat(first.getInputStream().read()).isEqualTo('G');
+                first.getOutputStream()
+                        .write("HTTP/1.1 503 Busy\r\nContent-Length: 9\r\n\r\nx".getBytes(StandardCharsets.US_ASCII));
+                assertThat(first.getInputStream().readAllBytes()).isNotEmpty();
+            }
+            call.cancel(true);
+        }
+    }
+
+    @Test
+    void aBodyThatStallsForAsLongAsTheDeadlineFails() throws Exception {
+        Server server = loopback.serve(reply(200).body("x").setHeader("Content-Length", 10));
+        HttpClient hasty = RideoutHttp.wrap(plain, QUICK.with(Map.of("deadline", "1s")));
+        assertThatIOException()
+                .isThrownBy(() -> hasty.send(to(server).build(), BodyHandlers.ofString()))
+                .withMessageContaining("stalled");
+    }
+
+    @Test
+    void aUsedStreamNeverGoesOutEmptyAfterARedirect() throws Exception {
+        Server target = loopback.serve(reply(200));
+        Server server = loopback.serve(redirect(307, target.uri()));
+        InputStream once = new ByteArrayInputStream(new byte[100]);
+        assertThatIOException()
+                .isThrownBy(() -> client.send(
+                        to(server).PUT(BodyPublishers.ofInputStream(() -> once)).build(), BodyHandlers.discarding()));
+
+        var fresh = to(server).PUT(BodyPublishers.ofInputStream(() -> new ByteArrayInputStream(new byte[100])));
+        HttpResponse<Void> response = client.send(fresh.build(), BodyHandlers.discarding());
+        assertThat(response.previousResponse().orElseThrow().statusCode()).isEqualTo(307);
+        assertThat(target.seen())
+                .filteredOn(r -> r.getFailure() == null)
+                .extracting(r -> r.getBodySize())
+                .containsExactly(100L);
+    }
+
+    @Test
+    void withAnAuthenticatorAConnectFailureProvesNothing() throws Exception {
+        HttpClient challenged = RideoutHttp.wrap(
+                HttpClient.newBuilder().authenticator(new Authenticator() {}).build(), QUICK);
+        HttpRequest post = HttpRequest.newBuilder(loopback.refusing())
+                .POST(BodyPublishers.noBody())
+                .build();
+        assertThatIOException()
+                .isThrownBy(() -> challenged.send(post, BodyHandlers.discarding()))
+                .satisfies(e -> assertThat(AttemptHistory.of(e).get(0).count()).isEqualTo(1));
+    }
+
+    @Test
+    void anUntrustedCertificateIsNotRetried() throws Exception {
+        Server server = loopback.serve(true, reply(200));
+        assertThatThrownBy(() -> RideoutHttp.wrap(HttpClient.newHttpClient())
+                        .send(to(server).build(), BodyHandlers.discarding()))
+                .isInstanceOf(SSLHandshakeException.class)
+                .satisfies(e -> assertThat(AttemptHistory.of(e)).isEmpty());
+    }
+
+    @Test
+    void aRequestsOwnTimeoutOutranksTheAttemptTimeout() throws Exception {
+        Server server = loopback.serve(reply(200).headersDelay(300, MILLISECONDS));
+        HttpClient hasty = RideoutHttp.wrap(plain, QUICK.with(Map.of("attempt-timeout", "10ms")));
+        hasty.sendAsync(to(server).timeout(Duration.ofSeconds(20)).build(), BodyHandlers.discarding())
+                .get();
+        assertThat(server.seen()).hasSize(1);
+    }
+
+    @Test
+    void neitherASecondWrapperNorAnOuterCallMultipliesRetries() throws Exception {
+        Server server = loopback.serve(reply(503));
+        HttpClient twice = RideoutHttp.wrap(client, QUICK);
+        Dependency.builder("outer", QUICK)
+                .onResult(HttpResponse.class, r -> Failure.maybeApplied())
+                .build()
+                .callIdempotent(() -> twice.send(to(server).build(), BodyHandlers.discarding()));
+        assertThat(server.seen()).hasSize(3);
+    }
+
+    @Test
+    void pushPromisesReachTheirHandler() throws Exception {
+        try (Http2Server server = new Http2Server(Http2Server.First.ANSWERED_WITH_A_PUSH)) {
+            var pushed = new ConcurrentHashMap<HttpRequest, CompletableFuture<HttpResponse<String>>>();
+            var handler = HttpResponse.PushPromiseHandler.of(request -> BodyHandlers.ofString(), pushed);
+            client.sendAsync(HttpRequest.newBuilder(server.uri()).build(), BodyHandlers.ofString(), handler)
+                    .get();
+            assertThat(pushed.values())
+                    .extracting(each -> each.join().uri().getPath())
+                    .containsExactly("/index.html");
+        }
+    }
+
+    @Test
+    void webSocketsPassThrough() throws Exception {
+        Server server = loopback.serve(reply(101).webSocketUpgrade(new WebSocketListener() {}));
+        WebSocket socket = client.newWebSocketBuilder()
+                .buildAsync(URI.create("ws://" + server.uri().getAuthority()), new WebSocket.Listener() {})
+                .get();
+        assertThat(socket.isOutputClosed()).isFalse();
+        socket.abort();
+    }
+
+    @Test
+    @EnabledForJreRange(minVersion = 21)
+    void closingEndsTheWrapperAndTheWrappedClient() throws Exception {
+        Server server = loopback.serve(Loopback.hangUp(), reply(200));
+        client.send(to(server).DELETE().build(), BodyHandlers.discarding());
+        HttpClient.class.getMethod("close").invoke(client);
+
+        assertThat(HttpClient.class.getMethod("isTerminated").invoke(client)).isEqualTo(true);
+        assertThat(HttpClient.class.getMethod("isTerminated").invoke(plain)).isEqualTo(true);
+        assertThatIOException().isThrownBy(() -> client.send(to(server).build(), BodyHandlers.discarding()));
+        assertThat(server.seen()).hasSize(2);
+    }
+}
