@@ -22,6 +22,7 @@ import java.util.EnumSet;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.apache.catalina.Context;
+import org.apache.catalina.Wrapper;
 import org.apache.catalina.startup.Tomcat;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -41,8 +42,9 @@ class RetriedFilterTest {
         // With one thread, a mark that outlived its request would show on the next.
         TOMCAT.getConnector().setProperty("maxThreads", "1");
         Context app = TOMCAT.addContext("", null);
-        Tomcat.addServlet(app, "app", new App()).setAsyncSupported(true);
-        app.addServletMappingDecoded("/*", "app");
+        Wrapper servlet = Tomcat.addServlet(app, "app", new App());
+        servlet.setAsyncSupported(true);
+        servlet.addMapping("/*");
         app.addServletContainerInitializer((classes, context) -> register(context), null);
         TOMCAT.start();
     }
