@@ -48,6 +48,13 @@ abstract class Daemon implements ServerProcess {
         });
     }
 
+    final void signal(String name) {
+        sandbox.exclusively(() -> {
+            String pid = Long.toString(sandbox.process().pid());
+            sandbox.run(sandbox.command(List.of("sh", "-c", "kill -s \"$0\" \"$1\"", name, pid)));
+        });
+    }
+
     @Override
     public int port() {
         return sandbox.port();

@@ -1,5 +1,6 @@
 package dev.rideout.testkit;
 
+import java.util.Map;
 import java.util.function.UnaryOperator;
 
 /**
@@ -46,8 +47,26 @@ public final class HaProxy extends Daemon {
      * @param configuration gets the address that it must {@code bind}, and gives the text of {@code haproxy.cfg}
      */
     public static HaProxy launch(UnaryOperator<String> configuration) {
+        return launch(Map.of(), configuration);
+    }
+
+    /**
+     * Starts a proxy with the caller's own configuration, beside further files that it names, such as a certificate.
+     *
+     * @param files the text of each file, by its name
+     */
+    public static HaProxy launch(Map<String, String> files, UnaryOperator<String> configuration) {
         HaProxy proxy = new HaProxy();
+        files.forEach(proxy::write);
         proxy.launch("haproxy.cfg", port -> configuration.apply(DatabaseServer.HOST + ":" + port));
         return proxy;
+    }
+
+    /**
+     * Begins a graceful stop, as a reload does to the old process, and returns at once. The proxy stops listening, sends
+     * GOAWAY on its HTTP/2 connections, answers the requests that it had taken, and exits when its clients have left.
+     */
+    public void drain() {
+        signal("USR1");
     }
 }
