@@ -193,15 +193,17 @@ class ConformanceTest {
 
     @ParameterizedTest
     @EnumSource(names = {"TURNED_AWAY", "REFUSED"})
-    void aPostOnAnUnprocessedStreamIsSentAgain(First first) throws Exception {
+    void aKeyedPostOnAnUnprocessedStreamIsSentAgain(First first) throws Exception {
         try (Http2Server server = new Http2Server(first)) {
-            assertThat(client().send("POST", server.uri()).status()).isEqualTo(200);
+            assertThat(client().send("POST", server.uri(), "Idempotency-Key", "k")
+                            .status())
+                    .isEqualTo(200);
             assertThat(server.requests).hasValue(2);
         }
     }
 
     @ParameterizedTest
-    @EnumSource(names = {"DRAINED", "HUNG_UP_ON"})
+    @EnumSource(names = {"TURNED_AWAY", "REFUSED", "DRAINED", "HUNG_UP_ON"})
     void aPostOnAStreamThatMayHaveBeenProcessedIsSentOnce(First first) throws Exception {
         try (Http2Server server = new Http2Server(first)) {
             assertThatIOException().isThrownBy(() -> client().send("POST", server.uri()));

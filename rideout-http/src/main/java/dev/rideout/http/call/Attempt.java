@@ -12,6 +12,7 @@ public final class Attempt {
     private final Origin target;
     private final Duration timeout;
     private final @Nullable String generatedKey;
+    private final boolean idempotent;
     private final @Nullable Balancer balancer;
     private volatile boolean hopSent;
     private volatile boolean strayed;
@@ -21,11 +22,13 @@ public final class Attempt {
             Origin target,
             Duration timeout,
             @Nullable String generatedKey,
+            boolean idempotent,
             @Nullable Balancer balancer) {
         this.logical = logical;
         this.target = target;
         this.timeout = timeout;
         this.generatedKey = generatedKey;
+        this.idempotent = idempotent;
         this.balancer = balancer;
     }
 
@@ -66,12 +69,17 @@ public final class Attempt {
         }
     }
 
+    /** Whether the method or a key makes a second arrival harmless. */
+    public boolean mayArriveTwice() {
+        return idempotent && !outranKey();
+    }
+
     boolean hopSent() {
         return hopSent;
     }
 
     /** Whether a redirect took a write to an origin that is not known to honour the keys that we generate. */
-    boolean outranKey() {
+    private boolean outranKey() {
         return strayed && generatedKey != null;
     }
 }

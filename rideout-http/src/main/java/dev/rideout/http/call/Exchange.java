@@ -147,6 +147,7 @@ public final class Exchange<R extends Reply> {
                 pick == null ? transport.origin() : pick.origin(),
                 Collections.max(List.of(left, SHORTEST_TIMEOUT)),
                 generatedKey,
+                idempotent,
                 balancer);
     }
 
@@ -202,7 +203,7 @@ public final class Exchange<R extends Reply> {
     /** Every failure passes here, so this is the one place that says whether a request may be repeated. */
     private Set<Note> notes(Attempt attempt, boolean unapplied, Alternative other) {
         Set<Note> notes = EnumSet.noneOf(Note.class);
-        if (!transport.repeatable() || !(unapplied || (idempotent && !attempt.outranKey()))) {
+        if (!transport.repeatable() || !(unapplied || attempt.mayArriveTwice())) {
             notes.add(Note.UNSAFE);
         }
         if (other != Alternative.NONE) {

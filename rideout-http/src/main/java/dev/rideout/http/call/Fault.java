@@ -10,7 +10,7 @@ public enum Fault {
     UNREACHABLE,
     /** The server's certificate was refused, so nothing was sent. */
     UNTRUSTED,
-    /** The server said that it has not processed the stream. */
+    /** The connection was closing, so the request was never written to it. */
     REFUSED,
     /** A reset or a timeout: the server may have done the work. */
     LOST,

@@ -47,9 +47,10 @@ final class Hop {
                         () -> headers.completeExceptionally(new HttpTimeoutException("request timed out"))));
         var unusedSent = sent.whenComplete((response, failure) -> {
             if (failure == null) {
+                SingleSend.release(request);
                 headers.complete(response);
             } else {
-                headers.completeExceptionally(Stages.unwrap(failure));
+                headers.completeExceptionally(SingleSend.explain(Stages.unwrap(failure)));
             }
         });
         CompletableFuture<HeldResponse<T>> reply = new CompletableFuture<>();
@@ -85,8 +86,8 @@ final class Hop {
         } else if (Fault.isUntrusted(failure)) {
             return Fault.UNTRUSTED;
         } else if ("request not processed by peer".equals(failure.getMessage())) {
-            // The JDK has no type for REFUSED_STREAM, or for a stream past a GOAWAY. Other wording counts as lost.
-            return Fault.REFUSED;
+            // The JDK has no type for REFUSED_STREAM, or for a stream past a GOAWAY. It has resent either once.
+            return Fault.LOST_TWICE;
         }
         return method.equals("GET") || method.equals("HEAD") ? Fault.LOST_TWICE : Fault.LOST;
     }

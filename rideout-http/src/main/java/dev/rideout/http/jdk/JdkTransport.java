@@ -107,7 +107,12 @@ final class JdkTransport<T> implements Transport.Async<HeldResponse<T>> {
 
         void go(HttpRequest hop, Duration timeout, @Nullable HttpResponse<T> previous, int number) {
             attempt.noteHop(Origin.of(hop.uri()), hop.method());
-            CompletableFuture<HeldResponse<T>> sent = Hop.send(client, hop, timeout, pushes, previous);
+            // A challenge, or a client from elsewhere, has reasons of its own to look at a body again.
+            boolean once = !attempt.mayArriveTwice()
+                    && client.canRenew()
+                    && client.authenticator().isEmpty();
+            CompletableFuture<HeldResponse<T>> sent =
+                    Hop.send(client, once ? SingleSend.of(hop) : hop, timeout, pushes, previous);
             Stages.cancelWith(outcome, sent);
             var unused = sent.whenComplete((reply, failure) -> {
                 if (failure != null) {

@@ -128,13 +128,10 @@ final class OkTransport implements Transport<OkReply> {
                     ? Fault.UNTRUSTED
                     : isConnectFailure(failure) ? Fault.UNREACHABLE : Fault.LOST;
         }
-        // OkHttp's module exports neither these types nor the reset's code.
-        return switch (failure.getClass().getName()) {
-            case "okhttp3.internal.http2.ConnectionShutdownException" -> Fault.REFUSED;
-            case "okhttp3.internal.http2.StreamResetException" ->
-                String.valueOf(failure.getMessage()).endsWith("REFUSED_STREAM") ? Fault.REFUSED : Fault.LOST;
-            default -> Fault.LOST;
-        };
+        // OkHttp's module doesn't export this type. REFUSED_STREAM proves nothing: HAProxy 2.6 sends it after delivery.
+        return failure.getClass().getName().equals("okhttp3.internal.http2.ConnectionShutdownException")
+                ? Fault.REFUSED
+                : Fault.LOST;
     }
 
     @Override
