@@ -107,12 +107,16 @@ final class JdkTransport<T> implements Transport.Async<HeldResponse<T>> {
 
         void go(HttpRequest hop, Duration timeout, @Nullable HttpResponse<T> previous, int number) {
             attempt.noteHop(Origin.of(hop.uri()), hop.method());
-            // A challenge, or a client from elsewhere, has reasons of its own to look at a body again.
-            boolean once = !attempt.mayArriveTwice()
-                    && client.canRenew()
-                    && client.authenticator().isEmpty();
-            CompletableFuture<HeldResponse<T>> sent =
-                    Hop.send(client, once ? SingleSend.of(hop) : hop, timeout, pushes, previous);
+            CompletableFuture<HeldResponse<T>> sent = Hop.send(
+                    client,
+                    attempt.mayArriveTwice()
+                            ? hop
+                            : SingleSend.of(
+                                    hop,
+                                    client.canRenew() && client.authenticator().isEmpty()),
+                    timeout,
+                    pushes,
+                    previous);
             Stages.cancelWith(outcome, sent);
             var unused = sent.whenComplete((reply, failure) -> {
                 if (failure != null) {

@@ -1,6 +1,7 @@
 package dev.rideout.http.jdk;
 
 import java.io.IOException;
+import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpRequest.BodyPublisher;
 import java.nio.ByteBuffer;
@@ -21,8 +22,18 @@ final class SingleSend implements BodyPublisher {
         this.body = body;
     }
 
-    /** The same request, good for one sending. */
-    static HttpRequest of(HttpRequest request) {
+    /**
+     * The same request, good for one sending.
+     *
+     * @param countable false if a challenge, or a client from elsewhere, may have reasons of its own to look at the body
+     *     again. The request then goes over HTTP/1.1, which has no streams to refuse.
+     */
+    static HttpRequest of(HttpRequest request, boolean countable) {
+        if (!countable) {
+            return HttpRequest.newBuilder(request, (name, value) -> true)
+                    .version(HttpClient.Version.HTTP_1_1)
+                    .build();
+        }
         return request.bodyPublisher()
                 .map(body -> HttpRequest.newBuilder(request, (name, value) -> true)
                         .method(request.method(), new SingleSend(body))

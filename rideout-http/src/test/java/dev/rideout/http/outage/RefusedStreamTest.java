@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.rideout.http.RideoutHttp;
+import java.net.Authenticator;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -32,6 +33,26 @@ class RefusedStreamTest extends Site {
 
         assertThat(response.request().bodyPublisher().orElseThrow().contentLength())
                 .isEqualTo(4);
+    }
+
+    @Test
+    void aClientThatMayAnswerChallengesKeepsUnsafeRequestsOffHttp2() throws Exception {
+        Zone zone = zone(backend("one"), backend("other"));
+        warmUp(zone);
+        HttpClient client = RideoutHttp.wrap(HttpClient.newBuilder()
+                .sslContext(tls.context())
+                .authenticator(new Authenticator() {})
+                .build());
+        HttpRequest.Builder request =
+                HttpRequest.newBuilder(zone.origin(Wire.HTTP_2).resolve("/orders/1"));
+
+        HttpResponse<Void> get = client.send(request.build(), BodyHandlers.discarding());
+        HttpResponse<Void> post =
+                client.send(request.POST(BodyPublishers.ofString("four")).build(), BodyHandlers.discarding());
+
+        assertThat(get.version()).isEqualTo(HttpClient.Version.HTTP_2);
+        assertThat(post.version()).isEqualTo(HttpClient.Version.HTTP_1_1);
+        assertThat(post.statusCode()).isEqualTo(get.statusCode());
     }
 
     @ParameterizedTest
