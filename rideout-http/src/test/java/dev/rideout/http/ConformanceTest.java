@@ -185,8 +185,9 @@ class ConformanceTest {
 
     @Test
     void aBodyThatBreaksOffIsAnErrorAndIsNotRetried() throws Exception {
+        // Past what is read ahead: an earlier break may be reported before the headers, as a reset.
         Server server = loopback.serve(
-                reply(200).body("x".repeat(100_000)).onResponseBody(SocketEffect.ShutdownConnection.INSTANCE));
+                reply(200).body("x".repeat(1_000_000)).onResponseBody(SocketEffect.ShutdownConnection.INSTANCE));
         assertThatIOException().isThrownBy(() -> client().send("GET", server.uri()));
         assertThat(server.seen()).hasSize(1);
     }
