@@ -34,12 +34,7 @@ final class Lane implements AutoCloseable {
         this.time = time;
         offered = new int[plan.seconds()];
         good = new AtomicIntegerArray(plan.seconds());
-        // Nothing here blocks, so the client's selector thread can do the work without handing it on.
-        HttpClient http = HttpClient.newBuilder()
-                .version(HttpClient.Version.HTTP_1_1)
-                .proxy(HttpClient.Builder.NO_PROXY)
-                .executor(Runnable::run)
-                .build();
+        HttpClient http = new SharedClient();
         server = new Server(plan, time, lag);
         HttpRequest request =
                 HttpRequest.newBuilder(server.uri()).timeout(Plan.TIMEOUT).build();
