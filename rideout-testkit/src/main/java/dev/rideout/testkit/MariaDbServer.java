@@ -29,6 +29,8 @@ import java.util.stream.Stream;
  * }</pre>
  */
 public final class MariaDbServer implements DatabaseServer {
+    private static final int LOCK_WAIT_TIMEOUT = 1205;
+    private static final int READ_ONLY_ATTEMPTS = 30;
     private static final String UNPRIVILEGED_USER = "nobody";
     private static final int GREETING_MILLIS = 1000;
 
@@ -220,7 +222,24 @@ public final class MariaDbServer implements DatabaseServer {
     /** Refuses or allows writes by {@link #user()}, also after a restart. Open connections stay open. */
     public void setReadOnly(boolean readOnly) {
         sandbox.exclusively(() -> settings.put("read_only", readOnly ? "ON" : "OFF"));
-        administer("SET GLOBAL read_only = " + readOnly);
+        // It waits for running statements and holds commits up meanwhile, so a statement that waits for a row lock can
+        // deadlock with it until one of them times out. It gives way, and tries again.
+        try (Connection connection = connect("mysql", admin);
+                Statement statement = connection.createStatement()) {
+            statement.execute("SET lock_wait_timeout = 1");
+            for (int attempt = 1; ; attempt++) {
+                try {
+                    statement.execute("SET GLOBAL read_only = " + readOnly);
+                    return;
+                } catch (SQLException e) {
+                    if (e.getErrorCode() != LOCK_WAIT_TIMEOUT || attempt == READ_ONLY_ATTEMPTS) {
+                        throw e;
+                    }
+                }
+            }
+        } catch (SQLException e) {
+            throw new IllegalStateException("MariaDB's read_only could not be set", e);
+        }
     }
 
     /** Makes this replica a primary, once it has applied all that it has received. */
