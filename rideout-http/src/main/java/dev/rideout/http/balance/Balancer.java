@@ -27,7 +27,7 @@ public final class Balancer {
     /** The best that a call could do by turning to an endpoint that it has not tried. */
     public enum Alternative {
         NONE,
-        /** One is in service, but has failed lately. */
+        /** There is one, but it has failed lately. */
         DOUBTFUL,
         TRUSTED
     }
@@ -172,9 +172,15 @@ public final class Balancer {
                 List<Endpoint> others = endpoints.stream()
                         .filter(e -> !e.ejected() && !tried.contains(e.origin))
                         .toList();
-                return others.isEmpty()
-                        ? Alternative.NONE
-                        : others.stream().anyMatch(e -> e.trusted(now)) ? Alternative.TRUSTED : Alternative.DOUBTFUL;
+                if (!others.isEmpty()) {
+                    return others.stream().anyMatch(e -> e.trusted(now)) ? Alternative.TRUSTED : Alternative.DOUBTFUL;
+                }
+                // An ejected endpoint may have mended. When the last one in service dies, all its calls fail together,
+                // and would
+                // open the circuit before any of them had looked.
+                boolean worthALook =
+                        tried.size() == 1 && endpoints.size() > 1 && (!lastResort || sign == Sign.UNREACHABLE);
+                return worthALook ? Alternative.DOUBTFUL : Alternative.NONE;
             } finally {
                 lock.unlock();
             }

@@ -104,6 +104,23 @@ class EndpointsTest {
         assertThat(calls(600)).isEqualTo(before);
     }
 
+    @Test
+    void whenTheLastEndpointInServiceDiesTheEjectedOnesAreTriedBeforeTheCircuitOpens() throws Exception {
+        start(service);
+        broken.putAll(Map.of("b", Fault.UNREACHABLE, "c", Fault.UNREACHABLE));
+        assertThat(calls(100)).contains("b", "c");
+        CompletableFuture<Void> death = new CompletableFuture<>();
+        var calls = Stream.generate(() -> Exchange.sendAsync(upstreams, dyingAt(death, Fault.LOST)))
+                .limit(8)
+                .toList();
+
+        death.complete(null);
+
+        for (var call : calls) {
+            assertThat(clock.await(call).status()).isEqualTo(200);
+        }
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"LOST", "LOST_TWICE", "UNREACHABLE", "UNTRUSTED"})
     void anEndpointThatDiesWithManyCallsInFlightCostsNoError(Fault fault) throws Exception {
