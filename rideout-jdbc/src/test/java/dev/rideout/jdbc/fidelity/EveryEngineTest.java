@@ -55,7 +55,9 @@ class EveryEngineTest {
                         statement.cancel();
                         return running.isDone();
                     });
-                    seen.add(running.get());
+                    // MySQL Connector/J notes its cancel after sending it, so the server's own error may come first.
+                    String state = running.get();
+                    seen.add(engine == Engine.MYSQL && state.equals("70100") ? engine.cancelledState() : state);
                 }
             }
             connection.rollback();
