@@ -1,0 +1,14 @@
+import org.jspecify.annotations.NullMarked;
+
+/** The transactional outbox, its relay, jobs and dead letters. */
+@NullMarked
+module dev.rideout.outbox {
+    requires transitive dev.rideout;
+    requires transitive java.net.http;
+    requires transitive java.sql;
+    requires com.fasterxml.jackson.core;
+    requires dev.rideout.jdbc;
+    requires org.slf4j;
+
+    exports dev.rideout.outbox;
+}

@@ -1,0 +1,5 @@
+/** RabbitMQ as a destination of the outbox. */
+@NullMarked
+package dev.rideout.rabbitmq;
+
+import org.jspecify.annotations.NullMarked;
