@@ -1,0 +1,241 @@
+package dev.rideout.testkit;
+
+import java.io.IOException;
+import java.net.Socket;
+import java.net.SocketException;
+import java.net.SocketTimeoutException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+
+/**
+ * A private RabbitMQ node from Debian's {@code rabbitmq-server} package, with a port mapper ({@code epmd}) of its own.
+ *
+ * <pre>{@code
+ * try (RabbitMqServer broker = RabbitMqServer.launch()) {
+ *     factory.setUri(broker.uri());
+ *     broker.kill();
+ *     broker.start();
+ * }
+ * }</pre>
+ */
+public final class RabbitMqServer implements ServerProcess {
+    /** The script of this name on PATH is a wrapper that insists on the system's user and folders. */
+    private static final Path SCRIPT = Path.of("/usr/lib/rabbitmq/bin/rabbitmq-server");
+
+    private static final String HOST = DatabaseServer.HOST;
+    private static final String NODE = "rabbit@localhost";
+    private static final String USER = "app";
+    private static final byte[] AMQP_GREETING = {'A', 'M', 'Q', 'P', 0, 0, 9, 1};
+
+    /** With its name given here, the node skips checks that start a second VM and listen on every interface. */
+    private static final String VM_OPTIONS = "-sname " + NODE + " -start_epmd false"
+            + " -kernel inet_dist_use_interface {127,0,0,1} +S 2 +sbwt none +sbwtdcpu none +sbwtdio none";
+
+    private final Sandbox mapper = new Sandbox("epmd");
+    private final Sandbox node = new Sandbox("rabbitmq");
+    private final String password = UUID.randomUUID().toString();
+    private List<String> asOwner = List.of();
+
+    private RabbitMqServer() {}
+
+    /** Starts a node. */
+    public static RabbitMqServer launch() {
+        return launch(Map.of());
+    }
+
+    /**
+     * Starts a node with further settings, named as in {@code rabbitmq.conf}. A further listener must be on 127.0.0.1.
+     * Under root the node runs as {@code nobody}, who must be able to read any file that a setting names.
+     */
+    public static RabbitMqServer launch(Map<String, String> settings) {
+        settings.forEach(RabbitMqServer::checkSetting);
+        requireInstalled(SCRIPT);
+        RabbitMqServer server = new RabbitMqServer();
+        try {
+            server.mapper.exclusively(server::startMapper);
+            server.node.exclusively(() -> server.configure(settings));
+            server.start();
+            return server;
+        } catch (RuntimeException e) {
+            server.close();
+            throw e;
+        }
+    }
+
+    static void requireInstalled(Path script) {
+        if (!Files.isExecutable(script)) {
+            throw new IllegalStateException(
+                    script + " was not found. Install RabbitMQ (Debian: apt-get install rabbitmq-server).");
+        }
+    }
+
+    private static void checkSetting(String key, String value) {
+        if (!key.matches("[\\w.-]+") || value.contains("\n") || value.contains("\r")) {
+            throw new IllegalArgumentException("A setting is a name and one line of text: " + key);
+        }
+        if (key.startsWith("listeners.") && !value.startsWith(HOST + ":")) {
+            throw new IllegalArgumentException(key + " must be " + HOST + ":PORT, since the node is private");
+        }
+    }
+
+    private void startMapper() throws IOException {
+        List<String> words = new ArrayList<>(mapper.dropPrivileges());
+        words.addAll(List.of("epmd", "-address", HOST, "-port", Integer.toString(mapper.port())));
+        mapper.spawn(mapper.command(words));
+        mapper.awaitReady(() -> {
+            try {
+                new Socket(Sandbox.loopback(), mapper.port()).close();
+                return true;
+            } catch (SocketException notYet) {
+                return false;
+            }
+        });
+    }
+
+    private void configure(Map<String, String> extraSettings) throws IOException {
+        Map<String, String> settings = new LinkedHashMap<>();
+        settings.put("log.console", "true");
+        settings.put("log.console.level", "warning");
+        settings.put("log.file", "false");
+        settings.putAll(extraSettings);
+        settings.put("listeners.tcp.default", HOST + ":" + port());
+        settings.put("default_user", USER);
+        settings.put("default_pass", password);
+        List<String> lines = new ArrayList<>();
+        settings.forEach((key, value) -> lines.add(key + " = " + value));
+        Files.write(node.folder().resolve("rabbitmq.conf"), lines);
+        Files.writeString(node.folder().resolve("enabled_plugins"), "[].\n");
+        asOwner = node.dropPrivileges();
+    }
+
+    /** A command that sees this node's files and port mapper, and nothing of the system's RabbitMQ. */
+    private ProcessBuilder command(String... words) {
+        List<String> all = new ArrayList<>(asOwner);
+        all.addAll(List.of(words));
+        ProcessBuilder command = node.command(all);
+        Map<String, String> environment = command.environment();
+        environment.keySet().retainAll(List.of("PATH"));
+        environment.put("LANG", "C.UTF-8");
+        environment.put("HOME", node.folder().toString());
+        environment.put("ERL_EPMD_ADDRESS", HOST);
+        environment.put("ERL_EPMD_PORT", Integer.toString(mapper.port()));
+        environment.put("ERL_CRASH_DUMP_SECONDS", "0");
+        environment.put("RABBITMQ_NODENAME", NODE);
+        environment.put("RABBITMQ_SERVER_ERL_ARGS", VM_OPTIONS);
+        // Makes the script replace itself with the VM, so that signals reach the node.
+        environment.put("RUNNING_UNDER_SYSTEMD", "true");
+        Map.of(
+                        "RABBITMQ_CONFIG_FILE", "rabbitmq.conf",
+                        "RABBITMQ_ADVANCED_CONFIG_FILE", "advanced.config",
+                        "RABBITMQ_CONFIG_FILES", "conf.d",
+                        "RABBITMQ_CONF_ENV_FILE", "rabbitmq-env.conf",
+                        "RABBITMQ_ENABLED_PLUGINS_FILE", "enabled_plugins",
+                        "RABBITMQ_MNESIA_BASE", "data",
+                        "RABBITMQ_LOG_BASE", "log",
+                        "RABBITMQ_PID_FILE", "pid")
+                .forEach((name, file) ->
+                        environment.put(name, node.folder().resolve(file).toString()));
+        return command;
+    }
+
+    /** The address of the default virtual host, with a user who may do anything there. */
+    public String uri() {
+        return uri(port());
+    }
+
+    /** As {@link #uri()}, through another port on loopback, such as a proxy's. */
+    public String uri(int port) {
+        return "amqp://" + USER + ":" + password + "@" + HOST + ":" + port;
+    }
+
+    @Override
+    public int port() {
+        return node.port();
+    }
+
+    @Override
+    public void start() {
+        node.exclusively(() -> {
+            node.spawn(command(SCRIPT.toString()));
+            node.awaitReady(this::greets);
+        });
+    }
+
+    /** Listeners open last, when the queues have been recovered. */
+    private boolean greets() throws IOException {
+        try (Socket socket = new Socket(Sandbox.loopback(), port())) {
+            socket.setSoTimeout(1000);
+            socket.getOutputStream().write(AMQP_GREETING);
+            return socket.getInputStream().read() == 1;
+        } catch (SocketException | SocketTimeoutException notYet) {
+            return false;
+        }
+    }
+
+    @Override
+    public void stop() {
+        node.exclusively(() -> {
+            signal("CONT");
+            node.process().destroy();
+            node.awaitExit();
+        });
+    }
+
+    @Override
+    public void kill() {
+        node.exclusively(node::kill);
+    }
+
+    /** Suspends the node (SIGSTOP). Its connections stay open, and nothing is answered. */
+    public void freeze() {
+        node.exclusively(() -> signal("STOP"));
+    }
+
+    /** Lets a frozen node run on. */
+    public void thaw() {
+        node.exclusively(() -> signal("CONT"));
+    }
+
+    private void signal(String name) throws IOException {
+        String pid = Long.toString(node.process().pid());
+        node.run(node.command(List.of("sh", "-c", "kill -s \"$0\" \"$1\"", name, pid)));
+    }
+
+    /** Raises the memory alarm: the node stops reading from every connection that publishes. A restart clears it. */
+    public void raiseMemoryAlarm() {
+        call("rabbit_alarm set_alarm [{{resource_limit,memory,'" + NODE + "'},[]}]");
+    }
+
+    /** Clears the memory alarm. */
+    public void clearMemoryAlarm() {
+        call("rabbit_alarm clear_alarm [{resource_limit,memory,'" + NODE + "'}]");
+    }
+
+    /** Calls a function in the node. Unlike rabbitmqctl, erl_call starts no VM and opens no listener. */
+    private void call(String function) {
+        node.exclusively(() -> {
+            node.run(command("erl_call", "-sname", NODE, "-R", "-a", function));
+            // The alarm's handler works in order, so its answer shows that it has seen the change.
+            node.run(command("erl_call", "-sname", NODE, "-R", "-a", "rabbit_alarm get_alarms []"));
+        });
+    }
+
+    @Override
+    public boolean isRunning() {
+        return node.isRunning();
+    }
+
+    @Override
+    public void close() {
+        try {
+            node.close();
+        } finally {
+            mapper.close();
+        }
+    }
+}
