@@ -54,7 +54,7 @@ final class Sandbox {
     }
 
     /** Below the ephemeral range, or an outgoing connection could take the port while its server is down. */
-    private static int freePort() throws IOException {
+    static int freePort() throws IOException {
         for (int attempt = 1; ; attempt++) {
             int candidate = ThreadLocalRandom.current().nextInt(10_000, 32_000);
             try (ServerSocket probe = new ServerSocket(candidate, 1, loopback())) {
