@@ -3,6 +3,7 @@ package dev.rideout.testkit;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.io.Writer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
@@ -11,14 +12,18 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Properties;
 import org.h2.Driver;
+import org.h2.engine.SessionLocal;
+import org.h2.jdbc.JdbcConnection;
+import org.h2.mvstore.MVStore;
 import org.h2.tools.Server;
 
 /**
- * The child JVM of an {@link H2Server}. Each line of its input names a database to create. The end of its input shuts
- * it down, so it can't outlive even a parent that was killed.
+ * The child JVM of an {@link H2Server}. Each line of its input names a database to create, or announces a kill. The end
+ * of its input shuts it down, so it can't outlive even a parent that was killed.
  */
 final class H2Main {
     static final String ADMIN = "sa";
@@ -26,7 +31,15 @@ final class H2Main {
     static final String ADMIN_PASSWORD = "RIDEOUT_H2_ADMIN_PASSWORD";
     static final String USER_PASSWORD = "RIDEOUT_H2_USER_PASSWORD";
     static final int ACKNOWLEDGE = 6;
+    static final String BEFORE_KILL = "!";
     private static final String SUFFIX = ".mv.db";
+    private static final int MAX_WRITES_TO_SETTLE = 1000;
+
+    /**
+     * When H2 2.5 writes into freed space, the file's header names the chunk before the newest, and recovery from a
+     * crash can miss the last commits. A file that is only appended to is recovered from its end.
+     */
+    private static final String DURABLE = ";WRITE_DELAY=0;REUSE_SPACE=FALSE";
 
     private final Path folder = Path.of("").toAbsolutePath();
     private final List<Connection> held = new ArrayList<>();
@@ -58,6 +71,9 @@ final class H2Main {
         acknowledge();
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String name = input.readLine(); name != null; name = input.readLine()) {
+            if (name.equals(BEFORE_KILL)) {
+                holdStill(durableStores().iterator(), input);
+            }
             try (Statement statement = open(name).createStatement()) {
                 statement.execute("CREATE USER " + USER + " PASSWORD '" + System.getenv(USER_PASSWORD) + "'");
                 statement.execute("GRANT ALTER ANY SCHEMA TO " + USER);
@@ -70,12 +86,52 @@ final class H2Main {
         }
     }
 
+    /** The databases that write each commit at once. The others must lose in a crash what they have not written. */
+    private List<MVStore> durableStores() throws SQLException {
+        List<MVStore> stores = new ArrayList<>();
+        for (Connection connection : held) {
+            if (!connection.isClosed()) {
+                var session =
+                        (SessionLocal) connection.unwrap(JdbcConnection.class).getSession();
+                stores.add(session.getDatabase().getStore().getMvStore());
+            }
+        }
+        stores.removeIf(store -> store.getAutoCommitDelay() != 0);
+        return stores;
+    }
+
+    /**
+     * Waits for the kill with each file at one point in time. H2 writes table after table while other sessions go on,
+     * so the last write before a crash can hold half of a transaction. Here sessions queue for the store's lock with
+     * their commits unanswered, and a write during which nothing changed is whole.
+     */
+    private static void holdStill(Iterator<MVStore> stores, BufferedReader input) {
+        if (stores.hasNext()) {
+            MVStore store = stores.next();
+            store.executeFilestoreOperation(() -> {
+                for (int i = 0; i < MAX_WRITES_TO_SETTLE && store.hasUnsavedChanges(); i++) {
+                    store.commit();
+                }
+                holdStill(stores, input);
+            });
+            return;
+        }
+        acknowledge();
+        try {
+            input.transferTo(Writer.nullWriter());
+        } catch (IOException e) {
+            System.err.println(e);
+        }
+        // The parent died before it could kill us. H2's exit hook would wait for the locks that we hold.
+        Runtime.getRuntime().halt(1);
+    }
+
     private Connection open(String name) throws SQLException {
         Properties credentials = new Properties();
         credentials.setProperty("user", ADMIN);
         credentials.setProperty("password", System.getenv(ADMIN_PASSWORD));
         Connection connection =
-                new Driver().connect("jdbc:h2:" + folder.resolve(name) + ";WRITE_DELAY=0" + settings, credentials);
+                new Driver().connect("jdbc:h2:" + folder.resolve(name) + DURABLE + settings, credentials);
         held.add(connection);
         return connection;
     }

@@ -16,8 +16,9 @@ import java.util.stream.Stream;
 /**
  * A private H2 server in a child JVM. It needs H2 on the class path, and nothing installed.
  *
- * <p>The server itself holds each database open with {@code WRITE_DELAY=0}, so acknowledged commits survive a kill.
- * Leave that setting out of URLs: H2 allows it to administrators only.
+ * <p>The server itself holds each database open with {@code WRITE_DELAY=0} and {@code REUSE_SPACE=FALSE}, so
+ * acknowledged commits survive a kill, and the file grows with each. Leave those settings out of URLs. A kill falls at
+ * a moment when the file holds no half of a transaction, which H2 doesn't ensure by itself.
  *
  * <pre>{@code
  * try (H2Server server = H2Server.launch(Map.of("DEFAULT_LOCK_TIMEOUT", "10000"));
@@ -108,14 +109,19 @@ public final class H2Server implements DatabaseServer {
     public void createDatabase(String name) {
         Sandbox.checkDatabaseName(name);
         sandbox.exclusively(() -> {
-            OutputStream commands = sandbox.process().getOutputStream();
-            if (!databases.add(name)) {
+            if (databases.contains(name)) {
                 throw new IllegalStateException("The database " + name + " already exists");
             }
-            commands.write((name + "\n").getBytes(StandardCharsets.UTF_8));
-            commands.flush();
-            awaitAcknowledgement();
+            tell(name);
+            databases.add(name);
         });
+    }
+
+    private void tell(String line) throws IOException {
+        OutputStream commands = sandbox.process().getOutputStream();
+        commands.write((line + "\n").getBytes(StandardCharsets.UTF_8));
+        commands.flush();
+        awaitAcknowledgement();
     }
 
     private void awaitAcknowledgement() throws IOException {
@@ -141,7 +147,10 @@ public final class H2Server implements DatabaseServer {
 
     @Override
     public void kill() {
-        sandbox.exclusively(sandbox::kill);
+        sandbox.exclusively(() -> {
+            tell(H2Main.BEFORE_KILL);
+            sandbox.kill();
+        });
     }
 
     @Override

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.io.UncheckedIOException;
 import java.net.BindException;
+import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.charset.StandardCharsets;
@@ -35,6 +36,7 @@ final class Sandbox {
 
     private final String name;
     private final Path folder;
+    private final DatagramSocket claim;
     private final int port;
     private final Thread exitHook;
     private final ReentrantLock lock = new ReentrantLock();
@@ -44,7 +46,8 @@ final class Sandbox {
     Sandbox(String name) {
         this.name = name;
         try {
-            port = freePort();
+            claim = claimPort();
+            port = claim.getLocalPort();
             folder = Files.createTempDirectory("rideout-" + name + "-");
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -59,6 +62,22 @@ final class Sandbox {
             int candidate = ThreadLocalRandom.current().nextInt(10_000, 32_000);
             try (ServerSocket probe = new ServerSocket(candidate, 1, loopback())) {
                 return probe.getLocalPort();
+            } catch (BindException e) {
+                if (attempt == 100) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    /**
+     * A server that is down leaves its port free, and another sandbox, in any process, could choose it. So each holds
+     * the UDP port of the same number, which no server here uses, for as long as it lives.
+     */
+    private static DatagramSocket claimPort() throws IOException {
+        for (int attempt = 1; ; attempt++) {
+            try {
+                return new DatagramSocket(freePort(), loopback());
             } catch (BindException e) {
                 if (attempt == 100) {
                     throw e;
@@ -215,6 +234,7 @@ final class Sandbox {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         } finally {
+            claim.close();
             lock.unlock();
         }
     }

@@ -79,7 +79,7 @@ record Audit(int lost, int doubled, int failedButApplied, int wrongRows) {
     private static int wrongBalances(Bank bank, long[] expected, Connection connection) throws SQLException {
         int right = 0;
         try (Statement statement = connection.createStatement();
-                ResultSet row = statement.executeQuery("SELECT id, balance FROM " + bank.accounts())) {
+                ResultSet row = statement.executeQuery(bank.balances())) {
             while (row.next()) {
                 if (row.getLong(2) == expected[row.getInt(1)]) {
                     right++;

@@ -15,17 +15,26 @@ import org.jspecify.annotations.Nullable;
  * Rideout a reason to refuse a replay: updates are blind and lock in a fixed order, and what is read never changes.
  *
  * @param receipts the parent table whose generated key a transfer's ledger row holds, if the workload has one
+ * @param postings on H2, the table that takes each change of a balance as a new row. H2's rollback of an update can
+ *     undo another transaction's update of that row, and the audit would blame the contender.
  */
-record Bank(String accounts, String ledger, @Nullable String receipts) {
+record Bank(
+        String accounts,
+        String ledger,
+        @Nullable String receipts,
+        @Nullable String postings) {
     static final long OPENING_BALANCE = 10_000;
     private static final long NO_RECEIPT = 0;
     private static final int NUMBERED_ONE_IN = 3;
 
     /** The names are the drill's own, never a user's text. */
-    static Bank in(String schema, String name, Workload workload) {
+    static Bank in(String schema, String name, Workload workload, Vendor vendor) {
         String prefix = schema + "." + name;
         return new Bank(
-                prefix + "_accounts", prefix + "_ledger", workload == Workload.KEYS ? prefix + "_receipts" : null);
+                prefix + "_accounts",
+                prefix + "_ledger",
+                workload == Workload.KEYS ? prefix + "_receipts" : null,
+                vendor == Vendor.H2 ? prefix + "_postings" : null);
     }
 
     void create(Connection connection, Vendor vendor) throws SQLException {
@@ -37,6 +46,9 @@ record Bank(String accounts, String ledger, @Nullable String receipts) {
             if (receipts != null) {
                 statement.execute("CREATE TABLE " + receipts + " (id " + Dialect.generatedKey(vendor)
                         + " PRIMARY KEY, operation INT NOT NULL)");
+            }
+            if (postings != null) {
+                statement.execute("CREATE TABLE " + postings + " (amount INT NOT NULL, account INT NOT NULL)");
             }
             var rows = new StringBuilder();
             for (int id = 0; id < Operation.ACCOUNTS; id++) {
@@ -80,8 +92,10 @@ record Bank(String accounts, String ledger, @Nullable String receipts) {
     }
 
     private boolean credit(int account, int amount, Connection connection) throws SQLException {
-        try (PreparedStatement update =
-                connection.prepareStatement("UPDATE " + accounts + " SET balance = balance + ? WHERE id = ?")) {
+        String sql = postings == null
+                ? "UPDATE " + accounts + " SET balance = balance + ? WHERE id = ?"
+                : "INSERT INTO " + postings + " VALUES (?, ?)";
+        try (PreparedStatement update = connection.prepareStatement(sql)) {
             update.setInt(1, amount);
             update.setInt(2, account);
             return update.executeUpdate() == 1;
@@ -118,6 +132,15 @@ record Bank(String accounts, String ledger, @Nullable String receipts) {
     private String booking(Operation operation) {
         return "INSERT INTO " + ledger + " VALUES (?, ?, ?, ?, ?, " + (operation.kind() == Operation.Kind.TRANSFER)
                 + ")" + (operation.number() % NUMBERED_ONE_IN == 0 ? " /* " + operation.number() + " */" : "");
+    }
+
+    /** A query for each account's id and balance. */
+    String balances() {
+        String stored = "SELECT id, balance FROM " + accounts;
+        return postings == null
+                ? stored
+                : "SELECT id, SUM(balance) FROM (" + stored + " UNION ALL SELECT account, amount FROM " + postings
+                        + ") GROUP BY id";
     }
 
     /** Whether a booking is an autocommit write. Its parameters are no guide: pgjdbc respells them. */

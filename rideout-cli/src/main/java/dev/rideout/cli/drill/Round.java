@@ -49,8 +49,11 @@ record Round(
     private void open(FaultKind kind, List<Lane> lanes) throws SQLException {
         try (Connection connection = target.direct().connect()) {
             for (Contender contender : Contender.values()) {
-                Bank bank =
-                        Bank.in(target.schema(), kind.toString().replace('-', '_') + "_" + contender.key(), workload);
+                Bank bank = Bank.in(
+                        target.schema(),
+                        kind.toString().replace('-', '_') + "_" + contender.key(),
+                        workload,
+                        target.direct().vendor());
                 bank.create(connection, target.direct().vendor());
                 lanes.add(new Lane(contender, bank, target, settings));
             }

@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 
 /** Each kind of harm is done on purpose, to show that the audit finds it. */
 class AuditTest {
-    private final Bank bank = Bank.in("public", "test", Workload.KEYS);
+    private final Bank bank = Bank.in("public", "test", Workload.KEYS, Vendor.H2);
     private final Tally tally = new Tally();
     private Connection connection;
 

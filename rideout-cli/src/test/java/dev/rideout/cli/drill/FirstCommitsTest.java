@@ -2,12 +2,13 @@ package dev.rideout.cli.drill;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.rideout.cli.command.Vendor;
 import dev.rideout.testkit.Request;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class FirstCommitsTest {
-    private static final Bank BANK = Bank.in("s", "t", Workload.TRANSFERS);
+    private static final Bank BANK = Bank.in("s", "t", Workload.TRANSFERS, Vendor.H2);
     private static final String ORDER = "INSERT INTO s.t_ledger VALUES ($1, $2, $3, $4, false) /* 9 */";
     private static final String TRANSFER = "INSERT INTO s.t_ledger VALUES (?, ?, ?, ?, true) /* 6 */";
 

@@ -58,6 +58,7 @@ class BoundaryTest extends ConformanceTest {
     private List<Case> sweep(boolean autoCommit, Work work) throws Exception {
         // The guard is installed now, so that all cases count the same boundaries.
         useFreshDatabase();
+        expectContendedRollbacks();
         update(connect(), "UPDATE account SET balance = 0");
         List<Case> cases = new CopyOnWriteArrayList<>();
         AtomicInteger firstCuts = new AtomicInteger();

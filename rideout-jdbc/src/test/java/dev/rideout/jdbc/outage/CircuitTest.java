@@ -29,6 +29,7 @@ class CircuitTest extends ConformanceTest {
 
     @Test
     void anOutageOfThreeSecondsDrawsAtMostFortyConnectionAttempts() throws Exception {
+        expectContendedRollbacks();
         DataSource pool = pool(url());
         Load load = closeLater(new Load(op -> Bank.run(pool, op)));
         load.awaitProgress();

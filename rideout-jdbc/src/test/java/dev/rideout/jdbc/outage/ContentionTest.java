@@ -152,6 +152,7 @@ class ContentionTest extends ConformanceTest {
 
     /** Cuts transactions in the middle, before their commit and after it, then resets all connections. */
     private Load underFaults(Load.Operation operation) throws Exception {
+        expectContendedRollbacks();
         Load load = closeLater(new Load(operation));
         List<Fault> faults = List.of(
                 proxy.dropReply(running(LEDGER_WRITE).every(13), FAULTS),

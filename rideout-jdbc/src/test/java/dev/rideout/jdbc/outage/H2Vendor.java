@@ -8,6 +8,7 @@ import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.H2Server;
 import dev.rideout.testkit.RequestMatcher;
 import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
 
@@ -16,6 +17,16 @@ final class H2Vendor extends Vendor {
     DatabaseServer launch() {
         // The default of 2 s is too close to how long a late COMMIT holds its locks.
         return H2Server.launch(Map.of("DEFAULT_LOCK_TIMEOUT", "30000"));
+    }
+
+    /**
+     * If H2 writes its file during a rollback, it restores a row twice, and the second time over whatever another
+     * transaction has made of it. Without a write delay, every commit writes the file.
+     */
+    @Override
+    AutoCloseable forContendedRollbacks(Connection admin) throws SQLException {
+        Sql.execute(admin, "SET WRITE_DELAY 600000");
+        return () -> Sql.execute(admin, "SET WRITE_DELAY 0");
     }
 
     @Override

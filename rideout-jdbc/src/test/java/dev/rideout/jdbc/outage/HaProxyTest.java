@@ -23,6 +23,7 @@ class HaProxyTest extends ConformanceTest {
 
     @Test
     void restartingAndKillingItCostsNothing() throws Exception {
+        expectContendedRollbacks();
         traffic.restartAndCrash(balancer);
         traffic.assertClean("HAProxy restarts");
     }
@@ -35,6 +36,7 @@ class HaProxyTest extends ConformanceTest {
 
     @Test
     void lostCommitRepliesCostNothing() throws Exception {
+        expectContendedRollbacks();
         Fault fault = proxy.dropReply(commitOf(LEDGER_WRITE).every(7), 20);
         eventually(() -> fault.fired() == 20);
         traffic.assertClean("lost replies through HAProxy");

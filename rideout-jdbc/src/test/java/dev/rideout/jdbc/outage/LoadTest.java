@@ -44,6 +44,7 @@ class LoadTest extends ConformanceTest {
 
     @Test
     void resettingAllConnectionsTwiceASecondCostsNothing() throws Exception {
+        expectContendedRollbacks();
         startLoad();
         AtomicInteger rounds = new AtomicInteger();
         await().pollInterval(Duration.ofMillis(500))
@@ -55,6 +56,7 @@ class LoadTest extends ConformanceTest {
 
     @Test
     void fiftyLostCommitRepliesCostNothing() throws Exception {
+        expectContendedRollbacks();
         startLoad();
         awaitAll(proxy.dropReply(commitOf(LEDGER_WRITE).every(7), FAULTS));
 
@@ -65,6 +67,7 @@ class LoadTest extends ConformanceTest {
 
     @Test
     void fiftyCommitsThatArriveLateCostNothing() throws Exception {
+        expectContendedRollbacks();
         startLoad();
         // Spread thinly enough that no transaction meets more of them than it may be replayed.
         awaitAll(proxy.deliverLate(commitOf(LEDGER_WRITE).every(67), Duration.ofMillis(1500), FAULTS));
@@ -74,6 +77,7 @@ class LoadTest extends ConformanceTest {
 
     @Test
     void theAuditCatchesABlindRetryOnThePlainDriver() throws Exception {
+        expectContendedRollbacks();
         HikariDataSource pool = pool(plainUrl());
         load = closeLater(new Load(op -> retryBlindly(pool, op)));
         awaitAll(dropPlainReplies());
@@ -83,6 +87,7 @@ class LoadTest extends ConformanceTest {
 
     @Test
     void theAuditCatchesThePlainDriversFalseFailuresAndALostWrite() throws Exception {
+        expectContendedRollbacks();
         HikariDataSource pool = pool(plainUrl());
         load = closeLater(new Load(op -> runPlain(pool, op)));
         load.awaitProgress();

@@ -110,6 +110,11 @@ abstract class OutageTest {
         createTables();
     }
 
+    /** For a test that cuts concurrent updates short, and neither stops nor kills the server. */
+    final void expectContendedRollbacks() throws SQLException {
+        closeLater(vendor().forContendedRollbacks(admin()));
+    }
+
     /** Creates a user who may read and write the test's tables, and create nothing. */
     final Account newLimitedUser() throws SQLException {
         Account limited = new Account(uniqueName("limited"), "secret");

@@ -105,6 +105,11 @@ abstract class Vendor {
         return "CREATE LOCAL TEMPORARY TABLE scratch (id INT)";
     }
 
+    /** Readies the server for rollbacks of contended rows, at the price of its durability, until the result is closed. */
+    AutoCloseable forContendedRollbacks(Connection admin) throws SQLException {
+        return () -> {};
+    }
+
     /** Whether {@link BlackHoleTest} and {@link LongWaitTest} apply. */
     boolean detectsBlackHoles() {
         return false;
