@@ -87,6 +87,12 @@ public sealed interface Event {
     record CommitUnknown(
             String dependency, Instant at, @Nullable String id) implements Event {}
 
+    /** The message or job with this {@code id} has become a dead letter. */
+    record Parked(String dependency, Instant at, String id, int attempts, String cause) implements Event {}
+
+    /** Messages of a topic have nowhere to go. They are kept, and use up no attempts. */
+    record Unroutable(String dependency, Instant at, String topic, String reason) implements Event {}
+
     /** Something that a person should hear of. */
     record Alert(String dependency, Instant at, Kind kind, String message) implements Event {
         /** What the alert is about. */

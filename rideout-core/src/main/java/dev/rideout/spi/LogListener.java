@@ -112,6 +112,13 @@ final class LogListener implements Listener {
         } else if (event instanceof Event.CommitUnknown e) {
             String advice = e.id() == null ? "check the data" : "settle it with: rideout outcome " + e.id();
             return new Line(Level.ERROR, "the outcome of a commit is unknown; " + advice);
+        } else if (event instanceof Event.Parked e) {
+            return new Line(
+                    Level.ERROR,
+                    e.id() + " is a dead letter after attempt " + e.attempts() + " failed with " + e.cause()
+                            + "; see: rideout dead list");
+        } else if (event instanceof Event.Unroutable e) {
+            return warn("messages of topic " + Settings.quote(e.topic()) + " wait: " + e.reason());
         }
         return info(event.toString());
     }

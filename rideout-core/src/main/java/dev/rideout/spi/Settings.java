@@ -77,7 +77,8 @@ public final class Settings {
                 "Unknown setting " + quote(key) + ". Did you mean " + nearest(key, valid) + "?");
     }
 
-    private static String quote(String text) {
+    /** Someone's text, shortened and on one line, for a message. */
+    public static String quote(String text) {
         return "'" + shorten(text).replaceAll("\\p{Cntrl}", "?") + "'";
     }
 

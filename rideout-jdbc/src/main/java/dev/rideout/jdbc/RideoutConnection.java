@@ -4,8 +4,8 @@ import dev.rideout.CircuitState;
 import dev.rideout.Listener;
 
 /**
- * What a Rideout connection offers beyond JDBC. Both methods concern its database, which all connections with the same
- * URL and properties share.
+ * What a Rideout connection offers beyond JDBC. The circuit and the listeners belong to its database, which all
+ * connections with the same URL and properties share.
  *
  * <pre>{@code
  * connection.unwrap(RideoutConnection.class).addListener(event -> log.info("{}", event));
@@ -17,4 +17,11 @@ public interface RideoutConnection {
 
     /** Sends the database's events to a listener from now on. Adding the same one again does nothing. */
     void addListener(Listener listener);
+
+    /**
+     * Runs an action once the open transaction has committed, on the committing thread, so it must be quick. Adding the
+     * same one again does nothing. It is a hint, no proof: a commit whose outcome is unknown doesn't run it. What it
+     * throws is logged.
+     */
+    void afterCommit(Runnable action);
 }

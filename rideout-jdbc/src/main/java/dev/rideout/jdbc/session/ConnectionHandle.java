@@ -81,6 +81,10 @@ final class ConnectionHandle extends Handle implements Target {
             case "createStatement", "prepareStatement", "prepareCall" ->
                 new StatementHandle(this, method, arguments).proxy();
             case "getMetaData" -> new MetaDataHandle(this).proxy();
+            case "afterCommit" -> {
+                session.transaction.afterCommit((Runnable) Objects.requireNonNull(arguments[0]));
+                yield null;
+            }
             case "commit" -> commit(method, arguments);
             case "rollback" -> arguments.length == 0 ? rollback(method, arguments) : toSavepoint(method, arguments);
             case "setSavepoint" -> setSavepoint(method, arguments);

@@ -231,7 +231,11 @@ public final class Session {
         if (transactional()) {
             transaction.log.forbid("it has ended");
         }
+        Transaction ended = transaction;
         transaction = new Transaction(new ReplayLog(values, endpoint.options().replayLimit()));
+        if (ending == Ending.COMMITTED) {
+            ended.announceCommit();
+        }
     }
 
     /** Between transactions, finds out whether an unlock or a DROP has made the connection replaceable again. */

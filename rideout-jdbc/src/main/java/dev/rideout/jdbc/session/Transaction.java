@@ -6,11 +6,14 @@ import dev.rideout.jdbc.sql.Effect;
 import dev.rideout.jdbc.sql.SqlProfile;
 import dev.rideout.jdbc.sql.TableUse;
 import dev.rideout.jdbc.sql.Trait;
+import dev.rideout.spi.Causes;
 import java.sql.SQLException;
 import java.util.EnumSet;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /** What is at stake on a connection: one transaction, or one statement in autocommit. */
 final class Transaction {
@@ -68,6 +71,7 @@ final class Transaction {
     private final Set<String> routines = new HashSet<>();
     private final Set<SqlProfile> reads = new HashSet<>();
     private final Set<TableUse> tables = new HashSet<>();
+    private @Nullable Set<Runnable> afterCommit;
     private boolean sent;
     private boolean wrote;
     private @Nullable String mayHaveCommitted;
@@ -153,6 +157,24 @@ final class Transaction {
 
     Set<SqlProfile> reads() {
         return reads;
+    }
+
+    void afterCommit(Runnable action) {
+        if (afterCommit == null) {
+            afterCommit = new LinkedHashSet<>();
+        }
+        afterCommit.add(action);
+    }
+
+    void announceCommit() {
+        for (Runnable action : afterCommit == null ? Set.<Runnable>of() : afterCommit) {
+            try {
+                action.run();
+            } catch (RuntimeException e) {
+                // The commit stands, so its caller must not see an error.
+                LoggerFactory.getLogger("dev.rideout").error("An afterCommit action threw {}", Causes.describe(e));
+            }
+        }
     }
 
     /** From now on only a rollback is accepted, so that nobody commits the second half of a transaction. */

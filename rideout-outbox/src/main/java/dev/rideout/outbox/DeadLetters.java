@@ -1,0 +1,62 @@
+package dev.rideout.outbox;
+
+import dev.rideout.outbox.store.DeadTable;
+import java.sql.SQLException;
+import java.util.List;
+
+/**
+ * A choice of dead letters. It is immutable, and reads the database only when asked to list, show, retry or discard.
+ *
+ * <pre>{@code
+ * for (DeadLetter letter : outbox.deadLetters().at("billing").list(20)) System.out.println(letter.error());
+ * outbox.deadLetters().at("billing").withId(id).retry();
+ * }</pre>
+ */
+public final class DeadLetters {
+    private static final int MOST_LISTED = 10_000;
+    private static final int MOST_SHOWN = 16;
+
+    private final DeadTable table;
+
+    DeadLetters(DeadTable table) {
+        this.table = table;
+    }
+
+    /** Only those of this destination. A name that isn't registered throws {@link IllegalArgumentException} on use. */
+    public DeadLetters at(String destination) {
+        return new DeadLetters(new DeadTable(table.store(), destination, table.topic(), table.id()));
+    }
+
+    /** Only those of this topic. */
+    public DeadLetters ofTopic(String topic) {
+        return new DeadLetters(new DeadTable(table.store(), table.destination(), topic, table.id()));
+    }
+
+    /** Only this message, which may be a dead letter at several destinations. */
+    public DeadLetters withId(String id) {
+        return new DeadLetters(new DeadTable(table.store(), table.destination(), table.topic(), id));
+    }
+
+    /** The first ones, up to 10,000, by destination and in the order of their queue. */
+    public List<DeadLetter> list(int limit) throws SQLException {
+        if (limit < 1 || limit > MOST_LISTED) {
+            throw new IllegalArgumentException("The limit must be from 1 to " + MOST_LISTED + ", not " + limit);
+        }
+        return table.list(limit);
+    }
+
+    /** The first 16, with their payloads. */
+    public List<DeadLetter.Whole> show() throws SQLException {
+        return table.show(MOST_SHOWN);
+    }
+
+    /** Puts them back with all their attempts, in front of the messages that waited for them. Returns how many. */
+    public long retry() throws SQLException {
+        return table.remove(true);
+    }
+
+    /** Deletes them for good, and lets their keys go on. Returns how many. */
+    public long discard() throws SQLException {
+        return table.remove(false);
+    }
+}

@@ -1,0 +1,156 @@
+package dev.rideout.outbox;
+
+import dev.rideout.outbox.relay.Signals;
+import dev.rideout.outbox.store.Census;
+import dev.rideout.outbox.store.DeadTable;
+import dev.rideout.outbox.store.Headers;
+import dev.rideout.outbox.store.MessageTables;
+import dev.rideout.outbox.store.Schema;
+import dev.rideout.outbox.store.Sql;
+import dev.rideout.outbox.store.Store;
+import java.nio.charset.StandardCharsets;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Adds messages in your own transactions, for a {@link Relay} to deliver: at least once, and in order per key. Make one
+ * for each database and share it between threads.
+ *
+ * <pre>{@code
+ * Outbox outbox = Outbox.open(db.dataSource());
+ * db.transaction(connection -> {
+ *     insertOrder(connection, order);
+ *     return outbox.add(connection, Message.to("orders").key(customerId).type("OrderPlaced").payload(json));
+ * });
+ * }</pre>
+ */
+public final class Outbox {
+    private static final int DEFAULT_MAX_SIZE = 1_000_000;
+
+    final Store store;
+    final Signals messageSignals = new Signals();
+    private final int maxSize;
+
+    private Outbox(Store store, int maxSize) {
+        this.store = store;
+        this.maxSize = maxSize;
+    }
+
+    /** Opens the outbox in the schema {@code rideout}, and installs or migrates its tables if need be. */
+    public static Outbox open(DataSource dataSource) throws SQLException {
+        return builder(dataSource).open();
+    }
+
+    /** Starts on an outbox with settings of its own. Relays and commands borrow their connections from the source. */
+    public static Builder builder(DataSource dataSource) {
+        return new Builder(dataSource);
+    }
+
+    /**
+     * Adds a message in the connection's open transaction, and returns the id that every delivery will carry.
+     *
+     * @throws IllegalStateException if the connection is in autocommit
+     * @throws IllegalArgumentException if the message is too large
+     */
+    public String add(Connection connection, Message message) throws SQLException {
+        return add(connection, List.of(message)).get(0);
+    }
+
+    /** Adds messages in this order, as one batch. If one is refused, none is written. */
+    public List<String> add(Connection connection, List<Message> messages) throws SQLException {
+        Sql sql = joining(connection);
+        List<String> ids = new ArrayList<>();
+        List<@Nullable Object[]> rows = new ArrayList<>();
+        for (Message message : messages) {
+            String headers = checkedHeaders(message);
+            String id = UUID.randomUUID().toString();
+            ids.add(id);
+            rows.add(new @Nullable Object[] {id, message.topic, message.key, message.type, headers, message.payload});
+        }
+        sql.batch("""
+                INSERT INTO {schema}.outbox (id, aggregatetype, aggregateid, type, headers, payload)
+                VALUES ({uuid_parameter}, ?, ?, ?, ?, ?)""", rows);
+        messageSignals.added(connection);
+        return ids;
+    }
+
+    /** Counts what waits. It reads the whole backlog, so don't call it in a tight loop. */
+    public Status status() throws SQLException {
+        return store.autocommit(Census::take);
+    }
+
+    /** All dead letters, to be narrowed down. */
+    public DeadLetters deadLetters() {
+        return new DeadLetters(new DeadTable(store, null, null, null));
+    }
+
+    /** The changes to destinations that no relay makes by itself. */
+    public Destinations destinations() {
+        return new Destinations(store);
+    }
+
+    private Sql joining(Connection connection) throws SQLException {
+        if (connection.getAutoCommit()) {
+            throw new IllegalStateException("The outbox adds only inside a transaction, and this connection is in"
+                    + " autocommit: your rows and the message would not commit together. Nothing was written.");
+        }
+        return new Sql(connection, store.schema());
+    }
+
+    private @Nullable String checkedHeaders(Message message) {
+        String headers = Headers.write(message.headers);
+        int headerBytes = headers == null ? 0 : headers.getBytes(StandardCharsets.UTF_8).length;
+        // H2 counts two bytes for each character.
+        if (2 * headerBytes > MessageTables.LARGEST_HEADERS) {
+            throw tooLarge("headers have", headerBytes, MessageTables.LARGEST_HEADERS / 2);
+        }
+        if ((long) message.payload.length + headerBytes > maxSize) {
+            throw tooLarge("payload and headers have", (long) message.payload.length + headerBytes, maxSize);
+        }
+        return headers;
+    }
+
+    private static IllegalArgumentException tooLarge(String what, long bytes, int limit) {
+        return new IllegalArgumentException(
+                "The message's " + what + " " + bytes + " bytes, and the limit is " + limit + ". Nothing was written.");
+    }
+
+    /** Collects the settings of an {@link Outbox}. */
+    public static final class Builder {
+        private final DataSource dataSource;
+        private String schema = Schema.DEFAULT;
+        private int maxSize = DEFAULT_MAX_SIZE;
+
+        private Builder(DataSource dataSource) {
+            this.dataSource = dataSource;
+        }
+
+        /** Where the tables are. On MariaDB and MySQL that is a database, which may be the application's own. */
+        public Builder schema(String name) {
+            schema = Schema.checkName(name);
+            return this;
+        }
+
+        /** The most bytes of payload and headers: 1,000,000 by default, which Kafka's defaults take, and up to 8 MiB. */
+        public Builder maxSize(int bytes) {
+            if (bytes < 1 || bytes > MessageTables.LARGEST_PAYLOAD) {
+                throw new IllegalArgumentException(
+                        "maxSize must be from 1 to " + MessageTables.LARGEST_PAYLOAD + " bytes, not " + bytes);
+            }
+            maxSize = bytes;
+            return this;
+        }
+
+        /** Connects, and installs or migrates the tables if need be. Other instances may be doing the same. */
+        public Outbox open() throws SQLException {
+            Store store = Store.open(dataSource, schema);
+            store.autocommit(OutboxSchema::install);
+            return new Outbox(store, maxSize);
+        }
+    }
+}

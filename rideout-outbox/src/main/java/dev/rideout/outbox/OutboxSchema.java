@@ -1,0 +1,73 @@
+package dev.rideout.outbox;
+
+import dev.rideout.outbox.store.Dialect;
+import dev.rideout.outbox.store.Format;
+import dev.rideout.outbox.store.Grants;
+import dev.rideout.outbox.store.MessageTables;
+import dev.rideout.outbox.store.Schema;
+import dev.rideout.outbox.store.Sql;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/**
+ * The outbox's tables, for an administrator. {@link Outbox#open} installs them by itself where it may.
+ *
+ * <pre>{@code
+ * OutboxSchema.install(adminConnection, "rideout");
+ * OutboxSchema.grant(adminConnection, "rideout", "app");
+ * }</pre>
+ */
+public final class OutboxSchema {
+    private static final List<Format> FORMATS = List.of(MessageTables.FORMAT);
+
+    private OutboxSchema() {}
+
+    /**
+     * The SQL that installs the tables. It can be run again.
+     *
+     * @param vendor {@code postgresql}, {@code mariadb}, {@code mysql} or {@code h2}
+     */
+    public static String script(String vendor, String schema) throws SQLException {
+        Schema where = new Schema(Dialect.named(vendor), schema);
+        return FORMATS.stream()
+                .flatMap(format -> format.script(where).stream())
+                .distinct()
+                .collect(Collectors.joining(";\n\n", "", ";\n"));
+    }
+
+    /** Installs or migrates the tables, on a connection in autocommit. Returns false if they were up to date. */
+    public static boolean install(Connection connection, String schema) throws SQLException {
+        return install(on(connection, schema));
+    }
+
+    /** Whether the tables are there, in any version, and this user may see them. */
+    public static boolean exists(Connection connection, String schema) throws SQLException {
+        return MessageTables.FORMAT.version(on(connection, schema)) > 0;
+    }
+
+    /**
+     * Lets a user produce, relay and administer.
+     *
+     * @param user as the database spells it. On MariaDB and MySQL it may end in {@code @host}
+     */
+    public static void grant(Connection connection, String schema, String user) throws SQLException {
+        Grants.give(on(connection, schema), user);
+    }
+
+    static boolean install(Sql sql) throws SQLException {
+        boolean changed = false;
+        for (Format format : FORMATS) {
+            changed |= format.install(sql);
+        }
+        return changed;
+    }
+
+    private static Sql on(Connection connection, String schema) throws SQLException {
+        if (!connection.getAutoCommit()) {
+            throw new IllegalArgumentException("The tables are installed step by step, on a connection in autocommit.");
+        }
+        return new Sql(connection, new Schema(Dialect.of(connection), schema));
+    }
+}

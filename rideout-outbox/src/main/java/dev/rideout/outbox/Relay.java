@@ -1,0 +1,171 @@
+package dev.rideout.outbox;
+
+import dev.rideout.Listener;
+import dev.rideout.Policy;
+import dev.rideout.outbox.relay.Courier;
+import dev.rideout.outbox.relay.Part;
+import dev.rideout.outbox.relay.Route;
+import dev.rideout.outbox.relay.Router;
+import dev.rideout.outbox.store.Registry;
+import dev.rideout.spi.Gate;
+import dev.rideout.spi.Settings;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/**
+ * Delivers an outbox's messages. Any number may run, in this process or others: they share the work, and take over from
+ * one that dies. Its threads are daemons.
+ *
+ * <pre>{@code
+ * Relay relay = Relay.builder(outbox)
+ *         .add(Subscription.handler("mail", delivery -> mailer.send(delivery.text())).topics("orders"))
+ *         .start();
+ * }</pre>
+ */
+public final class Relay implements AutoCloseable {
+    private static final Duration LINGER = Duration.ofSeconds(5);
+    private static final Duration LOOK_AGAIN = Duration.ofMillis(10);
+
+    private final List<Part> parts;
+    private final Duration stopTimeout;
+    private final AtomicBoolean closed = new AtomicBoolean();
+
+    private Relay(List<Part> parts, Duration stopTimeout) {
+        this.parts = parts;
+        this.stopTimeout = stopTimeout;
+    }
+
+    /** Starts on a relay. It is woken at once by what is committed through this very {@link Outbox} object. */
+    public static Builder builder(Outbox outbox) {
+        return new Builder(outbox);
+    }
+
+    /** Lets attempts under way finish, stores their results, hands its share over, and closes its destinations. */
+    @Override
+    public void close() {
+        if (closed.compareAndSet(false, true)) {
+            long deadline = System.nanoTime() + stopTimeout.toNanos();
+            parts.forEach(Part::stop);
+            parts.forEach(part -> part.close(deadline));
+        }
+    }
+
+    /** The parts are asked in order, since a courier can only be done with what the router has routed. */
+    private boolean awaitEnd() throws InterruptedException {
+        while (true) {
+            List<Part.Progress> progress = parts.stream().map(Part::progress).toList();
+            if (!progress.contains(Part.Progress.WORKING)) {
+                return !progress.contains(Part.Progress.STUCK);
+            }
+            Thread.sleep(LOOK_AGAIN.toMillis());
+        }
+    }
+
+    /** Collects the parts of a {@link Relay}. */
+    public static final class Builder {
+        private final Outbox outbox;
+        private final Map<String, Subscription> subscriptions = new LinkedHashMap<>();
+        private final List<Listener> listeners = new ArrayList<>();
+        private Duration pollInterval = Duration.ofMillis(250);
+        private Duration lease = Duration.ofSeconds(2);
+        private Duration stopTimeout = Duration.ofSeconds(5);
+
+        private Builder(Outbox outbox) {
+            this.outbox = outbox;
+        }
+
+        /** Adds a destination. From the start on, it gets every message of its topics that is committed. */
+        public Builder add(Subscription subscription) {
+            if (subscriptions.putIfAbsent(subscription.name, subscription) != null) {
+                throw new IllegalArgumentException("The destination " + subscription.name + " was added twice.");
+            }
+            return this;
+        }
+
+        /** Adds a listener for the events of every destination. */
+        public Builder listener(Listener listener) {
+            listeners.add(listener);
+            return this;
+        }
+
+        /** The longest wait before an idle relay looks for messages from other processes: 250 ms by default. */
+        public Builder pollInterval(Duration interval) {
+            pollInterval = within("poll-interval", interval, Duration.ofMillis(1));
+            return this;
+        }
+
+        /** How long after a relay has died or frozen the others take over its share: 2 s by default. */
+        public Builder lease(Duration duration) {
+            lease = within("lease", duration, Duration.ofMillis(200));
+            return this;
+        }
+
+        /** How long {@link Relay#close} waits for attempts under way: 5 s by default. */
+        public Builder stopTimeout(Duration timeout) {
+            stopTimeout = within("stop-timeout", timeout, Duration.ZERO);
+            return this;
+        }
+
+        /**
+         * Registers the destinations and starts delivering. They may be down, but the database must answer now: if
+         * this throws, nothing was started, and it can be called again.
+         */
+        public Relay start() throws SQLException {
+            return start(false);
+        }
+
+        /**
+         * Delivers what is waiting, and stops. Dead letters, and the messages behind them, are left.
+         *
+         * @return false if other work is left too, because it stood still for 10 s
+         */
+        public boolean runOnce() throws SQLException, InterruptedException {
+            try (Relay relay = start(true)) {
+                return relay.awaitEnd();
+            }
+        }
+
+        private Relay start(boolean once) throws SQLException {
+            if (subscriptions.isEmpty()) {
+                throw new IllegalStateException("A relay needs at least one destination.");
+            }
+            List<Part> parts = new ArrayList<>(messageParts(once));
+            parts.forEach(Part::start);
+            return new Relay(parts, stopTimeout);
+        }
+
+        private List<Part> messageParts(boolean once) throws SQLException {
+            Map<String, Set<String>> topics = new LinkedHashMap<>();
+            subscriptions.forEach((name, subscription) -> topics.put(name, subscription.topics));
+            Registry.Snapshot registry = outbox.store.transaction(sql -> Registry.register(sql, topics));
+
+            List<Courier> couriers = new ArrayList<>();
+            for (Subscription given : subscriptions.values()) {
+                Registry.Entry wanted =
+                        new Registry.Entry(registry.named(given.name).id(), given.name, given.topics);
+                given.destination.start(given.name, given.policy);
+                Route route = new Route(wanted, given.destination, given.policy, given.maxInFlight, given.carryOn);
+                couriers.add(new Courier(route, outbox.store, listeners, lease, once ? Duration.ZERO : LINGER));
+            }
+            Gate.Builder events = Gate.builder("outbox", Policy.defaults());
+            listeners.forEach(events::listener);
+            List<Part> parts = new ArrayList<>(couriers);
+            parts.add(0, new Router(outbox.store, outbox.messageSignals, couriers, events.build(), pollInterval, once));
+            return parts;
+        }
+
+        private static Duration within(String key, Duration value, Duration least) {
+            Duration most = Duration.ofHours(1);
+            if (value.compareTo(least) < 0 || value.compareTo(most) > 0) {
+                throw Settings.invalid(key, Settings.text(value), "a duration from " + Settings.text(least) + " to 1h");
+            }
+            return value;
+        }
+    }
+}

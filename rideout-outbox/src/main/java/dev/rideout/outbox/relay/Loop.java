@@ -1,0 +1,84 @@
+package dev.rideout.outbox.relay;
+
+import dev.rideout.Backoff;
+import dev.rideout.Policy;
+import dev.rideout.spi.Causes;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A thread that repeats a step until the step says stop. After a failure it backs off, and keeps the log short. */
+public final class Loop {
+    static final Logger LOG = LoggerFactory.getLogger("dev.rideout.outbox");
+
+    private static final Backoff BACKOFF = Policy.defaults().reconnect();
+    private static final long NANOS_BETWEEN_LINES = Duration.ofMinutes(10).toNanos();
+
+    /** Returns false to end the loop. */
+    public interface Step {
+        boolean run() throws SQLException, InterruptedException;
+    }
+
+    private final String name;
+    private final Step step;
+    private final Thread thread;
+    private volatile boolean abandoned;
+
+    public Loop(String name, Step step) {
+        this.name = name;
+        this.step = step;
+        thread = new Thread(this::run, "rideout-" + name.replace(' ', '-'));
+        thread.setDaemon(true);
+    }
+
+    public void start() {
+        thread.start();
+    }
+
+    /** Waits for the step to say stop, and interrupts it when {@link System#nanoTime} reaches the deadline. */
+    public void finish(long deadline) {
+        try {
+            TimeUnit.NANOSECONDS.timedJoin(thread, deadline - System.nanoTime());
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        abandoned = true;
+        thread.interrupt();
+    }
+
+    private void run() {
+        int failures = 0;
+        long quietUntil = System.nanoTime();
+        boolean reported = false;
+        try {
+            while (!abandoned) {
+                try {
+                    if (!step.run()) {
+                        return;
+                    }
+                    if (reported) {
+                        LOG.info("{} works again", name);
+                    }
+                    reported = false;
+                    failures = 0;
+                } catch (SQLException | RuntimeException | Error e) {
+                    // A thread that died would leave a relay that looks alive and delivers nothing.
+                    failures = Math.min(failures + 1, 1000);
+                    if (!abandoned && System.nanoTime() - quietUntil >= 0) {
+                        LOG.warn("{} failed with {}. Nothing is lost, and it keeps trying.", name, Causes.describe(e));
+                        quietUntil = System.nanoTime() + NANOS_BETWEEN_LINES;
+                        reported = true;
+                    }
+                    LOG.debug("{} failed at {}", name, e.getStackTrace());
+                    Thread.sleep(BACKOFF.next(failures, Duration.ZERO, ThreadLocalRandom.current())
+                            .toMillis());
+                }
+            }
+        } catch (InterruptedException e) {
+            LOG.debug("{} was stopped", name);
+        }
+    }
+}

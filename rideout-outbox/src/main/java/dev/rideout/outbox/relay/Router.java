@@ -1,0 +1,94 @@
+package dev.rideout.outbox.relay;
+
+import dev.rideout.Event;
+import dev.rideout.outbox.store.Intake;
+import dev.rideout.outbox.store.Store;
+import dev.rideout.spi.Gate;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+
+/** Watches the outbox, has new messages moved to the queues, and tells the couriers how far the queues reach. */
+public final class Router implements Part {
+    private final Store store;
+    private final Signals signals;
+    private final List<Courier> couriers;
+    private final Gate events;
+    private final boolean once;
+    private final Poll poll;
+    private final Loop loop = new Loop("outbox router", this::step);
+    private final Patience patience = new Patience();
+    private volatile boolean stopping;
+    private volatile boolean drained;
+    private boolean due = true;
+
+    /** With {@code once}, it routes no more after it has found the outbox's end. */
+    public Router(Store store, Signals signals, List<Courier> couriers, Gate events, Duration interval, boolean once) {
+        this.store = store;
+        this.signals = signals;
+        this.couriers = couriers;
+        this.events = events;
+        this.once = once;
+        poll = new Poll(interval);
+    }
+
+    @Override
+    public void start() {
+        signals.subscribe(poll);
+        loop.start();
+    }
+
+    @Override
+    public void stop() {
+        stopping = true;
+        signals.unsubscribe(poll);
+        poll.now();
+    }
+
+    @Override
+    public void close(long deadline) {
+        loop.finish(deadline);
+        events.close();
+    }
+
+    @Override
+    public Progress progress() {
+        return drained ? Progress.DONE : patience.isOver() ? Progress.STUCK : Progress.WORKING;
+    }
+
+    private boolean step() throws SQLException, InterruptedException {
+        boolean called = due || poll.await();
+        if (stopping) {
+            return false;
+        }
+        if (!called) {
+            Intake.Head head = store.autocommit(Intake::peek);
+            announce(head.lastPosition());
+            called = head.waiting();
+        }
+        if (called && !(once && drained)) {
+            due = true;
+            route();
+        }
+        return true;
+    }
+
+    private void route() throws SQLException {
+        Intake.Routed routed = store.transaction(Intake::route);
+        announce(routed.lastPosition());
+        patience.renew();
+        due = routed.messages() == Intake.BATCH;
+        drained |= !due;
+        if (routed.messages() > 0) {
+            poll.found();
+        }
+        for (String topic : routed.unwanted()) {
+            events.emit(new Event.Unroutable(
+                    events.name(), events.now(), topic, "no destination wants them; see: rideout outbox status"));
+        }
+    }
+
+    private void announce(long lastPosition) {
+        couriers.forEach(courier -> courier.reaches(lastPosition));
+    }
+}

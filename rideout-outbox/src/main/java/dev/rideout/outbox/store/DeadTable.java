@@ -1,0 +1,144 @@
+package dev.rideout.outbox.store;
+
+import static dev.rideout.outbox.store.MessageTables.MESSAGE;
+
+import dev.rideout.outbox.DeadLetter;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The dead letters that match a filter, in which null matches anything. */
+public record DeadTable(
+        Store store,
+        @Nullable String destination,
+        @Nullable String topic,
+        @Nullable String id) {
+    private static final int BATCH = 1000;
+    private static final String UUID = "\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}";
+    private static final String SUMMARY =
+            "id, aggregatetype, aggregateid, type, attempts, added_ms, parked_ms, holds_key, error";
+
+    private record Where(String text, List<@Nullable Object> arguments) {
+        @Nullable
+        Object[] with(Object... more) {
+            List<@Nullable Object> all = new ArrayList<>(arguments);
+            all.addAll(List.of(more));
+            return all.toArray();
+        }
+    }
+
+    private interface Read<T> {
+        T read(String destination, ResultSet row) throws SQLException;
+    }
+
+    public List<DeadLetter> list(int limit) throws SQLException {
+        return select(SUMMARY, limit, DeadTable::summary);
+    }
+
+    public List<DeadLetter.Whole> show(int limit) throws SQLException {
+        return select(
+                SUMMARY + ", detail, headers, payload",
+                limit,
+                (name, row) -> new DeadLetter.Whole(
+                        summary(name, row),
+                        row.getString(10),
+                        Headers.read(row.getString(11)).orElse(Map.of("unreadable", String.valueOf(row.getString(11)))),
+                        row.getBytes(12)));
+    }
+
+    /** Takes them out, oldest first and in batches. Each is met once, so one that is parked again meanwhile stays. */
+    public long remove(boolean retry) throws SQLException {
+        long removed = 0;
+        for (Registry.Entry entry : destinations()) {
+            long[] batch = {0};
+            do {
+                long after = batch[batch.length - 1];
+                batch = store.transaction(sql -> remove(sql, entry, after, retry));
+                removed += batch.length;
+            } while (batch.length == BATCH);
+        }
+        return removed;
+    }
+
+    private long[] remove(Sql sql, Registry.Entry entry, long after, boolean retry) throws SQLException {
+        Intake.lock(sql);
+        Where where = where(entry);
+        long[] positions = sql
+                .list(
+                        "SELECT pos" + where.text() + " AND pos > ? ORDER BY destination, pos LIMIT " + BATCH,
+                        row -> row.getLong(1),
+                        where.with(after))
+                .stream()
+                .mapToLong(Long::longValue)
+                .toArray();
+        if (positions.length > 0) {
+            Registry.disturb(sql, entry.id());
+            String chosen = " WHERE destination = ? AND pos {in}";
+            if (retry) {
+                // Its old position puts it back in front of the messages that waited for it.
+                String columns = "destination, pos, key_hash, bytes, " + MESSAGE;
+                sql.update(
+                        "INSERT INTO {schema}.outbox_pending (%s) SELECT %s FROM {schema}.outbox_dead"
+                                        .formatted(columns, columns)
+                                + chosen,
+                        entry.id(),
+                        positions);
+            }
+            sql.update(sql.dialect().deleteFrom("{schema}.outbox_dead") + chosen, entry.id(), positions);
+        }
+        return positions;
+    }
+
+    private <T> List<T> select(String columns, int limit, Read<T> read) throws SQLException {
+        List<T> found = new ArrayList<>();
+        for (Registry.Entry entry : destinations()) {
+            Where where = where(entry);
+            found.addAll(store.autocommit(sql -> sql.list(
+                    "SELECT " + columns + where.text() + " ORDER BY destination, pos LIMIT ?",
+                    row -> read.read(entry.name(), row),
+                    where.with(limit - found.size()))));
+        }
+        return found;
+    }
+
+    private List<Registry.Entry> destinations() throws SQLException {
+        Registry.Snapshot registry = store.autocommit(Registry::read);
+        List<Registry.Entry> chosen =
+                destination == null ? registry.destinations() : List.of(registry.named(destination));
+        // Where the column is a UUID, comparing it with other text is an error.
+        boolean impossible = id != null && store.schema().dialect() != Dialect.MYSQL && !id.matches(UUID);
+        return impossible ? List.of() : chosen;
+    }
+
+    private Where where(Registry.Entry entry) {
+        StringBuilder text = new StringBuilder(" FROM {schema}.outbox_dead WHERE destination = ?");
+        List<@Nullable Object> arguments = new ArrayList<>(List.of(entry.id()));
+        if (topic != null) {
+            text.append(" AND aggregatetype = ?");
+            arguments.add(topic);
+        }
+        if (id != null) {
+            text.append(" AND id = {uuid_parameter}");
+            arguments.add(id);
+        }
+        return new Where(text.toString(), arguments);
+    }
+
+    private static DeadLetter summary(String destination, ResultSet row) throws SQLException {
+        return new DeadLetter(
+                destination,
+                row.getString(1),
+                row.getString(2),
+                row.getString(3),
+                row.getString(4),
+                row.getInt(5),
+                Instant.ofEpochMilli(row.getLong(6)),
+                Instant.ofEpochMilli(row.getLong(7)),
+                row.getBoolean(8),
+                row.getString(9));
+    }
+}

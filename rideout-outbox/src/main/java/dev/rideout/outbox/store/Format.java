@@ -1,0 +1,105 @@
+package dev.rideout.outbox.store;
+
+import dev.rideout.outbox.Outcome;
+import java.sql.SQLException;
+import java.sql.SQLNonTransientException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+
+/**
+ * A versioned set of tables. MySQL's and H2's DDL commits step by step, so no lock or transaction guards a migration.
+ * Instead every step can be repeated, by any number of instances at once, and a version is recorded after its last step.
+ *
+ * @param part its row in {@code outbox_format}
+ * @param versions the steps to each version from the one before, starting with version 1
+ */
+public record Format(String part, List<Function<Dialect, List<String>>> versions) {
+    private static final int ATTEMPTS = 5;
+    private static final String CREATE_SCHEMA = "CREATE SCHEMA IF NOT EXISTS {schema}";
+
+    /** What an administrator runs. */
+    public List<String> script(Schema schema) {
+        List<String> steps = new ArrayList<>(List.of(CREATE_SCHEMA));
+        steps.addAll(stepsFrom(0, schema.dialect()));
+        return steps.stream().map(schema::expand).toList();
+    }
+
+    /** Brings the tables up to date, in autocommit, and returns false if they were. */
+    public boolean install(Sql sql) throws SQLException {
+        int version = version(sql);
+        if (version == versions.size()) {
+            return false;
+        }
+        // IF NOT EXISTS still demands the right to create, which the owner of a ready-made schema may lack.
+        if (sql.number(
+                        "SELECT 1 FROM information_schema.schemata WHERE LOWER(schema_name) = ?",
+                        sql.schema().name())
+                .isEmpty()) {
+            step(sql, CREATE_SCHEMA);
+        }
+        for (String step : stepsFrom(version, sql.dialect())) {
+            step(sql, step);
+        }
+        return true;
+    }
+
+    /** The installed version, or 0. A later one than this code knows is refused. */
+    public int version(Sql sql) throws SQLException {
+        boolean visible = sql.number("""
+                        SELECT 1 FROM information_schema.tables
+                        WHERE LOWER(table_schema) = ? AND LOWER(table_name) = 'outbox_format'""", sql.schema().name()).isPresent();
+        long version = visible
+                ? sql.number("SELECT version FROM {schema}.outbox_format WHERE part = ?", part)
+                        .orElse(0L)
+                : 0;
+        if (version > versions.size()) {
+            throw new SQLNonTransientException(
+                    "The " + part + " tables in schema " + sql.schema().name() + " have format " + version
+                            + ", and this Rideout knows only up to " + versions.size() + ". Upgrade Rideout.",
+                    "55000");
+        }
+        return (int) version;
+    }
+
+    /** A step that inserts a row unless it is there. */
+    public static String seed(String table, String values, String condition) {
+        return "INSERT INTO {schema}.%s SELECT %s FROM (SELECT 1 AS n) one\n    WHERE NOT EXISTS (SELECT 1 FROM {schema}.%s WHERE %s)"
+                .formatted(table, values, table, condition);
+    }
+
+    private List<String> stepsFrom(int installed, Dialect dialect) {
+        List<String> steps = new ArrayList<>(
+                dialect.table("outbox_format", "part VARCHAR(32) PRIMARY KEY,\nversion INTEGER NOT NULL"));
+        steps.add(seed("outbox_format", "'" + part + "', 0", "part = '" + part + "'"));
+        for (int version = installed + 1; version <= versions.size(); version++) {
+            steps.addAll(versions.get(version - 1).apply(dialect));
+            steps.add("UPDATE {schema}.outbox_format SET version = %d WHERE part = '%s' AND version < %d"
+                    .formatted(version, part, version));
+        }
+        return steps;
+    }
+
+    /** The loser of a race finds the step done when it tries again. */
+    private void step(Sql sql, String step) throws SQLException {
+        for (int attempt = 1; ; attempt++) {
+            try {
+                sql.execute(step);
+                return;
+            } catch (SQLException e) {
+                if (Outcome.of(e) instanceof Outcome.Unavailable) {
+                    throw e;
+                }
+                if (attempt == ATTEMPTS) {
+                    throw new SQLNonTransientException(
+                            "The " + part + " tables in schema " + sql.schema().name()
+                                    + " are missing, out of date or hidden from this user, and can't be installed: "
+                                    + e.getMessage()
+                                    + "\nAs an administrator, run: rideout schema --apply --grant USER",
+                            e.getSQLState(),
+                            e);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,196 @@
+package dev.rideout.outbox.store;
+
+import static dev.rideout.outbox.store.MessageTables.MESSAGE;
+
+import dev.rideout.outbox.Outcome;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** One destination's rows in {@code outbox_pending}. No query here reads more than a page of them. */
+public record Queue(long destination) {
+    /** A larger message is read apart, once it is known to fit in memory. */
+    private static final int INLINE_BYTES = 4096;
+
+    private static final byte[] UNREAD = new byte[0];
+
+    private static final String COLUMNS = """
+            SELECT pos, key_hash, bytes, attempts, CASE WHEN due_ms = 0 THEN 0 ELSE due_ms - {now} END,
+                id, aggregatetype, aggregateid, type, added_ms,
+            """;
+
+    private static final String SELECT = COLUMNS + """
+            CASE WHEN bytes <= %1$d THEN headers END, CASE WHEN bytes <= %1$d THEN payload END
+            FROM {schema}.outbox_pending p""".formatted(INLINE_BYTES);
+
+    private static final String NOT_PARKED = """
+             AND NOT EXISTS (SELECT 1 FROM {schema}.outbox_dead d WHERE d.key_hash = p.key_hash
+                AND d.destination = p.destination AND d.aggregateid = p.aggregateid AND d.holds_key)
+            """;
+
+    /** All that was asked for up to the position {@code reached}. */
+    public record Page(List<Row> rows, long reached) {}
+
+    /** How much a reader can take. It gets one message even if that is larger. */
+    public record Room(int messages, long bytes) {}
+
+    /** Whether anything is queued, on any lane. */
+    public boolean hasRows(Sql sql) throws SQLException {
+        return sql.number(
+                        "SELECT pos FROM {schema}.outbox_pending WHERE destination = ? ORDER BY destination, pos LIMIT 1",
+                        destination)
+                .isPresent();
+    }
+
+    /** It changes when rows appear or become free behind a reader's cursor. -1 once the destination is removed. */
+    public long epoch(Sql sql) throws SQLException {
+        return sql.number("SELECT epoch FROM {schema}.outbox_destination WHERE destination = ?", destination)
+                .orElse(-1L);
+    }
+
+    /** The next messages on these lanes, but for those behind a dead letter. */
+    public Page scan(Sql sql, int lanes, long after, long upTo, Room room) throws SQLException {
+        // The end is fixed first, so that a million rows which are passed over take many short queries, not a long one.
+        long end =
+                sql.number("""
+                        SELECT pos FROM {schema}.outbox_pending {by_primary} WHERE destination = ? AND pos > ? AND pos <= ?
+                        ORDER BY destination, pos LIMIT 1 OFFSET ?""", destination, after, upTo, room.messages() - 1).orElse(upTo);
+        String onLanes = lanes == Lanes.ALL
+                ? ""
+                : IntStream.range(0, Lanes.COUNT)
+                        .filter(lane -> (lanes & (1 << lane)) != 0)
+                        .mapToObj(Integer::toString)
+                        .collect(Collectors.joining(", ", " AND MOD(key_hash, " + Lanes.COUNT + ") IN (", ")"));
+        List<Row> rows = sql.list(
+                SELECT + " {by_primary} WHERE destination = ? AND pos > ? AND pos <= ?" + onLanes + NOT_PARKED
+                        + "ORDER BY destination, pos",
+                Queue::row,
+                destination,
+                after,
+                end);
+        return fit(sql, rows, end, room);
+    }
+
+    /** The next messages of one key. */
+    public Page follow(Sql sql, String key, int keyHash, long after, long upTo, Room room) throws SQLException {
+        List<Row> rows = sql.list(
+                SELECT + " {by_key} WHERE key_hash = ? AND destination = ? AND pos > ? AND pos <= ? AND aggregateid = ?"
+                        + NOT_PARKED + "ORDER BY key_hash, destination, pos LIMIT ?",
+                Queue::row,
+                keyHash,
+                destination,
+                after,
+                upTo,
+                key,
+                room.messages());
+        return fit(
+                sql,
+                rows,
+                rows.size() < room.messages() ? upTo : rows.get(rows.size() - 1).position(),
+                room);
+    }
+
+    public void delete(Sql sql, long[] positions) throws SQLException {
+        if (positions.length > 0) {
+            sql.update(
+                    sql.dialect().deleteFrom("{schema}.outbox_pending") + " WHERE destination = ? AND pos {in}",
+                    destination,
+                    positions);
+        }
+    }
+
+    /** Stores failed attempts, so that neither their number nor the backoff starts afresh with another relay. */
+    public void postpone(Sql sql, List<Retry> retries) throws SQLException {
+        sql.batch(
+                "UPDATE {schema}.outbox_pending SET attempts = ?, due_ms = {now} + ? WHERE destination = ? AND pos = ?",
+                retries.stream()
+                        .map(retry -> new @Nullable Object[] {
+                            retry.attempts(), retry.waitMillis(), destination, retry.position()
+                        })
+                        .toList());
+    }
+
+    public record Retry(long position, int attempts, long waitMillis) {}
+
+    public record Park(Row row, int attempts, Outcome.Failed failure) {}
+
+    public void park(Sql sql, List<Park> parks, boolean holdsKey) throws SQLException {
+        sql.batch(
+                """
+                INSERT INTO {schema}.outbox_dead (destination, pos, key_hash, bytes, %s, parked_ms, holds_key, attempts, error, detail)
+                SELECT destination, pos, key_hash, bytes, %s, {now}, ?, ?, ?, ?
+                FROM {schema}.outbox_pending WHERE destination = ? AND pos = ?""".formatted(MESSAGE, MESSAGE),
+                parks.stream()
+                        .map(park -> new @Nullable Object[] {
+                            holdsKey && park.row().key() != null,
+                            park.attempts(),
+                            Text.error(park.failure().error()),
+                            Text.error(park.failure().detail()),
+                            destination,
+                            park.row().position()
+                        })
+                        .toList());
+        delete(sql, parks.stream().mapToLong(park -> park.row().position()).toArray());
+    }
+
+    private Page fit(Sql sql, List<Row> rows, long end, Room room) throws SQLException {
+        int count = 0;
+        for (long bytes = 0; count < rows.size() && bytes < room.bytes(); count++) {
+            bytes += rows.get(count).bytes();
+        }
+        List<Row> fitting = rows.subList(0, count);
+        return new Page(
+                withPayloads(sql, fitting),
+                count == rows.size() ? end : rows.get(count).position() - 1);
+    }
+
+    private List<Row> withPayloads(Sql sql, List<Row> rows) throws SQLException {
+        long[] large = rows.stream()
+                .filter(row -> row.bytes() > INLINE_BYTES)
+                .mapToLong(Row::position)
+                .toArray();
+        if (large.length == 0) {
+            return rows;
+        }
+        Map<Long, Row> whole = sql
+                .list(
+                        COLUMNS + "headers, payload FROM {schema}.outbox_pending"
+                                + " {by_primary} WHERE destination = ? AND pos {in}",
+                        Queue::row,
+                        destination,
+                        large)
+                .stream()
+                .collect(Collectors.toMap(Row::position, row -> row));
+        List<Row> complete = new ArrayList<>();
+        for (Row row : rows) {
+            Row read = row.bytes() > INLINE_BYTES ? whole.get(row.position()) : row;
+            // One that has gone meanwhile was delivered by another relay.
+            if (read != null) {
+                complete.add(read);
+            }
+        }
+        return complete;
+    }
+
+    private static Row row(ResultSet row) throws SQLException {
+        return new Row(
+                row.getLong(1),
+                row.getInt(2),
+                row.getInt(3),
+                row.getInt(4),
+                row.getLong(5),
+                row.getString(6),
+                row.getString(7),
+                row.getString(8),
+                row.getString(9),
+                row.getLong(10),
+                row.getString(11),
+                Objects.requireNonNullElse(row.getBytes(12), UNREAD));
+    }
+}

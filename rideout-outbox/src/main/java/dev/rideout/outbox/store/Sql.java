@@ -1,0 +1,116 @@
+package dev.rideout.outbox.store;
+
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.sql.Types;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs statements on one connection. A {@code long[]} argument stands for {@code {in}}, as in {@code seq {in}}, and a
+ * null argument is text.
+ */
+public record Sql(Connection connection, Schema schema) {
+    /** Reads the row that a result set stands on. */
+    public interface Reader<T> {
+        T read(ResultSet row) throws SQLException;
+    }
+
+    public Dialect dialect() {
+        return schema.dialect();
+    }
+
+    public void execute(String template) throws SQLException {
+        try (Statement statement = connection.createStatement()) {
+            statement.execute(schema.expand(template));
+        }
+    }
+
+    public int update(String template, @Nullable Object... arguments) throws SQLException {
+        try (PreparedStatement statement = prepare(template, arguments)) {
+            return statement.executeUpdate();
+        }
+    }
+
+    /** Runs a statement once for each list of arguments. */
+    public void batch(String template, List<@Nullable Object[]> rows) throws SQLException {
+        if (rows.size() == 1) {
+            update(template, rows.get(0));
+        } else if (!rows.isEmpty()) {
+            try (PreparedStatement statement = connection.prepareStatement(schema.expand(template))) {
+                for (@Nullable Object[] row : rows) {
+                    bind(statement, Arrays.asList(row));
+                    statement.addBatch();
+                }
+                statement.executeBatch();
+            }
+        }
+    }
+
+    public <T> List<T> list(String template, Reader<T> reader, @Nullable Object... arguments) throws SQLException {
+        try (PreparedStatement statement = prepare(template, arguments);
+                ResultSet rows = statement.executeQuery()) {
+            List<T> found = new ArrayList<>();
+            while (rows.next()) {
+                found.add(reader.read(rows));
+            }
+            return found;
+        }
+    }
+
+    /** The first row's first column, if there is a row. NULL reads as 0. */
+    public Optional<Long> number(String template, @Nullable Object... arguments) throws SQLException {
+        return list(template, row -> row.getLong(1), arguments).stream().findFirst();
+    }
+
+    private PreparedStatement prepare(String template, @Nullable Object[] arguments) throws SQLException {
+        List<@Nullable Object> values = new ArrayList<>();
+        String text = template;
+        for (Object argument : arguments) {
+            if (argument instanceof long[] numbers) {
+                text = text.replace("{in}", in(numbers, values));
+            } else {
+                values.add(argument);
+            }
+        }
+        PreparedStatement statement = connection.prepareStatement(schema.expand(text));
+        try {
+            bind(statement, values);
+            return statement;
+        } catch (SQLException e) {
+            statement.close();
+            throw e;
+        }
+    }
+
+    private String in(long[] numbers, List<@Nullable Object> values) {
+        if (dialect() == Dialect.POSTGRESQL) {
+            values.add(Arrays.stream(numbers).mapToObj(Long::toString).collect(Collectors.joining(",", "{", "}")));
+            return "= ANY ((SELECT CAST(CAST(? AS TEXT) AS BIGINT[]))::BIGINT[])";
+        }
+        // Rounded up to a power of two, so that statement caches see few different texts.
+        int places = Integer.highestOneBit(2 * numbers.length - 1);
+        for (int i = 0; i < places; i++) {
+            values.add(numbers[Math.min(i, numbers.length - 1)]);
+        }
+        return "IN (" + "?, ".repeat(places - 1) + "?)";
+    }
+
+    private static void bind(PreparedStatement statement, List<@Nullable Object> values) throws SQLException {
+        int index = 0;
+        for (Object value : values) {
+            if (value == null) {
+                statement.setNull(++index, Types.VARCHAR);
+            } else {
+                statement.setObject(++index, value);
+            }
+        }
+    }
+}

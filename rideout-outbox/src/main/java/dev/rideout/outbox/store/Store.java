@@ -1,0 +1,119 @@
+package dev.rideout.outbox.store;
+
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+
+/** Borrows a connection for one piece of work, and gives it back as it found it. */
+public final class Store {
+    /** Work on a borrowed connection. */
+    public interface Work<T extends @Nullable Object> {
+        T run(Sql sql) throws SQLException;
+    }
+
+    private final DataSource dataSource;
+    private final Schema schema;
+    /** Undoes what {@link Dialect#begin} leaves behind. */
+    private final List<String> afterwards;
+
+    private Store(DataSource dataSource, Schema schema, List<String> afterwards) {
+        this.dataSource = dataSource;
+        this.schema = schema;
+        this.afterwards = afterwards;
+    }
+
+    public static Store open(DataSource dataSource, String schemaName) throws SQLException {
+        Schema schema;
+        try (Connection connection = dataSource.getConnection()) {
+            schema = new Schema(Dialect.of(connection), schemaName);
+        }
+        Store store = new Store(dataSource, schema, List.of());
+        if (schema.dialect() != Dialect.MYSQL) {
+            return store;
+        }
+        long usual = store.autocommit(sql -> sql.number("SELECT @@wait_timeout").orElseThrow());
+        return new Store(dataSource, schema, List.of("SET SESSION wait_timeout = " + usual));
+    }
+
+    public Schema schema() {
+        return schema;
+    }
+
+    /** Each statement commits by itself. */
+    public <T extends @Nullable Object> T autocommit(Work<T> work) throws SQLException {
+        return borrow(true, work);
+    }
+
+    /** Reads that must follow an index whatever the statistics say. Each sees what was committed before it began. */
+    public <T extends @Nullable Object> T read(Work<T> work) throws SQLException {
+        return schema.dialect() == Dialect.POSTGRESQL ? transaction(work) : autocommit(work);
+    }
+
+    /** One transaction at READ COMMITTED, which the server ends if this process freezes in it. */
+    public <T extends @Nullable Object> T transaction(Work<T> work) throws SQLException {
+        return borrow(false, sql -> {
+            Connection connection = sql.connection();
+            try (Cleanup session = restoring(sql)) {
+                for (String statement : schema.dialect().begin()) {
+                    sql.execute(statement);
+                }
+                T result = work.run(sql);
+                connection.commit();
+                session.committed = true;
+                return result;
+            }
+        });
+    }
+
+    private Cleanup restoring(Sql sql) throws SQLException {
+        Connection connection = sql.connection();
+        int isolation = schema.dialect() == Dialect.H2
+                ? connection.getTransactionIsolation()
+                : Connection.TRANSACTION_READ_COMMITTED;
+        if (isolation != Connection.TRANSACTION_READ_COMMITTED) {
+            connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
+        }
+        return new Cleanup(sql, isolation);
+    }
+
+    private <T extends @Nullable Object> T borrow(boolean autoCommit, Work<T> work) throws SQLException {
+        try (Connection connection = dataSource.getConnection()) {
+            boolean was = connection.getAutoCommit();
+            connection.setAutoCommit(autoCommit);
+            try (Undo undo = () -> connection.setAutoCommit(was)) {
+                return work.run(new Sql(connection, schema));
+            }
+        }
+    }
+
+    private interface Undo extends AutoCloseable {
+        @Override
+        void close() throws SQLException;
+    }
+
+    private final class Cleanup implements Undo {
+        private final Sql sql;
+        private final int isolation;
+        boolean committed;
+
+        Cleanup(Sql sql, int isolation) {
+            this.sql = sql;
+            this.isolation = isolation;
+        }
+
+        @Override
+        public void close() throws SQLException {
+            if (!committed) {
+                sql.connection().rollback();
+            }
+            if (isolation != Connection.TRANSACTION_READ_COMMITTED) {
+                sql.connection().setTransactionIsolation(isolation);
+            }
+            for (String statement : afterwards) {
+                sql.execute(statement);
+            }
+        }
+    }
+}
