@@ -2,6 +2,11 @@ import org.jspecify.annotations.NullMarked;
 
 /** RabbitMQ as a destination of the outbox. */
 @NullMarked
+@SuppressWarnings({"requires-automatic", "requires-transitive-automatic"
+}) // the client names its module in its manifest
 module dev.rideout.rabbitmq {
     requires transitive dev.rideout.outbox;
+    requires transitive com.rabbitmq.client;
+
+    exports dev.rideout.rabbitmq;
 }

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.net.Socket;
 import java.net.SocketException;
 import java.net.SocketTimeoutException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -208,20 +209,32 @@ public final class RabbitMqServer implements ServerProcess {
 
     /** Raises the memory alarm: the node stops reading from every connection that publishes. A restart clears it. */
     public void raiseMemoryAlarm() {
-        call("rabbit_alarm set_alarm [{{resource_limit,memory,'" + NODE + "'},[]}]");
+        // The alarm's handler works in order, so its answer to the second call shows that it has seen the first.
+        evaluate("rabbit_alarm:set_alarm({{resource_limit, memory, node()}, []}), rabbit_alarm:get_alarms().");
     }
 
     /** Clears the memory alarm. */
     public void clearMemoryAlarm() {
-        call("rabbit_alarm clear_alarm [{resource_limit,memory,'" + NODE + "'}]");
+        evaluate("rabbit_alarm:clear_alarm({resource_limit, memory, node()}), rabbit_alarm:get_alarms().");
     }
 
-    /** Calls a function in the node. Unlike rabbitmqctl, erl_call starts no VM and opens no listener. */
-    private void call(String function) {
+    /**
+     * Runs Erlang expressions, which end in a full stop, inside the node. It does what {@code rabbitmqctl eval} does,
+     * but starts no VM and opens no listener.
+     *
+     * @throws IllegalStateException if they fail
+     */
+    public void evaluate(String expressions) {
         node.exclusively(() -> {
-            node.run(command("erl_call", "-sname", NODE, "-R", "-a", function));
-            // The alarm's handler works in order, so its answer shows that it has seen the change.
-            node.run(command("erl_call", "-sname", NODE, "-R", "-a", "rabbit_alarm get_alarms []"));
+            Path question = Files.writeString(node.folder().resolve("question"), expressions + "\n");
+            Path answer = node.folder().resolve("answer");
+            node.run(command("erl_call", "-sname", NODE, "-R", "-e")
+                    .redirectInput(question.toFile())
+                    .redirectOutput(answer.toFile()));
+            String result = Files.readString(answer, StandardCharsets.ISO_8859_1);
+            if (!result.startsWith("{ok,")) {
+                throw new IllegalStateException("The rabbitmq server could not evaluate that: " + result);
+            }
         });
     }
 

@@ -55,6 +55,8 @@ class RabbitMqServerTest {
             server.clearMemoryAlarm();
             assertThat(channel.waitForConfirms(30_000)).isTrue();
 
+            assertThatThrownBy(() -> server.evaluate("1 = 2.")).hasMessageContaining("badmatch");
+
             server.freeze();
             channel.basicPublish("", "kept", null, new byte[1]);
             assertThatThrownBy(() -> channel.waitForConfirms(300)).isInstanceOf(TimeoutException.class);
