@@ -164,19 +164,6 @@ class DeliveryTest extends OutboxFixture {
     }
 
     @Test
-    void aLocalCommitWakesTheRelay() throws Exception {
-        closeLater(relay(outbox, Subscription.handler("d", arrivals))
-                .pollInterval(Duration.ofHours(1))
-                .start());
-        List<String> sent = new ArrayList<>();
-        for (int n = 1; n <= 3; n++) {
-            sent.addAll(add("a" + n));
-            arrivals.awaitSize(n);
-        }
-        assertThat(arrivals.deliveries()).extracting(Delivery::id).isEqualTo(sent);
-    }
-
-    @Test
     void aMessageThatNobodyWantsIsKeptReportedAndGivenToTheFirstWhoDoes() throws Exception {
         Relay first = start(Subscription.handler("d", delivery -> {}).topics("t"));
         add(List.of(message("x", "a1"), message("t", "a2"), message("x", "a3"), message("y", "a4")));

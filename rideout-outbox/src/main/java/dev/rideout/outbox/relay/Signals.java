@@ -9,7 +9,9 @@ import java.util.concurrent.CopyOnWriteArraySet;
 /** Tells this process's relays of what it adds. NOTIFY would reach further, but it makes producers commit in turn. */
 public final class Signals {
     private final Set<Poll> polls = new CopyOnWriteArraySet<>();
-    private final Runnable committed = () -> polls.forEach(Poll::now);
+    // One object, so that a transaction with many adds signals once.
+@SuppressWarnings("UnnecessaryLambda")
+private final Runnable committed = () -> polls.forEach(Poll::now);
 
     public void added(Connection connection) throws SQLException {
         if (polls.isEmpty()) {
