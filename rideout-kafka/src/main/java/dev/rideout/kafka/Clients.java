@@ -1,0 +1,42 @@
+package dev.rideout.kafka;
+
+import java.time.Duration;
+import java.util.concurrent.ScheduledExecutorService;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.Producer;
+
+/** A producer and an admin client, which are made and replaced together. */
+record Clients(Producer<byte[], byte[]> producer, Admin admin, Topics topics, long born) {
+    /** May block, on name resolution or a login service. */
+    static Clients create(ClientSettings settings, ScheduledExecutorService timer) {
+        Admin admin = Admin.create(settings.forAdmin());
+        try {
+            Producer<byte[], byte[]> producer = new KafkaProducer<>(settings.forProducer());
+            return new Clients(
+                    producer, admin, new Topics(producer, admin, timer, settings.timeout()), System.nanoTime());
+        } catch (RuntimeException e) {
+            admin.close(Duration.ZERO);
+            throw e;
+        }
+    }
+
+    boolean isOlderThan(Duration age) {
+        return System.nanoTime() - born > age.toNanos();
+    }
+
+    boolean isDisconnected() {
+        return producer.metrics().entrySet().stream()
+                .filter(metric -> metric.getKey().name().equals("connection-count"))
+                .anyMatch(metric -> metric.getValue().metricValue() instanceof Number count && count.intValue() == 0);
+    }
+
+    /** May block for longer than the grace, which is the time that records under way get. */
+    void close(Duration grace) {
+        try {
+            producer.close(grace);
+        } finally {
+            admin.close(Duration.ZERO);
+        }
+    }
+}
