@@ -27,6 +27,18 @@
     </dependency>
     <dependency>
       <groupId>dev.rideout</groupId>
+      <artifactId>rideout-kafka</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.rideout</groupId>
+      <artifactId>rideout-outbox</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.rideout</groupId>
+      <artifactId>rideout-rabbitmq</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.rideout</groupId>
       <artifactId>rideout-testkit</artifactId>
     </dependency>
     <dependency>
@@ -36,6 +48,11 @@
     <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>
       <artifactId>jackson-databind</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.yaml</groupId>
+      <artifactId>snakeyaml</artifactId>
+      <version>2.7</version>
     </dependency>
     <dependency>
       <groupId>org.postgresql</groupId>

@@ -8,6 +8,9 @@ module dev.rideout.cli {
     requires com.zaxxer.hikari;
     requires dev.rideout.http;
     requires dev.rideout.jdbc;
+    requires dev.rideout.kafka;
+    requires dev.rideout.outbox;
+    requires dev.rideout.rabbitmq;
     requires dev.rideout.testkit;
     requires info.picocli;
     requires io.github.resilience4j.circuitbreaker;
@@ -16,6 +19,8 @@ module dev.rideout.cli {
     requires java.logging;
     requires java.net.http;
     requires jdk.httpserver;
+    requires org.slf4j;
+    requires org.yaml.snakeyaml;
 
     opens dev.rideout.cli to
             info.picocli;
