@@ -10,7 +10,7 @@ import java.util.List;
  * boolean late = outbox.status().of("events").oldest().toMinutes() > 5;
  * }</pre>
  */
-public record Status(List<Backlog> destinations, List<Unwanted> unwanted) {
+public record Status(List<Backlog> destinations, List<Unwanted> unwanted, List<Jobs> jobs) {
     /**
      * One registered destination.
      *
@@ -31,6 +31,14 @@ public record Status(List<Backlog> destinations, List<Unwanted> unwanted) {
 
     /** Messages of a topic that no destination wants. They go to the first one that does. */
     public record Unwanted(String topic, long messages, Duration oldest) {}
+
+    /**
+     * The jobs of one type, whether or not it has a worker.
+     *
+     * @param waiting those that are due, delayed or between attempts
+     * @param oldest how long the most overdue of them has been due, or zero
+     */
+    public record Jobs(String type, long waiting, long running, long deadLetters, Duration oldest) {}
 
     /**
      * The backlog of one destination.

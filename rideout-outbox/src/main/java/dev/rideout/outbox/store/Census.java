@@ -49,7 +49,8 @@ public final class Census {
                                 topic.getKey(),
                                 topic.getValue().messages(),
                                 topic.getValue().oldest()))
-                        .toList());
+                        .toList(),
+                List.of());
     }
 
     private static Status.Backlog backlog(Sql sql, Registry.Entry destination, Map<String, Count> unrouted)
