@@ -207,7 +207,8 @@ final class Connector {
         }
     }
 
-    void close() {
+    /** @param awaited whether anyone still waits for a record that the producer holds */
+    void close(boolean awaited) {
         Clients clients;
         lock.lock();
         try {
@@ -219,7 +220,7 @@ final class Connector {
         }
         if (clients != null) {
             // Whatever its timeout, a producer's close waits for its thread, which may be resolving a name.
-            Thread closing = threads.newThread(() -> clients.close(CLOSING_GRACE));
+            Thread closing = threads.newThread(() -> clients.close(awaited ? CLOSING_GRACE : Duration.ZERO));
             closing.start();
             try {
                 closing.join(CLOSING_GRACE.plusSeconds(1).toMillis());

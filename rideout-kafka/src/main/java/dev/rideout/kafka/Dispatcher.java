@@ -241,7 +241,7 @@ final class Dispatcher {
 
     void close() {
         closed = true;
-        connector.close();
+        connector.close(!underWay.stream().allMatch(Attempt::hasEnded));
         timer.shutdownNow();
         abandonAll();
     }
