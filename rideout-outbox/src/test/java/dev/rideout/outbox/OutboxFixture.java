@@ -2,6 +2,7 @@ package dev.rideout.outbox;
 
 import static org.awaitility.Awaitility.await;
 
+import com.zaxxer.hikari.HikariDataSource;
 import dev.rideout.Event;
 import dev.rideout.Policy;
 import dev.rideout.jdbc.Database;
@@ -61,6 +62,16 @@ abstract class OutboxFixture {
                 .password(vendor().owner().password())
                 .poolSize(4)
                 .open());
+    }
+
+    /** A pool over the vendor's own driver. It starts at its first use. */
+    final HikariDataSource plain(String url) {
+        HikariDataSource pool = closeLater(new HikariDataSource());
+        pool.setJdbcUrl(url);
+        pool.setUsername(vendor().owner().name());
+        pool.setPassword(vendor().owner().password());
+        pool.setMaximumPoolSize(3);
+        return pool;
     }
 
     final Outbox outbox(Database database) throws SQLException {

@@ -9,6 +9,7 @@ import dev.rideout.outbox.store.Store;
 import dev.rideout.spi.Gate;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +38,7 @@ final class Clerk {
 
     private Window.@Nullable Results unstored;
     private long renewalDue = NEVER;
+    private int claimed;
     private int lanes;
     private long epoch;
     /** The scan has offered the window all on these lanes up to here. */
@@ -144,14 +146,18 @@ final class Clerk {
             return;
         }
         unstored = results;
+        // A delivery is a fact, whoever made it. A failure is for the lane's present owner to judge.
+        List<Queue.Retry> retries =
+                results.retries().stream().filter(retry -> owns(retry.row())).toList();
+        List<Queue.Park> parks =
+                results.parks().stream().filter(park -> owns(park.row())).toList();
         boolean held = store.transaction(sql -> {
             boolean own = claim.confirm(sql);
             queue.delete(
                     sql, results.delivered().stream().mapToLong(Row::position).toArray());
-            // A delivery is a fact, whoever made it. A failure is for the lane's present owner to judge.
             if (own) {
-                queue.postpone(sql, results.retries());
-                queue.park(sql, results.parks(), !route.carryOn());
+                queue.postpone(sql, retries);
+                queue.park(sql, parks, !route.carryOn());
             }
             return own;
         });
@@ -166,19 +172,22 @@ final class Clerk {
         });
         if (held) {
             claim.committed();
-            results.parks()
-                    .forEach(park -> events.emit(new Event.Parked(
-                            events.name(),
-                            events.now(),
-                            park.row().id(),
-                            park.attempts(),
-                            park.failure().error())));
+            parks.forEach(park -> events.emit(new Event.Parked(
+                    events.name(),
+                    events.now(),
+                    park.row().id(),
+                    park.attempts(),
+                    park.failure().error())));
         } else {
             renewalDue = 0;
         }
         if (last) {
             record(true);
         }
+    }
+
+    private boolean owns(Row row) {
+        return (row.lane() & claimed) != 0;
     }
 
     /** Returns false if the destination is gone. */
@@ -196,6 +205,7 @@ final class Clerk {
         }
         claim.committed();
         Claim.Renewal renewal = renewed.get();
+        claimed = renewal.lanes().claimed();
         renewalDue = began + lease / RENEWALS_PER_LEASE;
         desk.change(() -> {
             if (!renewal.unbroken()
@@ -248,14 +258,14 @@ final class Clerk {
 
     /** Null if a dead letter was retried or discarded meanwhile: the page may then hold messages ahead of their turn. */
     private Queue.@Nullable Page read(Store.Work<Queue.Page> query) throws SQLException {
-        Queue.Page found = store.<Queue.@Nullable Page>read(sql -> {
+        Optional<Queue.Page> found = store.read(sql -> {
             Queue.Page read = query.run(sql);
-            return queue.epoch(sql) == epoch ? read : null;
+            return queue.epoch(sql) == epoch ? Optional.of(read) : Optional.empty();
         });
-        if (found == null) {
+        if (found.isEmpty()) {
             renewalDue = 0;
         }
-        return found;
+        return found.orElse(null);
     }
 
     private void rest(long reach) throws SQLException {

@@ -14,7 +14,10 @@ import org.slf4j.LoggerFactory;
 public final class Loop {
     static final Logger LOG = LoggerFactory.getLogger("dev.rideout.outbox");
 
-    private static final Backoff BACKOFF = Policy.defaults().reconnect();
+    /** Above half a second, within which HikariCP would hand out the same broken connection again, unchecked. */
+    private static final Backoff BACKOFF =
+            Policy.builder().reconnectMaxDelay(Duration.ofSeconds(1)).build().reconnect();
+
     private static final long NANOS_BETWEEN_LINES = Duration.ofMinutes(10).toNanos();
 
     /** Returns false to end the loop. */

@@ -10,8 +10,8 @@ import java.util.concurrent.CopyOnWriteArraySet;
 public final class Signals {
     private final Set<Poll> polls = new CopyOnWriteArraySet<>();
     // One object, so that a transaction with many adds signals once.
-@SuppressWarnings("UnnecessaryLambda")
-private final Runnable committed = () -> polls.forEach(Poll::now);
+    @SuppressWarnings("UnnecessaryLambda")
+    private final Runnable committed = () -> polls.forEach(Poll::now);
 
     public void added(Connection connection) throws SQLException {
         if (polls.isEmpty()) {

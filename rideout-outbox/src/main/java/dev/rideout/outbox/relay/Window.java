@@ -219,7 +219,7 @@ final class Window {
         }
         Duration wait = policy.retry().next(line.attempts, line.lastWait, random);
         line.lastWait = wait;
-        results.retries().add(new Queue.Retry(line.head().position(), line.attempts, wait.toMillis()));
+        results.retries().add(new Queue.Retry(line.head(), line.attempts, wait.toMillis()));
         retry(line, now + wait.toNanos(), now);
         return wait;
     }

@@ -111,31 +111,34 @@ public record Queue(long destination) {
                 "UPDATE {schema}.outbox_pending SET attempts = ?, due_ms = {now} + ? WHERE destination = ? AND pos = ?",
                 retries.stream()
                         .map(retry -> new @Nullable Object[] {
-                            retry.attempts(), retry.waitMillis(), destination, retry.position()
+                            retry.attempts(),
+                            retry.waitMillis(),
+                            destination,
+                            retry.row().position()
                         })
                         .toList());
     }
 
-    public record Retry(long position, int attempts, long waitMillis) {}
+    public record Retry(Row row, int attempts, long waitMillis) {}
 
     public record Park(Row row, int attempts, Outcome.Failed failure) {}
 
     public void park(Sql sql, List<Park> parks, boolean holdsKey) throws SQLException {
-        sql.batch(
-                """
-                INSERT INTO {schema}.outbox_dead (destination, pos, key_hash, bytes, %s, parked_ms, holds_key, attempts, error, detail)
-                SELECT destination, pos, key_hash, bytes, %s, {now}, ?, ?, ?, ?
-                FROM {schema}.outbox_pending WHERE destination = ? AND pos = ?""".formatted(MESSAGE, MESSAGE),
-                parks.stream()
-                        .map(park -> new @Nullable Object[] {
-                            holdsKey && park.row().key() != null,
-                            park.attempts(),
-                            Text.error(park.failure().error()),
-                            Text.error(park.failure().detail()),
-                            destination,
-                            park.row().position()
-                        })
-                        .toList());
+        // Not as a batch, in which MariaDB refuses INSERT with SELECT.
+        for (Park park : parks) {
+            sql.update(
+                    """
+                    INSERT INTO {schema}.outbox_dead
+                        (destination, pos, key_hash, bytes, %s, parked_ms, holds_key, attempts, error, detail)
+                    SELECT destination, pos, key_hash, bytes, %s, {now}, ?, ?, ?, ?
+                    FROM {schema}.outbox_pending WHERE destination = ? AND pos = ?""".formatted(MESSAGE, MESSAGE),
+                    holdsKey && park.row().key() != null,
+                    park.attempts(),
+                    Text.error(park.failure().error()),
+                    Text.error(park.failure().detail()),
+                    destination,
+                    park.row().position());
+        }
         delete(sql, parks.stream().mapToLong(park -> park.row().position()).toArray());
     }
 
