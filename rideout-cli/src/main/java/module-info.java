@@ -32,6 +32,8 @@ module dev.rideout.cli {
             info.picocli;
     opens dev.rideout.cli.guard to
             info.picocli;
+    opens dev.rideout.cli.relay to
+            info.picocli;
     opens dev.rideout.cli.storm to
             info.picocli;
 }

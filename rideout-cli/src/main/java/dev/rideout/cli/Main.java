@@ -7,6 +7,7 @@ import dev.rideout.cli.drill.DrillCommand;
 import dev.rideout.cli.explain.ExplainCommand;
 import dev.rideout.cli.guard.OutcomeCommand;
 import dev.rideout.cli.guard.SchemaCommand;
+import dev.rideout.cli.relay.RelayCommand;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
@@ -37,6 +38,9 @@ public final class Main {
     public static void main(String[] args) {
         // pgjdbc logs a URL that it cannot parse, password and all.
         LogManager.getLogManager().reset();
+        if (args.length > 0 && args[0].equals("relay")) {
+            RelayCommand.enableLog();
+        }
         System.exit(run(Terminal.system(), args));
     }
 
@@ -48,6 +52,7 @@ public final class Main {
                 .addSubcommand(new ExplainCommand(terminal))
                 .addSubcommand(new SchemaCommand(terminal))
                 .addSubcommand(new OutcomeCommand(terminal))
+                .addSubcommand(new RelayCommand(terminal))
                 .setExpandAtFiles(false)
                 .setOut(terminal.out())
                 .setErr(terminal.err())

@@ -15,6 +15,11 @@ public record Login(
         @Nullable String user,
         @Nullable String password) {
 
+    /** Whether there is a {@code user@} before the host, which drivers would take for a part of its name. */
+    public static boolean hasUserInfo(String url) {
+        return url.matches("(?s)[^?;]*//[^/?;]*@.*");
+    }
+
     public Connection connect() throws SQLException {
         return DriverManager.getConnection(url, properties(vendor.loginLimits()));
     }

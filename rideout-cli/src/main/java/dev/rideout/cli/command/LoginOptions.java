@@ -29,7 +29,7 @@ public final class LoginOptions {
     public Login logIn(Terminal terminal) {
         String given = url().orElseThrow(() -> new UsageException("Name the database with --url."));
         Vendor vendor = Vendor.ofUrl(given);
-        if (given.matches("(?s)[^?;]*//[^/?;]*@.*")) {
+        if (Login.hasUserInfo(given)) {
             throw new UsageException(
                     "A JDBC URL takes no user@ before its host: use --user, and " + PASSWORD_VARIABLE + ".");
         }

@@ -5,6 +5,7 @@ import java.sql.SQLException;
 import java.util.Arrays;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -24,12 +25,19 @@ public enum Vendor {
     }
 
     public static Vendor ofUrl(String url) {
+        return find(url).orElseThrow(() -> new UsageException("--url " + urlForms()));
+    }
+
+    public static Optional<Vendor> find(String url) {
         return Arrays.stream(values())
                 .filter(vendor ->
                         url.startsWith("jdbc:" + vendor + ":") || url.startsWith("jdbc:rideout:" + vendor + ":"))
-                .findFirst()
-                .orElseThrow(() -> new UsageException(
-                        "--url must start with " + choices("jdbc:", ":") + " (or jdbc:rideout: in place of jdbc:)."));
+                .findFirst();
+    }
+
+    /** The end of a sentence about a URL that {@link #find} doesn't know. */
+    public static String urlForms() {
+        return "must start with " + choices("jdbc:", ":") + " (or jdbc:rideout: in place of jdbc:).";
     }
 
     /** The URL to connect with. */
@@ -43,7 +51,7 @@ public enum Vendor {
     }
 
     /** Whether a refused login might succeed with a password. */
-    boolean wantsPassword(SQLException refusal) {
+    public boolean wantsPassword(SQLException refusal) {
         Set<String> states = switch (this) {
             case H2, MARIADB, MYSQL -> Set.of("28000");
             // pgjdbc itself raises 08004 when the server asks for a password and it has none.

@@ -1,0 +1,87 @@
+package dev.rideout.cli.relay;
+
+import dev.rideout.Policy;
+import dev.rideout.cli.command.Login;
+import dev.rideout.cli.command.SchemaOption;
+import dev.rideout.cli.command.Secrets;
+import dev.rideout.cli.command.UsageException;
+import dev.rideout.cli.command.Vendor;
+import dev.rideout.jdbc.Database;
+import dev.rideout.jdbc.RideoutDriver;
+import dev.rideout.outbox.Outcome;
+import dev.rideout.spi.Causes;
+import java.security.cert.CertificateException;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.sql.SQLTransientException;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+
+/**
+ * The {@code database} of a relay's file.
+ *
+ * @param login its URL keeps the {@code rideout.*} settings
+ */
+record DatabaseEntry(Value place, Login login, String schema) {
+
+    static DatabaseEntry read(Value value) {
+        Value.Section section = value.section(List.of("url", "user", "password", "schema"));
+        Value place = section.required("url");
+        String url = Vendor.forCarriedDriver(place.text());
+        Vendor vendor = Vendor.find(url).orElseThrow(() -> place.error("The URL " + Vendor.urlForms()));
+        if (Login.hasUserInfo(url)) {
+            throw place.error("A JDBC URL takes no user@ before its host: use the keys user and password.");
+        }
+        place.checking(() -> checkUrl(url));
+        var login = new Login(
+                vendor,
+                url,
+                section.optional("user").map(Value::text).orElse(null),
+                section.optional("password").map(Value::text).orElse(null));
+        String schema = section.optional("schema")
+                .map(name -> name.as(SchemaOption::checked))
+                .orElse(SchemaOption.DEFAULT);
+        return new DatabaseEntry(value, login, schema);
+    }
+
+    private static String checkUrl(String url) {
+        RideoutDriver.policy(RideoutDriver.settings(url));
+        String plain = Vendor.driverUrl(url);
+        try {
+            DriverManager.getDriver(plain).getPropertyInfo(plain, new Properties());
+        } catch (SQLException | RuntimeException quotesTheUrl) {
+            throw new IllegalArgumentException("The driver can't read the URL: check its host, port and options.");
+        }
+        return url;
+    }
+
+    Database open(Policy policy, int poolSize) throws SQLException {
+        Database.Builder builder = Database.builder(login.url()).policy(policy).poolSize(poolSize);
+        login.properties(Map.of()).forEach((key, value) -> builder.property(key.toString(), value.toString()));
+        return builder.open();
+    }
+
+    /** Whether waiting may help. pgjdbc reports a missing password and a bad certificate as connection errors. */
+    boolean mayPass(SQLException e) {
+        if (login.vendor().wantsPassword(e)
+                || Causes.chain(e).stream().anyMatch(CertificateException.class::isInstance)) {
+            return false;
+        }
+        return e instanceof SQLTransientException
+                || String.valueOf(e.getSQLState()).startsWith("40")
+                || Outcome.of(e) instanceof Outcome.Unavailable;
+    }
+
+    UsageException refusal(SQLException e) {
+        return place.error("Cannot use the database: " + describe(e));
+    }
+
+    /** The driver's words, without the secrets that they may quote. */
+    String describe(SQLException e) {
+        String words = Secrets.in(List.of(login.url())).hide(String.valueOf(e.getMessage()));
+        String password = login.password();
+        return (password == null || password.isEmpty() ? words : words.replace(password, "***"))
+                + Causes.sqlState(e).map(state -> " (SQLState " + state + ")").orElse("");
+    }
+}

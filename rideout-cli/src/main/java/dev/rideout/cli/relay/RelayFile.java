@@ -1,0 +1,89 @@
+package dev.rideout.cli.relay;
+
+import dev.rideout.outbox.Outbox;
+import dev.rideout.outbox.Relay;
+import dev.rideout.spi.Settings;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** A relay's file, checked in full. Reading it connects to nothing. */
+record RelayFile(
+        DatabaseEntry database,
+        Source source,
+        Optional<Duration> pollInterval,
+        Optional<Duration> lease,
+        Duration stopTimeout,
+        List<DestinationEntry> destinations) {
+    private static final List<String> KEYS =
+            List.of("database", "source", "poll-interval", "lease", "stop-timeout", "destinations");
+    private static final Duration STOP_TIMEOUT = Duration.ofSeconds(5);
+
+    /** Each takes a connection, and in an outage one of the 64 places in the pool's queue. */
+    private static final int MOST_DESTINATIONS = 50;
+
+    /** How the relay learns of new messages. */
+    enum Source {
+        POLL;
+
+        static Source read(Value value) {
+            String word = value.oneOf(Stream.of(values())
+                    .map(source -> source.name().toLowerCase(Locale.ROOT))
+                    .toList());
+            return valueOf(word.toUpperCase(Locale.ROOT));
+        }
+    }
+
+    /** Throws the first error that it finds. */
+    static RelayFile read(Path file, Map<String, String> environment) {
+        Value.Section top = Document.read(file, environment).section(KEYS);
+        return new RelayFile(
+                DatabaseEntry.read(top.required("database")),
+                top.optional("source").map(Source::read).orElse(Source.POLL),
+                duration(top, "poll-interval", Duration.ofMillis(1)),
+                duration(top, "lease", Duration.ofMillis(200)),
+                duration(top, "stop-timeout", Duration.ZERO).orElse(STOP_TIMEOUT),
+                destinations(top.required("destinations")));
+    }
+
+    /** A builder with all but the destinations. */
+    Relay.Builder builder(Outbox outbox) {
+        Relay.Builder builder = switch (source) {
+            case POLL -> Relay.builder(outbox);
+        };
+        pollInterval.ifPresent(builder::pollInterval);
+        lease.ifPresent(builder::lease);
+        return builder.stopTimeout(stopTimeout);
+    }
+
+    /** For example {@code events (kafka), audit (http)}. */
+    String summary() {
+        return String.join(", ", destinations.stream().map(Object::toString).toList());
+    }
+
+    /** The range is the builder's, which can't be asked before the database is open. */
+    private static Optional<Duration> duration(Value.Section top, String key, Duration least) {
+        return top.optional(key).map(value -> {
+            Duration duration = value.as(text -> Settings.duration(key, text));
+            if (duration.compareTo(least) < 0 || duration.compareTo(Duration.ofHours(1)) > 0) {
+                throw value.error("Expected a duration from " + Settings.text(least) + " to 1h.");
+            }
+            return duration;
+        });
+    }
+
+    private static List<DestinationEntry> destinations(Value value) {
+        Map<String, Value> named = value.entries();
+        if (named.isEmpty() || named.size() > MOST_DESTINATIONS) {
+            throw value.error("Expected 1 to " + MOST_DESTINATIONS + " destinations.");
+        }
+        List<DestinationEntry> destinations = new ArrayList<>();
+        named.forEach((name, entry) -> destinations.add(DestinationEntry.read(name, entry)));
+        return destinations;
+    }
+}
