@@ -2,7 +2,6 @@ package dev.rideout.rabbitmq;
 
 import com.rabbitmq.client.Connection;
 import com.rabbitmq.client.ConnectionFactory;
-import com.rabbitmq.client.ShutdownSignalException;
 import dev.rideout.outbox.Outcome;
 import java.io.IOException;
 import java.net.Socket;
@@ -145,7 +144,7 @@ final class Link {
             connection = opened;
             opened.addShutdownListener(this::end);
             opened.addBlockedListener(
-                    reason -> alarm = Outcome.unavailable(new IOException("RabbitMQ blocks publishers: " + reason)),
+                    reason -> alarm = Outcome.unavailable(new Outages.ResourceAlarmException(reason)),
                     () -> alarm = null);
             Publisher publisher = new Publisher(opened, exchange, message -> tasks.add(task(message)), this::end);
             while (ending.get() == null) {
@@ -168,11 +167,7 @@ final class Link {
 
     /** Doesn't block. The first cause stands. */
     void end(Throwable cause) {
-        // The client wraps the broker's answer in an IOException that says nothing.
-        Throwable reason = cause.getMessage() == null && cause.getCause() instanceof ShutdownSignalException signal
-                ? signal
-                : cause;
-        Outcome outcome = Outcome.unavailable(reason);
+        Outcome outcome = Outcome.unavailable(Outages.named(cause));
         if (ending.compareAndSet(null, outcome)) {
             writer.interrupt();
             closer.start();

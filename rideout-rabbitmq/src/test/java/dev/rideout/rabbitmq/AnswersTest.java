@@ -173,7 +173,7 @@ class AnswersTest {
                 List<Delivery> messages = messages("orders", 5, 10);
                 assertThat(send(early, messages))
                         .allSatisfy(outcome -> assertThat(outage(outcome)).hasMessageContaining("no exchange"));
-                assertThatThrownBy(early::probe).hasMessageContaining("no exchange");
+                assertThatThrownBy(early::probe).isInstanceOf(Outages.ExchangeNotFoundException.class);
 
                 Broker.call(channel -> {
                     channel.exchangeDeclare(exchange, "direct");
@@ -185,6 +185,18 @@ class AnswersTest {
                 // The second round meets it on a connection that is in use.
                 Broker.call(channel -> channel.exchangeDelete(exchange));
             }
+        }
+    }
+
+    @Test
+    void aForbiddenExchangeAndAMissingVirtualHostAreOutagesWithTheirOwnNames() throws Exception {
+        String internal = Broker.newName();
+        Broker.call(channel -> channel.exchangeDeclare(internal, "direct", false, false, true, Map.of()));
+        try (Destination forbidden = started(RabbitMqDestination.of(SERVER.uri(), internal));
+                Destination astray = started(RabbitMqDestination.of(SERVER.uri() + "/missing", ""))) {
+            assertThat(outage(send(forbidden, message("orders"))))
+                    .isInstanceOf(Outages.ExchangeForbiddenException.class);
+            assertThat(outage(send(astray, message("orders")))).isInstanceOf(Outages.VirtualHostRefusedException.class);
         }
     }
 }

@@ -1,0 +1,52 @@
+package dev.rideout.rabbitmq;
+
+import com.rabbitmq.client.AMQP;
+import com.rabbitmq.client.ShutdownSignalException;
+import java.io.IOException;
+
+/** Gives a class to each outage that an operator must mend, since the relay logs only a cause's class. */
+@SuppressWarnings("serial")
+final class Outages {
+    static final class ExchangeNotFoundException extends IOException {
+        ExchangeNotFoundException(String reply) {
+            super(reply);
+        }
+    }
+
+    static final class ExchangeForbiddenException extends IOException {
+        ExchangeForbiddenException(String reply) {
+            super(reply);
+        }
+    }
+
+    /** The virtual host is missing, forbidden, or at its limit of connections. */
+    static final class VirtualHostRefusedException extends IOException {
+        VirtualHostRefusedException(String reply) {
+            super(reply);
+        }
+    }
+
+    static final class ResourceAlarmException extends IOException {
+        ResourceAlarmException(String reason) {
+            super("RabbitMQ blocks publishers: " + reason);
+        }
+    }
+
+    private Outages() {}
+
+    static Throwable named(Throwable failure) {
+        // The client wraps the broker's answer in an IOException that says nothing.
+        Throwable cause = failure.getCause() instanceof ShutdownSignalException wrapped ? wrapped : failure;
+        Object answer = cause instanceof ShutdownSignalException signal ? signal.getReason() : null;
+        if (answer instanceof AMQP.Channel.Close close && close.getReplyCode() == AMQP.NOT_FOUND) {
+            return new ExchangeNotFoundException(close.getReplyText());
+        }
+        if (answer instanceof AMQP.Channel.Close close && close.getReplyCode() == AMQP.ACCESS_REFUSED) {
+            return new ExchangeForbiddenException(close.getReplyText());
+        }
+        if (answer instanceof AMQP.Connection.Close close && close.getReplyCode() == AMQP.NOT_ALLOWED) {
+            return new VirtualHostRefusedException(close.getReplyText());
+        }
+        return failure;
+    }
+}
