@@ -37,6 +37,9 @@ public final class RabbitMqServer implements ServerProcess {
     private static final String VM_OPTIONS = "-sname " + NODE + " -start_epmd false"
             + " -kernel inet_dist_use_interface {127,0,0,1} +S 2 +sbwt none +sbwtdcpu none +sbwtdio none";
 
+    /** Runs its arguments, and kills them when its input ends, which it does however this JVM dies. */
+    private static final String TETHER = "exec 3<&0; { read -r _ <&3; kill -KILL $$; } & exec \"$@\" </dev/null 3<&-";
+
     private final Sandbox mapper = new Sandbox("epmd");
     private final Sandbox node = new Sandbox("rabbitmq");
     private final String password = UUID.randomUUID().toString();
@@ -86,6 +89,7 @@ public final class RabbitMqServer implements ServerProcess {
 
     private void startMapper() throws IOException {
         List<String> words = new ArrayList<>(mapper.dropPrivileges());
+        words.addAll(List.of("sh", "-c", TETHER, "sh"));
         words.addAll(List.of("epmd", "-address", HOST, "-port", Integer.toString(mapper.port())));
         mapper.spawn(mapper.command(words));
         mapper.awaitReady(() -> {
@@ -162,7 +166,7 @@ public final class RabbitMqServer implements ServerProcess {
     @Override
     public void start() {
         node.exclusively(() -> {
-            node.spawn(command(SCRIPT.toString()));
+            node.spawn(command("sh", "-c", TETHER, "sh", SCRIPT.toString()));
             node.awaitReady(this::greets);
         });
     }
@@ -182,7 +186,8 @@ public final class RabbitMqServer implements ServerProcess {
     public void stop() {
         node.exclusively(() -> {
             signal("CONT");
-            node.process().destroy();
+            // Process.destroy() would also close the input, and so kill the node.
+            signal("TERM");
             node.awaitExit();
         });
     }

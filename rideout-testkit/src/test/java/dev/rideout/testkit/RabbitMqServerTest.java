@@ -2,16 +2,19 @@ package dev.rideout.testkit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.Connection;
 import com.rabbitmq.client.ConnectionFactory;
 import java.io.IOException;
 import java.net.ConnectException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -76,9 +79,50 @@ class RabbitMqServerTest {
             server.stop();
             assertThat(goodbye.get(30, TimeUnit.SECONDS)).hasMessageContaining("CONNECTION_FORCED");
         }
-        assertThat(processes)
-                .allMatch(process ->
-                        !process.isAlive() || process.info().command().isEmpty());
+        await().atMost(30, TimeUnit.SECONDS)
+                .untilAsserted(() -> assertThat(processes).allMatch(RabbitMqServerTest::isGone));
+    }
+
+    /** Launches a node, freezes it, and waits to be killed. */
+    static final class Doomed {
+        private Doomed() {}
+
+        public static void main(String[] arguments) throws IOException {
+            RabbitMqServer.launch().freeze();
+            System.out.println("launched");
+            System.in.readAllBytes();
+        }
+    }
+
+    @Test
+    void evenAFrozenNodeEndsWithAKilledJvm(@TempDir Path temp) throws Exception {
+        // Under root, the node's user must be able to pass through.
+        Files.setPosixFilePermissions(temp, PosixFilePermissions.fromString("rwx--x--x"));
+        Process jvm = new ProcessBuilder(
+                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                        "-Djava.io.tmpdir=" + temp,
+                        "-cp",
+                        System.getProperty("java.class.path"),
+                        Doomed.class.getName())
+                .redirectError(ProcessBuilder.Redirect.INHERIT)
+                .start();
+        try {
+            assertThat(jvm.inputReader(StandardCharsets.UTF_8).readLine()).isEqualTo("launched");
+            List<ProcessHandle> processes = jvm.descendants().toList();
+            assertThat(processes).hasSizeGreaterThan(2);
+
+            jvm.toHandle().destroyForcibly();
+
+            await().atMost(30, TimeUnit.SECONDS)
+                    .untilAsserted(() -> assertThat(processes).allMatch(RabbitMqServerTest::isGone));
+        } finally {
+            jvm.destroy();
+        }
+    }
+
+    /** An orphan that nobody reaps counts as alive, but has no command any more. */
+    private static boolean isGone(ProcessHandle process) {
+        return !process.isAlive() || process.info().command().isEmpty();
     }
 
     @Test
