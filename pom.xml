@@ -20,11 +20,13 @@
     <module>rideout-rabbitmq</module>
     <module>rideout-cli</module>
     <module>compatibility</module>
+    <module>benchmarks</module>
   </modules>
 
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <debezium.version>3.7.1.Final</debezium.version>
     <flyway.version>13.13.0</flyway.version>
     <jackson.version>2.23.0</jackson.version>
     <kafka.version>4.4.0</kafka.version>
