@@ -67,6 +67,10 @@
             <goals>
               <goal>test-jar</goal>
             </goals>
+            <configuration>
+              <!-- Those modules can't be built without this jar, even when no test is compiled. -->
+              <skip>false</skip>
+            </configuration>
           </execution>
         </executions>
       </plugin>

@@ -79,7 +79,7 @@ public final class Settings {
 
     /** Someone's text, shortened and on one line, for a message. */
     public static String quote(String text) {
-        return "'" + shorten(text).replaceAll("\\p{Cntrl}", "?") + "'";
+        return "'" + shorten(text).replaceAll("[\\p{Cc}\\p{Cf}]", "?") + "'";
     }
 
     private static String shorten(String text) {

@@ -13,6 +13,7 @@ import dev.rideout.http.balance.Origin;
 import dev.rideout.spi.Judged;
 import dev.rideout.spi.Judged.Note;
 import dev.rideout.spi.Judged.Ruling;
+import dev.rideout.spi.RetryAfter;
 import dev.rideout.spi.RetryMark;
 import dev.rideout.spi.Scope;
 import java.io.IOException;
@@ -173,7 +174,7 @@ public final class Exchange<R extends Reply> {
         if (inFlight) {
             notes.add(Note.LOCAL);
         }
-        Duration hint = HttpRules.retryAfter(reply.header(HttpRules.RETRY_AFTER), clock.now());
+        Duration hint = RetryAfter.read(reply.header(HttpRules.RETRY_AFTER), clock.now());
         boolean overloaded = status == 429 || status == 503;
         return new Ruling(new Failure(overloaded ? Failure.Kind.OVERLOADED : Failure.Kind.MAYBE_APPLIED, hint), notes);
     }

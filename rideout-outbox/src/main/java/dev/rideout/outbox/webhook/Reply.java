@@ -2,13 +2,11 @@ package dev.rideout.outbox.webhook;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.math.BigInteger;
+import dev.rideout.spi.RetryAfter;
 import java.net.http.HttpResponse;
 import java.nio.ByteBuffer;
-import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.format.DateTimeFormatter;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Flow;
@@ -20,7 +18,7 @@ final class Reply implements Flow.Subscriber<List<ByteBuffer>> {
     /** Reading a body to its end saves the connection. Past this size a new connection is cheaper. */
     private static final int MOST_READ = 64 * 1024;
 
-    private static final long LONGEST_WAIT_SECONDS = 300;
+    private static final Duration LONGEST_WAIT = Duration.ofMinutes(5);
 
     private final HttpResponse.ResponseInfo head;
     private final CompletableFuture<Reply> whole;
@@ -45,20 +43,9 @@ final class Reply implements Flow.Subscriber<List<ByteBuffer>> {
 
     /** Zero if the header is missing, past or unreadable. */
     Duration retryAfter(Instant now) {
-        String text = head.headers().firstValue("Retry-After").orElse("");
-        try {
-            long seconds = text.matches("[0-9]{1,64}")
-                    ? new BigInteger(text)
-                            .min(BigInteger.valueOf(LONGEST_WAIT_SECONDS))
-                            .longValue()
-                    : DateTimeFormatter.RFC_1123_DATE_TIME
-                                    .parse(text, Instant::from)
-                                    .getEpochSecond()
-                            - now.getEpochSecond();
-            return Duration.ofSeconds(Math.max(0, Math.min(LONGEST_WAIT_SECONDS, seconds)));
-        } catch (DateTimeException unreadable) {
-            return Duration.ZERO;
-        }
+        Duration asked =
+                RetryAfter.read(head.headers().firstValue("Retry-After").orElse(null), now);
+        return asked.compareTo(LONGEST_WAIT) > 0 ? LONGEST_WAIT : asked;
     }
 
     @Override
