@@ -5,7 +5,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A message that one destination has given up on. See {@link DeadLetters} for an example.
+ * A message that one destination has given up on, or a job that its worker has. See {@link DeadLetters} for an example.
  *
  * @param holdsKey whether its key's later messages wait for it at that destination
  * @param error the last failure, in words that hold no payload

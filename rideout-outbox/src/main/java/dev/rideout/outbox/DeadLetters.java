@@ -1,11 +1,14 @@
 package dev.rideout.outbox;
 
+import dev.rideout.outbox.job.DeadJobs;
 import dev.rideout.outbox.store.DeadTable;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 
 /**
  * A choice of dead letters. It is immutable, and reads the database only when asked to list, show, retry or discard.
+ * Dead jobs are at the destination {@code jobs}, with their type as the topic.
  *
  * <pre>{@code
  * for (DeadLetter letter : outbox.deadLetters().at("billing").list(20)) System.out.println(letter.error());
@@ -17,9 +20,11 @@ public final class DeadLetters {
     private static final int MOST_SHOWN = 16;
 
     private final DeadTable table;
+    private final DeadJobs jobs;
 
     DeadLetters(DeadTable table) {
         this.table = table;
+        jobs = new DeadJobs(table);
     }
 
     /** Only those of this destination. A name that isn't registered throws {@link IllegalArgumentException} on use. */
@@ -37,26 +42,30 @@ public final class DeadLetters {
         return new DeadLetters(new DeadTable(table.store(), table.destination(), table.topic(), id));
     }
 
-    /** The first ones, up to 10,000, by destination and in the order of their queue. */
+    /** The first ones, up to 10,000, by destination and in the order of their queue. Jobs come last. */
     public List<DeadLetter> list(int limit) throws SQLException {
         if (limit < 1 || limit > MOST_LISTED) {
             throw new IllegalArgumentException("The limit must be from 1 to " + MOST_LISTED + ", not " + limit);
         }
-        return table.list(limit);
+        List<DeadLetter> found = new ArrayList<>(table.list(limit));
+        found.addAll(jobs.list(limit - found.size()));
+        return found;
     }
 
     /** The first 16, with their payloads. */
     public List<DeadLetter.Whole> show() throws SQLException {
-        return table.show(MOST_SHOWN);
+        List<DeadLetter.Whole> found = new ArrayList<>(table.show(MOST_SHOWN));
+        found.addAll(jobs.show(MOST_SHOWN - found.size()));
+        return found;
     }
 
     /** Puts them back with all their attempts, in front of the messages that waited for them. Returns how many. */
     public long retry() throws SQLException {
-        return table.remove(true);
+        return table.remove(true) + jobs.remove(true);
     }
 
     /** Deletes them for good, and lets their keys go on. Returns how many. */
     public long discard() throws SQLException {
-        return table.remove(false);
+        return table.remove(false) + jobs.remove(false);
     }
 }

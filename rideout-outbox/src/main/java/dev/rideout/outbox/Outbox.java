@@ -1,5 +1,6 @@
 package dev.rideout.outbox;
 
+import dev.rideout.outbox.job.JobTable;
 import dev.rideout.outbox.relay.Signals;
 import dev.rideout.outbox.store.Census;
 import dev.rideout.outbox.store.DeadTable;
@@ -34,6 +35,7 @@ public final class Outbox {
 
     final Store store;
     final Signals messageSignals = new Signals();
+    final Signals jobSignals = new Signals();
     private final int maxSize;
 
     private Outbox(Store store, int maxSize) {
@@ -77,6 +79,24 @@ public final class Outbox {
                 VALUES ({uuid_parameter}, ?, ?, ?, ?, ?)""", rows);
         messageSignals.added(connection);
         return ids;
+    }
+
+    /**
+     * Adds a job in the connection's open transaction.
+     *
+     * @return false if it was dropped, because a job with its type and unique key is waiting for its first run. That
+     *     job then doesn't start before this transaction has ended
+     * @throws IllegalStateException if the connection is in autocommit
+     * @throws IllegalArgumentException if the job is too large
+     */
+    public boolean add(Connection connection, Job job) throws SQLException {
+        Sql sql = joining(connection);
+        Message content = job.content;
+        boolean added =
+                JobTable.add(sql, content.topic, content.key, checkedHeaders(content), content.payload, job.delay);
+        // Also after a drop, since a relay may have passed over the locked job.
+        jobSignals.added(connection);
+        return added;
     }
 
     /** Counts what waits. It reads the whole backlog, so don't call it in a tight loop. */

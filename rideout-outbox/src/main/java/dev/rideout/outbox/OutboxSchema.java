@@ -1,5 +1,6 @@
 package dev.rideout.outbox;
 
+import dev.rideout.outbox.job.JobTable;
 import dev.rideout.outbox.store.Dialect;
 import dev.rideout.outbox.store.Format;
 import dev.rideout.outbox.store.Grants;
@@ -20,7 +21,7 @@ import java.util.stream.Collectors;
  * }</pre>
  */
 public final class OutboxSchema {
-    private static final List<Format> FORMATS = List.of(MessageTables.FORMAT);
+    private static final List<Format> FORMATS = List.of(MessageTables.FORMAT, JobTable.FORMAT);
 
     private OutboxSchema() {}
 

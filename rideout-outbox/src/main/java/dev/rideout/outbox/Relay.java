@@ -2,6 +2,9 @@ package dev.rideout.outbox;
 
 import dev.rideout.Listener;
 import dev.rideout.Policy;
+import dev.rideout.outbox.job.Crew;
+import dev.rideout.outbox.job.Foreman;
+import dev.rideout.outbox.job.JobTable;
 import dev.rideout.outbox.relay.Courier;
 import dev.rideout.outbox.relay.Part;
 import dev.rideout.outbox.relay.Route;
@@ -19,8 +22,8 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * Delivers an outbox's messages. Any number may run, in this process or others: they share the work, and take over from
- * one that dies. Its threads are daemons.
+ * Delivers an outbox's messages and runs its jobs. Any number may run, in this process or others: they share the work,
+ * and take over from one that dies. Its threads are daemons.
  *
  * <pre>{@code
  * Relay relay = Relay.builder(outbox)
@@ -71,6 +74,7 @@ public final class Relay implements AutoCloseable {
     public static final class Builder {
         private final Outbox outbox;
         private final Map<String, Subscription> subscriptions = new LinkedHashMap<>();
+        private final Map<String, Worker> workers = new LinkedHashMap<>();
         private final List<Listener> listeners = new ArrayList<>();
         private Duration pollInterval = Duration.ofMillis(250);
         private Duration lease = Duration.ofSeconds(2);
@@ -88,7 +92,18 @@ public final class Relay implements AutoCloseable {
             return this;
         }
 
-        /** Adds a listener for the events of every destination. */
+        /** Adds the worker for one type of job. A relay takes up to 500. */
+        public Builder add(Worker worker) {
+            if (workers.size() == Foreman.MOST_TYPES) {
+                throw new IllegalArgumentException("A relay takes at most " + Foreman.MOST_TYPES + " workers.");
+            }
+            if (workers.putIfAbsent(worker.type, worker) != null) {
+                throw new IllegalArgumentException("A worker for " + worker.type + " was added twice.");
+            }
+            return this;
+        }
+
+        /** Adds a listener for the events of every destination and worker. */
         public Builder listener(Listener listener) {
             listeners.add(listener);
             return this;
@@ -121,7 +136,8 @@ public final class Relay implements AutoCloseable {
         }
 
         /**
-         * Delivers what is waiting, and stops. Dead letters, and the messages behind them, are left.
+         * Delivers what is waiting, runs the jobs that are due, and stops. Dead letters, the messages behind them and
+         * jobs that are due later, such as those that have just failed, are left.
          *
          * @return false if other work is left too, because it stood still for 10 s
          */
@@ -132,10 +148,19 @@ public final class Relay implements AutoCloseable {
         }
 
         private Relay start(boolean once) throws SQLException {
-            if (subscriptions.isEmpty()) {
-                throw new IllegalStateException("A relay needs at least one destination.");
+            if (subscriptions.isEmpty() && workers.isEmpty()) {
+                throw new IllegalStateException("A relay needs at least one destination or worker.");
             }
-            List<Part> parts = new ArrayList<>(messageParts(once));
+            if (!workers.isEmpty()) {
+                outbox.store.autocommit(JobTable.FORMAT::version);
+            }
+            List<Part> parts = new ArrayList<>(subscriptions.isEmpty() ? List.of() : messageParts(once));
+            if (!workers.isEmpty()) {
+                List<Crew> crews = workers.values().stream()
+                        .map(worker -> new Crew(worker.type, worker::run, worker.policy, listeners))
+                        .toList();
+                parts.add(new Foreman(outbox.store, outbox.jobSignals, crews, pollInterval, lease, once));
+            }
             parts.forEach(Part::start);
             return new Relay(parts, stopTimeout);
         }

@@ -1,6 +1,7 @@
 package dev.rideout.outbox.store;
 
 import dev.rideout.outbox.Status;
+import dev.rideout.outbox.job.JobTable;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -50,7 +51,7 @@ public final class Census {
                                 topic.getValue().messages(),
                                 topic.getValue().oldest()))
                         .toList(),
-                List.of());
+                JobTable.count(sql));
     }
 
     private static Status.Backlog backlog(Sql sql, Registry.Entry destination, Map<String, Count> unrouted)

@@ -3,6 +3,7 @@ package dev.rideout.outbox.store;
 import static dev.rideout.outbox.store.MessageTables.MESSAGE;
 
 import dev.rideout.outbox.DeadLetter;
+import dev.rideout.outbox.job.JobTable;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;
@@ -33,6 +34,10 @@ public record DeadTable(
 
     private interface Read<T> {
         T read(String destination, ResultSet row) throws SQLException;
+    }
+
+    public boolean includesJobs() {
+        return (destination == null || destination.equals(JobTable.DESTINATION)) && !isImpossible();
     }
 
     public List<DeadLetter> list(int limit) throws SQLException {
@@ -106,12 +111,18 @@ public record DeadTable(
     }
 
     private List<Registry.Entry> destinations() throws SQLException {
+        if (JobTable.DESTINATION.equals(destination)) {
+            return List.of();
+        }
         Registry.Snapshot registry = store.autocommit(Registry::read);
         List<Registry.Entry> chosen =
                 destination == null ? registry.destinations() : List.of(registry.named(destination));
-        // Where the column is a UUID, comparing it with other text is an error.
-        boolean impossible = id != null && store.schema().dialect() != Dialect.MYSQL && !id.matches(UUID);
-        return impossible ? List.of() : chosen;
+        return isImpossible() ? List.of() : chosen;
+    }
+
+    /** Where the column is a UUID, comparing it with other text is an error. */
+    private boolean isImpossible() {
+        return id != null && store.schema().dialect() != Dialect.MYSQL && !id.matches(UUID);
     }
 
     private Where where(Registry.Entry entry) {

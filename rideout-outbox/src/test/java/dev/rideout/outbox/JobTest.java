@@ -1,0 +1,471 @@
+package dev.rideout.outbox;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.rideout.CircuitState;
+import dev.rideout.Event;
+import dev.rideout.Policy;
+import dev.rideout.jdbc.Database;
+import dev.rideout.outbox.relay.Poll;
+import dev.rideout.testkit.Account;
+import dev.rideout.testkit.DatabaseServer;
+import dev.rideout.testkit.FaultProxy;
+import java.lang.reflect.Proxy;
+import java.net.ConnectException;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Jobs, on each database. */
+@ParameterizedClass
+@EnumSource(Vendor.class)
+class JobTest extends OutboxFixture {
+    private static final Duration SHORT_LEASE = Duration.ofMillis(200);
+    private static final Job KEYED = Job.of("t").uniqueKey("k");
+
+    @Parameter
+    Vendor vendor;
+
+    private final Arrivals arrivals = new Arrivals();
+    private final CountDownLatch release = new CountDownLatch(1);
+
+    @Override
+    Vendor vendor() {
+        return vendor;
+    }
+
+    @Test
+    void aJobRunsWholeUnlessItIsSkipped() throws Exception {
+        Arrivals mailer = arrivals;
+        List<String> paid = List.of("invoice-6");
+        enqueue(Job.of("remind").payload("invoice-6"));
+
+        // docs:begin job-add
+        db.transaction(connection -> outbox.add(
+                connection,
+                Job.of("remind").payload("invoice-7").header("lang", "fr").uniqueKey("invoice-7")));
+        // docs:end
+        // docs:begin job-worker
+        Worker reminders = Worker.of("remind", job -> mailer.handle(job))
+                .policy(Policy.of(Map.of("max-attempts", "5", "max-concurrent", "2")))
+                .skipIf(job -> paid.contains(job.text()));
+        Relay relay = Relay.builder(outbox).add(reminders).start();
+        // docs:end
+        closeLater(relay);
+
+        awaitNoJobs();
+        assertThat(arrivals.texts()).containsExactly("invoice-7");
+        assertThat(arrivals.deliveries().get(0))
+                .extracting(Delivery::topic, Delivery::key, Delivery::headers, Delivery::attempt)
+                .containsExactly("remind", "invoice-7", Map.of("lang", "fr"), 1);
+        assertThat(count("outbox")).isZero();
+    }
+
+    @Test
+    void badJobsAreRefusedAndNothingIsWritten() throws Exception {
+        assertThatThrownBy(() -> outbox.add(direct(), KEYED)).hasMessageContaining("autocommit");
+        assertThatThrownBy(() -> enqueue(KEYED.payload(new byte[1_000_001]))).hasMessageContaining("limit");
+        assertThatThrownBy(() -> KEYED.uniqueKey("k ")).hasMessageContaining("space");
+        assertThatThrownBy(() -> KEYED.delay(Duration.ofMillis(-1))).hasMessageContaining("delay");
+        assertThat(count("outbox_job")).isZero();
+    }
+
+    @Test
+    void aSingleRunTakesWhatIsDueAndLeavesTheRest() throws Exception {
+        enqueue(Job.of("t").payload("later").delay(Duration.ofHours(1)));
+        enqueue(Job.of("orphan'; --"));
+        execute(direct(), "INSERT INTO rideout.outbox_job (type, payload) VALUES ('t', 'plain')");
+        execute(direct(), "INSERT INTO rideout.outbox_job (type, headers, payload) VALUES ('t', '[1]', 'bad')");
+
+        assertThat(workers(outbox, Worker.of("t", arrivals)).runOnce()).isTrue();
+
+        assertThat(arrivals.texts()).containsExactly("plain");
+        assertThat(jobs("t")).isEqualTo(new Status.Jobs("t", 1, 0, 1, Duration.ZERO));
+        assertThat(jobs("orphan'; --").waiting()).isEqualTo(1);
+        assertThat(jobs("orphan'; --").oldest()).isPositive();
+    }
+
+    @Test
+    void aDelayedJobRunsWhenItIsDue() throws Exception {
+        long added = System.nanoTime();
+        enqueue(Job.of("t").delay(Duration.ofMillis(200)));
+        work(Worker.of("t", arrivals));
+
+        arrivals.awaitSize(1);
+        assertThat(Duration.ofNanos(System.nanoTime() - added)).isGreaterThan(Duration.ofMillis(190));
+    }
+
+    @Test
+    void failingJobsBecomeDeadLettersThatCanBeRetriedOrDiscarded() throws Exception {
+        AtomicBoolean broken = new AtomicBoolean(true);
+        work(Worker.of("t", job -> {
+                    if (job.text().equals("hopeless")) {
+                        throw new PermanentFailureException("no such customer");
+                    }
+                    if (broken.get()) {
+                        throw new IllegalStateException("not yet");
+                    }
+                    arrivals.handle(job);
+                })
+                .policy(TWO_QUICK_ATTEMPTS));
+        enqueue(Job.of("t").payload("hopeless"));
+        eventually(() -> eventsOf(Event.Parked.class).size() == 1);
+        enqueue(KEYED.payload("flaky"));
+        eventually(() -> eventsOf(Event.Parked.class).size() == 2);
+
+        List<DeadLetter> dead = outbox.deadLetters().list(10);
+        assertThat(dead).extracting(DeadLetter::destination).containsExactly("jobs", "jobs");
+        assertThat(dead).extracting(DeadLetter::attempts).containsExactly(1, 2);
+        assertThat(outbox.deadLetters().ofTopic("other").list(10)).isEmpty();
+        assertThat(outbox.deadLetters().withId("nonsense").discard()).isZero();
+        DeadLetters hopeless =
+                outbox.deadLetters().at("jobs").withId(dead.get(0).id());
+        assertThat(hopeless.show().get(0).detail()).contains("no such customer");
+        assertThat(hopeless.show().get(0).payload()).isEqualTo("hopeless".getBytes(UTF_8));
+        assertThat(hopeless.discard()).isEqualTo(1);
+
+        broken.set(false);
+        assertThat(enqueue(KEYED.delay(Duration.ofHours(1)))).isTrue();
+        assertThat(outbox.deadLetters().at("jobs").ofTopic("t").retry()).isEqualTo(1);
+        eventually(() -> count("outbox_job") == 1);
+        assertThat(arrivals.deliveries()).extracting(Delivery::attempt).containsExactly(1);
+    }
+
+    @Test
+    void anOutageUsesNoAttemptAndPausesOnlyItsType() throws Exception {
+        AtomicBoolean down = new AtomicBoolean(true);
+        AtomicInteger tries = new AtomicInteger();
+        Arrivals others = new Arrivals();
+        enqueue(Job.of("t"));
+        Handler calling = job -> {
+            if (down.get()) {
+                tries.incrementAndGet();
+                throw new ConnectException();
+            }
+            arrivals.handle(job);
+        };
+        work(Worker.of("t", calling).policy(TWO_QUICK_ATTEMPTS), Worker.of("other", others));
+
+        eventually(() -> tries.get() >= 3);
+        eventually(() -> eventsOf(Event.StateChanged.class).stream()
+                .anyMatch(change -> change.dependency().equals("jobs/t") && change.to() == CircuitState.RECONNECTING));
+        enqueue(Job.of("other"));
+        others.awaitSize(1);
+        down.set(false);
+
+        awaitNoJobs();
+        assertThat(arrivals.deliveries()).extracting(Delivery::attempt).containsExactly(1);
+    }
+
+    @Test
+    void twoRelaysRunEachJobOnceWithinTheirConcurrency() throws Exception {
+        db.transaction(connection -> {
+            for (int n = 0; n < 60; n++) {
+                Job job = Job.of("t").payload("" + n);
+                outbox.add(connection, n % 2 == 0 ? job : job.uniqueKey("" + n));
+            }
+            return true;
+        });
+        Worker worker = Worker.of("t", this::hold).policy(Policy.of(Map.of("max-concurrent", "3")));
+        work(worker);
+        work(worker);
+
+        arrivals.awaitSize(6);
+        assertThat(jobs("t").running()).isEqualTo(6);
+        release.countDown();
+
+        awaitNoJobs();
+        assertThat(arrivals.texts())
+                .containsExactlyInAnyOrderElementsOf(
+                        IntStream.range(0, 60).mapToObj(Integer::toString).toList());
+    }
+
+    @Test
+    void aDroppedAddHoldsThePendingJobBackUntilItsTransactionEnds() throws Exception {
+        assertThat(enqueue(KEYED.payload("first"))).isTrue();
+        assertThat(enqueue(Job.of("other").uniqueKey("k"))).isTrue();
+        Connection dropping = begin();
+        assertThat(outbox.add(dropping, KEYED.payload("second"))).isFalse();
+        assertThat(outbox.add(dropping, KEYED.payload("third"))).isFalse();
+        assertThat(outbox.add(dropping, Job.of("t").payload("own"))).isTrue();
+        enqueue(Job.of("t").uniqueKey("K").payload("behind"));
+        work(Worker.of("t", arrivals));
+
+        eventually(() -> count("outbox_job") == 2);
+        assertThat(arrivals.texts()).containsExactly("behind");
+        dropping.commit();
+
+        eventually(() -> count("outbox_job") == 1);
+        assertThat(arrivals.texts()).containsExactlyInAnyOrder("behind", "first", "own");
+    }
+
+    @Test
+    void anAddIsAcceptedWhileItsKeyIsRunning() throws Exception {
+        enqueue(KEYED.payload("first"));
+        work(Worker.of("t", this::hold));
+        arrivals.awaitSize(1);
+
+        assertThat(enqueue(KEYED.payload("second"))).isTrue();
+        release.countDown();
+
+        awaitNoJobs();
+        assertThat(arrivals.texts()).containsExactly("first", "second");
+    }
+
+    @Test
+    void ofTwoRacingAddsTheSecondCountsOnlyIfTheFirstRollsBack() throws Exception {
+        Connection first = begin();
+        Connection second = begin();
+        if (vendor == Vendor.H2) {
+            execute(second, "SET LOCK_TIMEOUT 90000");
+        }
+        for (boolean commits : List.of(true, false)) {
+            Job job = Job.of("t").uniqueKey("commits " + commits);
+            assertThat(outbox.add(first, job.payload("first of " + commits))).isTrue();
+            FutureTask<Boolean> racing =
+                    new FutureTask<>(() -> outbox.add(second, job.payload("second of " + commits)));
+            new Thread(racing).start();
+            eventually(() -> racing.isDone() || insertsUnderWay() > 0);
+            assertThat(racing).isNotDone();
+
+            if (commits) {
+                first.commit();
+            } else {
+                first.rollback();
+            }
+            assertThat(racing.get()).isEqualTo(!commits);
+            second.commit();
+        }
+
+        workers(outbox, Worker.of("t", arrivals)).runOnce();
+        assertThat(arrivals.texts()).containsExactlyInAnyOrder("first of true", "second of false");
+    }
+
+    @Test
+    void addsAreReplayedAfterTheConnectionIsLost() throws Exception {
+        FaultProxy proxy = proxy();
+        Database flaky = database(server.url(proxy));
+        Outbox remote = outbox(flaky);
+        try (Connection connection = flaky.dataSource().getConnection()) {
+            connection.setAutoCommit(false);
+            assertThat(remote.add(connection, KEYED)).isTrue();
+            assertThat(remote.add(connection, KEYED)).isFalse();
+            assertThat(proxy.resetAll()).isPositive();
+            assertThat(remote.add(connection, Job.of("t"))).isTrue();
+            connection.commit();
+        }
+        assertThat(count("outbox_job")).isEqualTo(2);
+    }
+
+    @Test
+    void aResultOutlastsTheDatabaseBeingAway() throws Exception {
+        FaultProxy proxy = proxy();
+        enqueue(Job.of("t").payload("first"));
+        closeLater(workers(outbox(database(server.url(proxy))), Worker.of("t", this::hold))
+                .lease(SHORT_LEASE)
+                .start());
+        arrivals.awaitSize(1);
+
+        proxy.refuse();
+        assertThat(proxy.resetAll()).isPositive();
+        release.countDown();
+        eventually(() -> jobs("t").running() == 0);
+        enqueue(Job.of("t").payload("second"));
+        assertThat(count("outbox_job")).isEqualTo(2);
+        proxy.heal();
+
+        awaitNoJobs();
+        assertThat(arrivals.texts()).containsExactly("first", "second");
+    }
+
+    @Test
+    void aCleanStopGivesBackTheAttempt() throws Exception {
+        enqueue(Job.of("t"));
+        Relay relay = closeLater(workers(outbox, Worker.of("t", this::hold))
+                .stopTimeout(Duration.ZERO)
+                .start());
+        arrivals.awaitSize(1);
+
+        relay.close();
+        work(Worker.of("t", arrivals));
+
+        awaitNoJobs();
+        assertThat(arrivals.deliveries()).extracting(Delivery::attempt).containsExactly(1, 1);
+    }
+
+    @Test
+    void aClaimIsRenewedAndItsLossInterruptsTheHandler() throws Exception {
+        AtomicBoolean interrupted = new AtomicBoolean();
+        enqueue(Job.of("t"));
+        Handler patient = job -> {
+            try {
+                hold(job);
+            } catch (InterruptedException e) {
+                interrupted.set(true);
+            }
+        };
+        closeLater(workers(outbox, Worker.of("t", patient)).lease(SHORT_LEASE).start());
+        arrivals.awaitSize(1);
+        Connection connection = direct();
+        String expiry = "SELECT due_ms FROM " + schema + ".outbox_job";
+        long first = number(connection, expiry);
+
+        eventually(() -> number(connection, expiry) > first + SHORT_LEASE.toMillis());
+        assertThat(arrivals.size()).isEqualTo(1);
+        execute(connection, "UPDATE rideout.outbox_job SET claim = 1, due_ms = due_ms + 3600000");
+
+        eventually(interrupted::get);
+        assertThat(jobs("t").running()).isEqualTo(1);
+    }
+
+    @Test
+    void aFrozenRelayIsReplacedAndItsLateResultIsIgnored() throws Exception {
+        AtomicBoolean frozen = new AtomicBoolean();
+        CountDownLatch thaw = new CountDownLatch(1);
+        DataSource freezing = (DataSource) Proxy.newProxyInstance(
+                getClass().getClassLoader(), new Class<?>[] {DataSource.class}, (proxy, method, arguments) -> {
+                    if (frozen.get()) {
+                        thaw.await();
+                    }
+                    return method.invoke(db.dataSource(), arguments);
+                });
+        enqueue(Job.of("t"));
+        Handler failing = job -> {
+            frozen.set(true);
+            throw new PermanentFailureException("stale");
+        };
+        Relay stale = closeLater(workers(Outbox.builder(freezing).schema(schema).open(), Worker.of("t", failing))
+                .lease(SHORT_LEASE)
+                .stopTimeout(Duration.ofMinutes(1))
+                .start());
+        eventually(frozen::get);
+        work(Worker.of("t", this::hold));
+        arrivals.awaitSize(1);
+
+        thaw.countDown();
+        stale.close();
+
+        assertThat(jobs("t")).isEqualTo(new Status.Jobs("t", 0, 1, 0, Duration.ZERO));
+        release.countDown();
+        awaitNoJobs();
+        assertThat(arrivals.deliveries()).extracting(Delivery::attempt).containsExactly(2);
+    }
+
+    @Test
+    void aJobThatHaltsItsProcessIsParkedAndItsNeighbourIsNot() throws Exception {
+        enqueue(Job.of("poison"));
+        enqueue(Job.of("innocent"));
+
+        assertThat(runHaltingWorker()).isEqualTo(HaltingWorker.HALTED);
+        assertThat(runHaltingWorker()).isEqualTo(HaltingWorker.HALTED);
+        work(
+                Worker.of("poison", arrivals).policy(TWO_QUICK_ATTEMPTS),
+                Worker.of("innocent", job -> {}).policy(TWO_QUICK_ATTEMPTS));
+
+        eventually(() -> count("outbox_job") == 1 && jobs("poison").deadLetters() == 1);
+        DeadLetter letter = outbox.deadLetters().list(10).get(0);
+        assertThat(letter.attempts()).isEqualTo(2);
+        assertThat(letter.error()).contains("died");
+        assertThat(arrivals.size()).isZero();
+    }
+
+    @Test
+    void aLocalCommitSignalsTheRelays() throws Exception {
+        Poll poll = new Poll(Duration.ofMillis(1));
+        outbox.jobSignals.subscribe(poll);
+
+        db.transaction(connection -> {
+            outbox.add(connection, Job.of("t"));
+            return true;
+        });
+
+        assertThat(poll.await()).as("called for by the commit").isTrue();
+    }
+
+    private int runHaltingWorker() throws Exception {
+        Account owner = vendor.owner();
+        Process process = new ProcessBuilder(
+                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                        "-XX:TieredStopAtLevel=1",
+                        "-XX:+UseSerialGC",
+                        "-cp",
+                        System.getProperty("java.class.path"),
+                        HaltingWorker.class.getName(),
+                        server.url(),
+                        owner.name(),
+                        owner.password(),
+                        schema)
+                .redirectErrorStream(true)
+                .start();
+        closeLater(process::destroyForcibly);
+        System.out.print(new String(process.getInputStream().readAllBytes(), UTF_8));
+        return process.waitFor();
+    }
+
+    private long insertsUnderWay() throws SQLException {
+        String sessions = switch (vendor) {
+            case POSTGRESQL -> "pg_stat_activity WHERE wait_event_type = 'Lock' AND query";
+            case MARIADB -> "information_schema.processlist WHERE info";
+            case H2 -> "information_schema.sessions WHERE executing_statement";
+        };
+        try (Connection connection = server.connect(DatabaseServer.DATABASE, server.admin())) {
+            return number(connection, "SELECT COUNT(*) FROM " + sessions + " LIKE 'INSERT INTO " + schema + ".%'");
+        }
+    }
+
+    private static long number(Connection connection, String query) throws SQLException {
+        try (Statement statement = connection.createStatement();
+                ResultSet row = statement.executeQuery(query)) {
+            row.next();
+            return row.getLong(1);
+        }
+    }
+
+    private void hold(Delivery job) throws InterruptedException {
+        arrivals.handle(job);
+        release.await();
+    }
+
+    private boolean enqueue(Job job) throws SQLException {
+        return db.transaction(connection -> outbox.add(connection, job));
+    }
+
+    /** The lease is long, so that a stalled machine doesn't look like a dead relay. */
+    private Relay.Builder workers(Outbox on, Worker... workers) {
+        Relay.Builder builder = relay(on).lease(Duration.ofSeconds(30));
+        List.of(workers).forEach(builder::add);
+        return builder;
+    }
+
+    private void work(Worker... workers) throws SQLException {
+        closeLater(workers(outbox, workers).start());
+    }
+
+    private Status.Jobs jobs(String type) throws SQLException {
+        return outbox.status().jobs().stream()
+                .filter(jobs -> jobs.type().equals(type))
+                .findAny()
+                .orElseThrow();
+    }
+
+    private void awaitNoJobs() {
+        eventually(() -> count("outbox_job") == 0);
+    }
+}
