@@ -12,13 +12,16 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Properties;
+import java.util.concurrent.locks.LockSupport;
 import org.h2.Driver;
 import org.h2.engine.SessionLocal;
 import org.h2.jdbc.JdbcConnection;
 import org.h2.mvstore.MVStore;
+import org.h2.mvstore.tx.TransactionStore;
 import org.h2.tools.Server;
 
 /**
@@ -33,7 +36,7 @@ final class H2Main {
     static final int ACKNOWLEDGE = 6;
     static final String BEFORE_KILL = "!";
     private static final String SUFFIX = ".mv.db";
-    private static final int MAX_WRITES_TO_SETTLE = 1000;
+    private static final int MAX_MILLIS_TO_SETTLE = 5000;
 
     /**
      * When H2 2.5 writes into freed space, the file's header names the chunk before the newest, and recovery from a
@@ -102,14 +105,15 @@ final class H2Main {
 
     /**
      * Waits for the kill with each file at one point in time. H2 writes table after table while other sessions go on,
-     * so the last write before a crash can hold half of a transaction. Here sessions queue for the store's lock with
-     * their commits unanswered, and a write during which nothing changed is whole.
+     * and may recover only half of a transaction that a write caught in its commit. Here sessions queue for the
+     * store's lock with their commits unanswered, and a write during which nothing changed or committed is whole.
      */
     private static void holdStill(Iterator<MVStore> stores, BufferedReader input) {
         if (stores.hasNext()) {
             MVStore store = stores.next();
             store.executeFilestoreOperation(() -> {
-                for (int i = 0; i < MAX_WRITES_TO_SETTLE && store.hasUnsavedChanges(); i++) {
+                for (int i = 0; i < MAX_MILLIS_TO_SETTLE && (isCommitting() || store.hasUnsavedChanges()); i++) {
+                    LockSupport.parkNanos(1_000_000);
                     store.commit();
                 }
                 holdStill(stores, input);
@@ -124,6 +128,14 @@ final class H2Main {
         }
         // The parent died before it could kill us. H2's exit hook would wait for the locks that we hold.
         Runtime.getRuntime().halt(1);
+    }
+
+    /** H2's list of open transactions leaves out those that are committing, so only the stacks can tell. */
+    private static boolean isCommitting() {
+        return Thread.getAllStackTraces().values().stream()
+                .flatMap(Arrays::stream)
+                .anyMatch(frame -> frame.getClassName().equals(TransactionStore.class.getName())
+                        && frame.getMethodName().equals("commit"));
     }
 
     private Connection open(String name) throws SQLException {
