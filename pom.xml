@@ -31,6 +31,8 @@
     <jackson.version>2.23.0</jackson.version>
     <kafka.version>4.4.0</kafka.version>
     <liquibase.version>4.33.0</liquibase.version>
+    <!-- A module whose tests mostly wait raises this. Each JVM starts servers of its own. -->
+    <test.forks>1</test.forks>
     <slf4j.version>2.0.20</slf4j.version>
     <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone.flags>
   </properties>
@@ -246,6 +248,9 @@
           <version>3.6.1</version>
           <configuration>
             <useModulePath>false</useModulePath>
+            <!-- A test JVM is too short-lived for the optimizing compiler or a parallel collector to pay off. -->
+            <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+            <forkCount>${test.forks}</forkCount>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <properties>

@@ -12,6 +12,7 @@
   <description>Tests of other people's frameworks and pools on the driver. Never installed or published.</description>
 
   <properties>
+    <test.forks>2</test.forks>
     <maven.install.skip>true</maven.install.skip>
     <maven.deploy.skip>true</maven.deploy.skip>
   </properties>
@@ -112,8 +113,6 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <!-- These tests mostly load classes, so the optimizing compiler never pays off. -->
-          <argLine>-XX:TieredStopAtLevel=1</argLine>
           <environmentVariables>
             <!-- Neither tool may call its maker. -->
             <LIQUIBASE_ANALYTICS_ENABLED>false</LIQUIBASE_ANALYTICS_ENABLED>

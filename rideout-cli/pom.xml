@@ -12,6 +12,7 @@
   <description>The rideout command.</description>
 
   <properties>
+    <test.forks>2</test.forks>
     <!-- The launcher builds under another name, then renames. -->
     <rideout.jar>rideout.jar</rideout.jar>
   </properties>

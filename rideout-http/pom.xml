@@ -11,6 +11,10 @@
   <artifactId>rideout-http</artifactId>
   <description>Retries and failover for HTTP clients.</description>
 
+  <properties>
+    <test.forks>2</test.forks>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.rideout</groupId>

@@ -11,6 +11,10 @@
   <artifactId>rideout-jdbc</artifactId>
   <description>The jdbc:rideout: driver and Database.</description>
 
+  <properties>
+    <test.forks>4</test.forks>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.rideout</groupId>

@@ -13,7 +13,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -38,14 +37,11 @@ class JarTest {
     @Timeout(value = 10, unit = TimeUnit.MINUTES)
     static void build() throws Exception {
         Path root = Path.of("").toAbsolutePath().getParent();
-        try (Stream<Path> all = Files.walk(root)) {
-            for (Path file : all.map(root::relativize).toList()) {
-                if (file.toString().matches("rideout|\\.mvn/.*|([\\w-]+/)*(pom\\.xml|src/main/.*)")
-                        && Files.isRegularFile(root.resolve(file))) {
-                    Path copy = folder.resolve("a checkout").resolve(file);
-                    Files.createDirectories(copy.getParent());
-                    Files.copy(root.resolve(file), copy, StandardCopyOption.COPY_ATTRIBUTES);
-                }
+        for (Path file : Sources.under(root).stream().map(root::relativize).toList()) {
+            if (file.toString().matches("rideout|\\.mvn/.*|([\\w-]+/)*(pom\\.xml|src/main/.*)")) {
+                Path copy = folder.resolve("a checkout").resolve(file);
+                Files.createDirectories(copy.getParent());
+                Files.copy(root.resolve(file), copy, StandardCopyOption.COPY_ATTRIBUTES);
             }
         }
         try (Child child = start(folder, Map.of(), "explain", "--json")) {

@@ -43,7 +43,7 @@ class DocsTest {
 
     @BeforeEach
     void createStock() throws SQLException {
-        proxy = FaultProxy.before(server);
+        proxy = Fixtures.unusedProxy(server.port(), server.protocol());
         host = "127.0.0.1:" + proxy.port();
         user = server.user().name();
         password = server.user().password();

@@ -1,5 +1,6 @@
 package dev.rideout.cli.docs;
 
+import dev.rideout.cli.Sources;
 import java.io.IOException;
 import java.net.URI;
 import java.net.URISyntaxException;
@@ -154,11 +155,8 @@ record Manual(Path root) {
     }
 
     private static List<Path> files(Path under, String ending) throws IOException {
-        if (!Files.exists(under)) {
-            return List.of();
-        }
-        try (Stream<Path> all = Files.walk(under)) {
-            return all.filter(file -> file.toString().endsWith(ending)).sorted().toList();
-        }
+        return Sources.under(under).stream()
+                .filter(file -> file.toString().endsWith(ending))
+                .toList();
     }
 }

@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 import dev.rideout.testkit.HaProxy;
 import java.io.IOException;
 import java.net.BindException;
+import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -19,13 +20,14 @@ import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 
 /** An HAProxy before some backends. It never retries or redispatches, so whatever is mended, the client mended. */
-record Zone(HaProxy balancer, int tlsPort) implements AutoCloseable {
+record Zone(HaProxy balancer, int tlsPort, DatagramSocket claim) implements AutoCloseable {
     static Zone before(List<Backend> backends, Tls tls) throws IOException {
         StringBuilder servers = new StringBuilder();
         for (Backend backend : backends) {
             servers.append("    server s%d 127.0.0.1:%1$d check inter 200ms rise 1 fall 2\n".formatted(backend.port()));
         }
-        int tlsPort = freePort();
+        DatagramSocket claim = claimPort();
+        int tlsPort = claim.getLocalPort();
         HaProxy balancer =
                 HaProxy.launch(Map.of("site.pem", tls.pem()), address -> """
                 global
@@ -51,15 +53,18 @@ record Zone(HaProxy balancer, int tlsPort) implements AutoCloseable {
                     # A reply is passed on whole: one that breaks while the caller reads it is beyond any retry.
                     http-response wait-for-body time 5m
                 %s""".formatted(tlsPort, address, servers));
-        return new Zone(balancer, tlsPort);
+        return new Zone(balancer, tlsPort, claim);
     }
 
-    /** Below the ephemeral range, or an outgoing connection could take the port while the balancer is down. */
-    private static int freePort() throws IOException {
+    /**
+     * Below the ephemeral range, or an outgoing connection could take the port while the balancer is down. The UDP port
+     * of the same number keeps the testkit's servers off it.
+     */
+    private static DatagramSocket claimPort() throws IOException {
         for (int attempt = 1; ; attempt++) {
             int candidate = ThreadLocalRandom.current().nextInt(10_000, 32_000);
             try (ServerSocket probe = new ServerSocket(candidate, 1, InetAddress.getLoopbackAddress())) {
-                return probe.getLocalPort();
+                return new DatagramSocket(probe.getLocalSocketAddress());
             } catch (BindException e) {
                 if (attempt == 100) {
                     throw e;
@@ -93,5 +98,6 @@ record Zone(HaProxy balancer, int tlsPort) implements AutoCloseable {
     @Override
     public void close() {
         balancer.close();
+        claim.close();
     }
 }

@@ -2,6 +2,7 @@ package dev.rideout.jdbc.fidelity;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.rideout.jdbc.Fixtures;
 import dev.rideout.testkit.Account;
 import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.FaultProxy;
@@ -60,7 +61,7 @@ final class Twins implements AutoCloseable {
     }
 
     FaultProxy newProxy() {
-        return FaultProxy.before(server);
+        return Fixtures.unusedProxy(server.port(), server.protocol());
     }
 
     Side rideoutBehind(FaultProxy proxy) {

@@ -8,6 +8,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Random;
+import java.util.Set;
+import java.util.stream.Collectors;
 import javax.sql.DataSource;
 
 /** A workload with no idempotency key: transfers in transactions, lone writes in autocommit, and reads. */
@@ -48,6 +50,14 @@ final class Bank {
         assertThat(update(connection, move, -1, source)).isEqualTo(1);
         assertThat(update(connection, move, 1, target)).isEqualTo(1);
         update(connection, TRANSFER + " VALUES (?, ?, ?)", op, source, target);
+    }
+
+    /** Ends the load, and sets what its callers were told against the data. */
+    static Audit audit(Load load, OutageTest test) throws Exception {
+        load.finish();
+        assertThat(unbalancedAccounts(test.direct())).as("unbalanced accounts").isZero();
+        Set<Long> writes = load.acknowledged().stream().filter(Bank::isWrite).collect(Collectors.toSet());
+        return Audit.of(writes, load.failed().keySet(), test.ledger());
     }
 
     /** Accounts whose balance is not the sum of their transfers: the trace of half a transaction. */

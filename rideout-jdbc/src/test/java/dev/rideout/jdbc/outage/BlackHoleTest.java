@@ -13,14 +13,11 @@ import java.sql.PreparedStatement;
 import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Packets are dropped and no reset comes. The server goes on believing in its clients, and keeps their locks. */
-@Order(1)
 class BlackHoleTest extends ConformanceTest {
     /** For tests of what happens, rather than of how soon. */
     private static final String SOON = "rideout.stall-after=500ms";
@@ -29,11 +26,6 @@ class BlackHoleTest extends ConformanceTest {
 
     static List<Vendor> vendors() {
         return Vendors.ALL.stream().filter(Vendor::detectsBlackHoles).toList();
-    }
-
-    @BeforeAll
-    static void startTheLongWaits() throws Exception {
-        LongWaitTest.start();
     }
 
     @Test

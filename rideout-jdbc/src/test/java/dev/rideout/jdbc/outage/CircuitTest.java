@@ -36,15 +36,18 @@ class CircuitTest extends ConformanceTest {
 
         int before = proxy.accepted();
         beginOutage();
+        long start = System.nanoTime();
         await().during(Duration.ofSeconds(3))
                 .atMost(Duration.ofSeconds(60))
                 .until(() -> load.failed().isEmpty());
         int attempts = proxy.accepted() - before;
+        long overrunMillis = Duration.ofNanos(System.nanoTime() - start).toMillis() - 3500;
         proxy.heal();
         load.finish();
 
         System.out.println(vendor + ": " + attempts + " connection attempts in the outage");
-        assertThat(attempts).isBetween(2, 40);
+        // A stalled machine lengthens the outage, and the prober may try four times a second.
+        assertThat(attempts).isBetween(2, 40 + (int) Math.max(0, overrunMillis / 250));
         Set<Long> writes = load.acknowledged().stream().filter(Bank::isWrite).collect(Collectors.toSet());
         assertThat(Audit.of(writes, load.failed().keySet(), ledger())).isEqualTo(Audit.CLEAN);
     }

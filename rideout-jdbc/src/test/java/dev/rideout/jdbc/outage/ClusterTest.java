@@ -1,5 +1,6 @@
 package dev.rideout.jdbc.outage;
 
+import static dev.rideout.jdbc.Fixtures.unusedProxy;
 import static dev.rideout.jdbc.outage.Sql.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -33,6 +33,10 @@ class ContentionTest extends ConformanceTest {
         void run(Connection connection, long op) throws SQLException;
     }
 
+    static List<Vendor> vendors() {
+        return Vendors.ONE_DRIVER_EACH;
+    }
+
     @Test
     void readThenWriteMayBeRefusedButNeverLosesAnUpdate() throws Exception {
         Load load = underFaults(overPool(ContentionTest::increment));

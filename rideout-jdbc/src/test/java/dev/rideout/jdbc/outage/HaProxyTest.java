@@ -6,6 +6,7 @@ import static dev.rideout.testkit.RequestMatcher.commitOf;
 import dev.rideout.testkit.Fault;
 import dev.rideout.testkit.HaProxy;
 import java.sql.SQLException;
+import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -13,6 +14,10 @@ import org.junit.jupiter.api.Test;
 class HaProxyTest extends ConformanceTest {
     private HaProxy balancer;
     private Traffic traffic;
+
+    static List<Vendor> vendors() {
+        return Vendors.ONE_DRIVER_EACH;
+    }
 
     @BeforeEach
     void startTraffic() throws SQLException {

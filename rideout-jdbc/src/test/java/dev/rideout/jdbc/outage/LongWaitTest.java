@@ -1,5 +1,6 @@
 package dev.rideout.jdbc.outage;
 
+import static dev.rideout.jdbc.Fixtures.unusedProxy;
 import static dev.rideout.jdbc.outage.Sql.eventually;
 import static dev.rideout.jdbc.outage.Sql.execute;
 import static dev.rideout.jdbc.outage.Sql.number;
@@ -27,16 +28,14 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.postgresql.PGConnection;
 
 /**
- * A healthy server may be silent for as long as it likes. These waits take a minute, so they run on servers of their own
- * while the other tests do, and are checked last.
+ * A healthy server may be silent for as long as it likes. These waits take a minute, so they all run at once, on servers
+ * of their own.
  */
-@Order(Integer.MAX_VALUE)
 class LongWaitTest {
     private static final int SECONDS = 60;
     private static final ExecutorService THREADS = Executors.newCachedThreadPool();
@@ -164,7 +163,7 @@ class LongWaitTest {
     }
 
     private static void begin(String name, DatabaseServer server, boolean askedAbout, Work work) throws SQLException {
-        FaultProxy proxy = keep(OutageTest.unusedProxy(server.port(), server.protocol()));
+        FaultProxy proxy = keep(unusedProxy(server.port(), server.protocol()));
         Connection connection = keep(DriverManager.getConnection(
                 OutageTest.viaRideout(server.url(proxy)),
                 server.user().name(),

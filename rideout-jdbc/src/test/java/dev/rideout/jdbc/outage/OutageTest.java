@@ -1,5 +1,6 @@
 package dev.rideout.jdbc.outage;
 
+import static dev.rideout.jdbc.Fixtures.unusedProxy;
 import static dev.rideout.jdbc.outage.Sql.eventually;
 import static dev.rideout.jdbc.outage.Sql.execute;
 import static dev.rideout.jdbc.outage.Sql.number;
@@ -13,7 +14,6 @@ import dev.rideout.jdbc.RideoutConnection;
 import dev.rideout.testkit.Account;
 import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.FaultProxy;
-import dev.rideout.testkit.Protocol;
 import dev.rideout.testkit.RequestMatcher;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -22,9 +22,7 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.Callable;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -49,7 +47,6 @@ abstract class OutageTest {
     static final String LEDGER_WRITE = "INSERT INTO ledger";
 
     private static final Pattern OUTCOME_ID = Pattern.compile("rideout outcome ([\\w:.@-]*\\w)");
-    private static final Set<Integer> USED_PORTS = ConcurrentHashMap.newKeySet();
     private static final AtomicInteger NAMES = new AtomicInteger();
 
     final List<Event> events = new CopyOnWriteArrayList<>();
@@ -128,17 +125,6 @@ abstract class OutageTest {
 
     final FaultProxy newProxy() {
         return closeLater(unusedProxy(server.port(), server.protocol()));
-    }
-
-    /** The driver remembers endpoints, so a port that an earlier test used would bring that test's circuit along. */
-    static FaultProxy unusedProxy(int target, Protocol protocol) {
-        while (true) {
-            FaultProxy candidate = FaultProxy.start(DatabaseServer.HOST, target, protocol);
-            if (USED_PORTS.add(candidate.port())) {
-                return candidate;
-            }
-            candidate.close();
-        }
     }
 
     final <T extends AutoCloseable> T closeLater(T resource) {

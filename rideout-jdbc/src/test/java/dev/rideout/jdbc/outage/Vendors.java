@@ -11,5 +11,8 @@ final class Vendors {
     static final MariaDbVendor MYSQL = new MariaDbVendor(true);
     static final List<Vendor> ALL = Fixtures.chosen(List.of(POSTGRESQL, H2, MARIADB, MYSQL));
 
+    /** For load whose handling doesn't depend on which driver speaks to MariaDB. */
+    static final List<Vendor> ONE_DRIVER_EACH = Fixtures.chosen(List.of(POSTGRESQL, H2, MARIADB));
+
     private Vendors() {}
 }
