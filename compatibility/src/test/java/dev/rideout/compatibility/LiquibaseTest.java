@@ -11,6 +11,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import javax.sql.DataSource;
 import liquibase.Liquibase;
 import liquibase.database.DatabaseFactory;
@@ -95,15 +96,21 @@ class LiquibaseTest extends OnEveryEngine {
             Future<?> trespass = rival.before(RequestMatcher.running("INSERT INTO step"), () -> {});
             Process second = startRival(rival);
             try {
-                Future<?> cut = stage.before(MID_CHANGE, () -> {
-                    second.getOutputStream().close();
-                    Ordeal.until(() -> contending.isDone() || !second.isAlive());
-                    assertThat(stage.proxy.resetAll()).isPositive();
-                });
+                // The cut comes first: on MariaDB, a statement that had waited for the rival would pass for one that
+                // an administrator killed. It is the repeat that waits, for however long the rival takes to start.
+                Future<?> cut = stage.before(
+                        MID_CHANGE, () -> assertThat(stage.proxy.resetAll()).isPositive());
+                var sent = new AtomicInteger();
+                Future<?> repeat =
+                        stage.before(request -> MID_CHANGE.matches(request) && sent.incrementAndGet() == 2, () -> {
+                            second.getOutputStream().close();
+                            Ordeal.until(() -> contending.isDone() || !second.isAlive());
+                        });
 
-                updateByUrl(stage);
+                updateByUrl(stage.url() + "&rideout.stall-after=1h", stage.user, stage.password);
 
                 cut.get(1, TimeUnit.MINUTES);
+                repeat.get(1, TimeUnit.MINUTES);
                 assertThat(second.waitFor(1, TimeUnit.MINUTES)).isTrue();
                 assertThat(second.exitValue())
                         .as("%s", Files.readString(rivalLog))
