@@ -19,7 +19,7 @@ module dev.rideout.cli {
     requires java.logging;
     requires java.net.http;
     requires jdk.httpserver;
-    requires org.slf4j;
+    requires kafka.clients;
     requires org.yaml.snakeyaml;
 
     opens dev.rideout.cli to
@@ -31,6 +31,8 @@ module dev.rideout.cli {
     opens dev.rideout.cli.explain to
             info.picocli;
     opens dev.rideout.cli.guard to
+            info.picocli;
+    opens dev.rideout.cli.outbox to
             info.picocli;
     opens dev.rideout.cli.relay to
             info.picocli;

@@ -7,6 +7,8 @@ import dev.rideout.cli.drill.DrillCommand;
 import dev.rideout.cli.explain.ExplainCommand;
 import dev.rideout.cli.guard.OutcomeCommand;
 import dev.rideout.cli.guard.SchemaCommand;
+import dev.rideout.cli.outbox.DeadCommand;
+import dev.rideout.cli.outbox.OutboxCommand;
 import dev.rideout.cli.relay.RelayCommand;
 import java.io.IOException;
 import java.io.InputStream;
@@ -53,6 +55,8 @@ public final class Main {
                 .addSubcommand(new SchemaCommand(terminal))
                 .addSubcommand(new OutcomeCommand(terminal))
                 .addSubcommand(new RelayCommand(terminal))
+                .addSubcommand(new OutboxCommand(terminal))
+                .addSubcommand(new DeadCommand(terminal))
                 .setExpandAtFiles(false)
                 .setOut(terminal.out())
                 .setErr(terminal.err())

@@ -7,20 +7,25 @@ import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.Fault;
 import dev.rideout.testkit.FaultProxy;
 import dev.rideout.testkit.RequestMatcher;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Properties;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
 import org.junit.jupiter.params.Parameter;
@@ -85,7 +90,8 @@ class GuardCommandsTest {
     void applyHonoursTheGuardSchemaInTheUrl() throws Exception {
         String setting = separator() + "rideout.guard-schema=elsewhere";
 
-        Run.on(server, server.url() + setting, "schema", "--apply").exited(0);
+        Run.on(server, server.url() + setting, "schema", "--apply", "--schema", "elsewhere")
+                .exited(0);
 
         assertThat(Schemas.on(server)).contains("elsewhere").doesNotContain("rideout");
     }
@@ -98,7 +104,55 @@ class GuardCommandsTest {
 
         execute(script);
 
-        assertThat(Run.on(server, url, "schema", "--apply").exited(0).out()).contains("already there");
+        assertThat(Run.on(server, url, "schema", "--apply").exited(0).out())
+                .contains("already there", "was up to date");
+    }
+
+    @Test
+    void grantLetsAUserWithoutRightsRunARelay(@TempDir Path folder) throws Exception {
+        String password = server.admin().password();
+        String user = "Relay-" + database;
+        try (Connection admin = server.connect(database, server.admin());
+                Statement statement = admin.createStatement()) {
+            statement.execute(
+                    switch (vendor) {
+                        case "mariadb" -> "CREATE USER `" + user + "` IDENTIFIED BY 'pw'";
+                        case "h2" -> "CREATE USER \"" + user.toUpperCase(Locale.ROOT) + "\" PASSWORD 'pw'";
+                        default -> "CREATE USER \"" + user + "\" PASSWORD 'pw'";
+                    });
+            if (vendor.equals("mariadb")) {
+                statement.execute("GRANT SELECT ON " + database + ".* TO `" + user + "`");
+            }
+        }
+        String file = Files.writeString(folder.resolve("relay.yaml"), """
+                        database: {url: "%s", user: %s, password: "${PASSWORD:-pw}"}
+                        destinations: {audit: {http: {url: "http://127.0.0.1:%d/"}}}
+                        """.formatted(
+                                url + separator() + "rideout.guard=required", user, server.port()))
+                .toString();
+        Function<String[], Run> asAdmin = more -> Run.with(
+                Map.of("RIDEOUT_PASSWORD", password),
+                prompt -> Optional.empty(),
+                Stream.concat(
+                                Stream.of(
+                                        "schema",
+                                        "--apply",
+                                        "--url",
+                                        url,
+                                        "--user",
+                                        server.admin().name()),
+                                Stream.of(more))
+                        .toArray(String[]::new));
+
+        asAdmin.apply(new String[0]).exited(0);
+        assertThat(Run.of("relay", "--once", file).refusal()).contains("rideout schema");
+        assertThat(asAdmin.apply(new String[] {"--grant", "nobody"}).refusal()).contains("were not granted");
+        asAdmin.apply(new String[] {"--grant", user}).exited(0);
+
+        assertThat(Run.of("relay", "--once", file).exited(0).err()).contains("All was delivered");
+        assertThat(Run.with(Map.of("PASSWORD", "hunter2"), prompt -> Optional.empty(), "relay", file)
+                        .refusal())
+                .contains("SQLState 28");
     }
 
     @Test

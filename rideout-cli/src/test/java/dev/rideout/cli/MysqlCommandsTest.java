@@ -21,7 +21,19 @@ class MysqlCommandsTest {
             assertThat(Run.on(server, url, "schema", "--apply").refusal()).contains("never the first table");
             assertThat(Run.on(server, url, "drill").refusal()).contains("scratch schema");
             statement.execute("CREATE TABLE notes (id INT)");
-            assertThat(Run.on(server, url, "schema", "--apply").exited(0).out()).contains("Installed");
+            Run guardOnly = Run.on(server, url, "schema", "--apply").exited(0);
+            assertThat(guardOnly.out()).contains("Installed the commit guard", "outbox was left out");
+            assertThat(guardOnly.err()).contains("--schema", "the application's own database");
+            assertThat(Run.on(server, url, "schema", "--apply", "--schema", "rideout")
+                            .refusal())
+                    .contains("may not create");
+
+            String own = DatabaseServer.DATABASE;
+            assertThat(Run.on(server, url, "schema", "--apply", "--schema", own)
+                            .exited(0)
+                            .out())
+                    .contains("outbox in " + own);
+            Run.on(server, url, "outbox", "status", "--schema", own).exited(0);
         }
     }
 }

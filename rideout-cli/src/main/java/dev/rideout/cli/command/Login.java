@@ -1,5 +1,6 @@
 package dev.rideout.cli.command;
 
+import com.zaxxer.hikari.HikariDataSource;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
@@ -22,6 +23,16 @@ public record Login(
 
     public Connection connect() throws SQLException {
         return DriverManager.getConnection(url, properties(vendor.loginLimits()));
+    }
+
+    /** A small pool of plain connections, which the caller closes. */
+    public HikariDataSource pool() {
+        var pool = new HikariDataSource();
+        pool.setJdbcUrl(url);
+        pool.setDataSourceProperties(properties(vendor.loginLimits()));
+        pool.setMinimumIdle(0);
+        pool.setMaximumPoolSize(2);
+        return pool;
     }
 
     /** The credentials, and those of the defaults that the URL leaves open: H2 refuses a setting that comes twice. */

@@ -3,6 +3,7 @@ package dev.rideout.cli.command;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** Rows of text in aligned columns, as in {@code Table.ofText().row("deadline", "30s").print(out)}. */
 public final class Table {
@@ -28,11 +29,14 @@ public final class Table {
     }
 
     public void print(PrintWriter out) {
+        int[] widths = IntStream.range(0, rows.isEmpty() ? 0 : rows.get(0).size())
+                .map(this::width)
+                .toArray();
         for (List<String> row : rows) {
             var line = new StringBuilder();
             for (int column = 0; column < row.size(); column++) {
                 String cell = row.get(column);
-                String padding = " ".repeat(width(column) - cell.length());
+                String padding = " ".repeat(widths[column] - cell.length());
                 line.append(column == 0 ? "  " : "   ").append(figures && column > 0 ? padding + cell : cell + padding);
             }
             out.println(line.toString().stripTrailing());

@@ -1,6 +1,7 @@
 package dev.rideout.cli.command;
 
 import dev.rideout.jdbc.RideoutDriver;
+import dev.rideout.spi.Causes;
 import java.sql.SQLException;
 import java.util.Arrays;
 import java.util.Locale;
@@ -58,6 +59,18 @@ public enum Vendor {
             case POSTGRESQL -> Set.of("28P01", "08004");
         };
         return states.contains(String.valueOf(refusal.getSQLState()));
+    }
+
+    /** Whether a statement failed because the user may not use or create a table or a schema. */
+    public boolean lacksRights(SQLException failure) {
+        return Causes.chain(failure).stream()
+                .anyMatch(cause -> cause instanceof SQLException e
+                        && switch (this) {
+                            case POSTGRESQL -> "42501".equals(e.getSQLState());
+                            case H2 -> Set.of(90040, 90096).contains(e.getErrorCode());
+                            // Their SQLState for this is also that of a syntax error.
+                            case MARIADB, MYSQL -> Set.of(1044, 1142).contains(e.getErrorCode());
+                        });
     }
 
     /** Driver settings that keep a server that accepts, and then says nothing, from hanging a login. */

@@ -3,14 +3,19 @@ package dev.rideout.cli.guard;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import dev.rideout.cli.command.Login;
 import dev.rideout.cli.command.LoginOptions;
+import dev.rideout.cli.command.SchemaOption;
 import dev.rideout.cli.command.Terminal;
 import dev.rideout.cli.command.UsageException;
 import dev.rideout.cli.command.Vendor;
+import dev.rideout.cli.guard.Installer.Result;
 import dev.rideout.jdbc.CommitGuard;
 import dev.rideout.jdbc.RideoutDriver;
+import dev.rideout.outbox.OutboxSchema;
+import java.io.PrintWriter;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -19,13 +24,13 @@ import picocli.CommandLine.Option;
 /** {@code rideout schema --db postgresql}. */
 @Command(
         name = "schema",
-        description = "Prints or installs the commit guard's tables, for an application that may not create them.",
+        description = "Prints or installs the tables of the commit guard and the outbox.",
         footerHeading = "%nExamples:%n",
         footer = {
-            "  rideout schema --db postgresql > guard.sql",
-            "  rideout schema --apply --url jdbc:postgresql://localhost/shop --user admin"
+            "  rideout schema --db postgresql > rideout.sql",
+            "  rideout schema --apply --grant app --url jdbc:postgresql://db/shop --user dba"
         })
-public final class SchemaCommand implements Runnable {
+public final class SchemaCommand implements Callable<Integer> {
     private final Terminal terminal;
 
     @Option(
@@ -37,8 +42,14 @@ public final class SchemaCommand implements Runnable {
     @Mixin
     private LoginOptions options = new LoginOptions();
 
-    @Option(names = "--apply", description = "Install the tables at --url, unless they are there.")
+    @Mixin
+    private SchemaOption schema = new SchemaOption();
+
+    @Option(names = "--apply", description = "Install the tables at --url, or bring them up to date.")
     private boolean apply;
+
+    @Option(names = "--grant", paramLabel = "USER", description = "With --apply, let this user use the tables.")
+    private @Nullable String grantee;
 
     @Option(names = "--json", description = "Print JSON, for scripts.")
     private boolean json;
@@ -48,18 +59,23 @@ public final class SchemaCommand implements Runnable {
     }
 
     @Override
-    public void run() {
+    public Integer call() throws SQLException {
         if (database != null && options.url().isPresent()) {
             throw new UsageException("Choose one of --db and --url.");
         }
+        if (grantee != null && !apply) {
+            throw new UsageException("--grant needs --apply.");
+        }
         if (apply) {
-            install(options.logIn(terminal));
-            return;
+            install(schema.name());
+            return 0;
         }
         Vendor vendor = options.url()
                 .map(Vendor::ofUrl)
                 .orElseGet(() -> database == null ? Vendor.POSTGRESQL : Vendor.named(database));
-        String script = CommitGuard.schema(Vendor.forCarriedDriver(options.url().orElse(vendor.toString())));
+        String script =
+                CommitGuard.schema(Vendor.forCarriedDriver(options.url().orElse(vendor.toString())))
+                                .stripTrailing() + "\n\n" + OutboxSchema.script(vendor.toString(), schema.name());
         if (json) {
             terminal.print(JsonNodeFactory.instance
                     .objectNode()
@@ -68,22 +84,54 @@ public final class SchemaCommand implements Runnable {
         } else {
             terminal.out().println(script.stripTrailing());
         }
+        return 0;
     }
 
-    private void install(Login login) {
+    private void install(String outboxSchema) {
+        Login login = options.logIn(terminal);
         Map<String, String> settings = RideoutDriver.settings(options.url().orElseThrow());
         RideoutDriver.policy(settings);
-        String schema = settings.get("guard-schema");
-        boolean installed;
+        String guardSchema = settings.getOrDefault("guard-schema", SchemaOption.DEFAULT);
         try (Connection connection = login.connect()) {
-            installed = schema == null ? CommitGuard.install(connection) : CommitGuard.install(connection, schema);
+            var installer = new Installer(connection, login.vendor(), guardSchema, outboxSchema);
+            Result guard = installer.guard();
+            Result outbox = installer.outbox();
+            if (outbox == Result.DENIED) {
+                // Someone who names no schema and no user may want nothing but the guard.
+                if (schema.isGiven() || grantee != null) {
+                    throw new UsageException("The commit guard is in place, but not the outbox: " + installer.advice());
+                }
+                terminal.err().println("If you need the outbox: " + installer.advice());
+            }
+            if (grantee != null) {
+                installer.grant(grantee);
+            }
+            report(guard, outbox, outboxSchema);
         } catch (SQLException e) {
-            throw new UsageException("Cannot install the commit guard", e);
+            throw new UsageException("Cannot connect", e);
         }
+    }
+
+    private void report(Result guard, Result outbox, String outboxSchema) {
         if (json) {
-            terminal.print(JsonNodeFactory.instance.objectNode().put("installed", installed));
-        } else {
-            terminal.out().println(installed ? "Installed the commit guard." : "The commit guard was already there.");
+            terminal.print(JsonNodeFactory.instance
+                    .objectNode()
+                    .put("installed", guard == Result.INSTALLED || outbox == Result.INSTALLED)
+                    .put("guard", guard.toString())
+                    .put("outbox", outbox.toString())
+                    .put("granted", grantee));
+            return;
+        }
+        PrintWriter out = terminal.out();
+        out.println(guard == Result.INSTALLED ? "Installed the commit guard." : "The commit guard was already there.");
+        out.println(
+                switch (outbox) {
+                    case INSTALLED -> "Installed or migrated the outbox in " + outboxSchema + ".";
+                    case CURRENT -> "The outbox in " + outboxSchema + " was up to date.";
+                    case DENIED -> "The outbox was left out.";
+                });
+        if (grantee != null) {
+            out.println(Terminal.visible(grantee) + " may use both.");
         }
     }
 }

@@ -1,4 +1,4 @@
-/** {@code rideout schema} and {@code rideout outcome}: the commit guard, for an administrator. */
+/** {@code rideout schema} and {@code rideout outcome}: Rideout's tables and the commit guard, for an administrator. */
 @NullMarked
 package dev.rideout.cli.guard;
 

@@ -17,6 +17,7 @@ import java.sql.SQLTransientException;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.regex.Pattern;
 
 /**
  * The {@code database} of a relay's file.
@@ -74,14 +75,21 @@ record DatabaseEntry(Value place, Login login, String schema) {
     }
 
     UsageException refusal(SQLException e) {
-        return place.error("Cannot use the database: " + describe(e));
+        String words = describe(e);
+        boolean advise = login.vendor().lacksRights(e) && !words.contains("rideout schema");
+        return place.error("Cannot use the database: " + words
+                + (advise ? ". As an administrator, run: rideout schema --apply --grant USER" : ""));
     }
 
     /** The driver's words, without the secrets that they may quote. */
     String describe(SQLException e) {
         String words = Secrets.in(List.of(login.url())).hide(String.valueOf(e.getMessage()));
         String password = login.password();
-        return (password == null || password.isEmpty() ? words : words.replace(password, "***"))
+        if (password != null && !password.isEmpty()) {
+            // Not inside other words, whose gaps would spell out a short password.
+            words = words.replaceAll("(?<!\\p{Alnum})" + Pattern.quote(password) + "(?!\\p{Alnum})", "***");
+        }
+        return words
                 + Causes.sqlState(e).map(state -> " (SQLState " + state + ")").orElse("");
     }
 }

@@ -5,6 +5,7 @@ import dev.rideout.kafka.KafkaDestination;
 import dev.rideout.outbox.Destination;
 import dev.rideout.outbox.Webhook;
 import dev.rideout.rabbitmq.RabbitMqDestination;
+import dev.rideout.spi.Settings;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -12,6 +13,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.kafka.clients.producer.ProducerConfig;
 
 /** The kinds of destination. Each checks its own settings, and a client's classes load only when its kind is read. */
 enum Kind {
@@ -51,6 +53,10 @@ enum Kind {
     }
 
     private UsageException error(String complaint, String key, Value value) {
+        if (this == KAFKA && complaint.contains(key + " is unknown")) {
+            return value.error(
+                    complaint + ". Did you mean " + Settings.nearest(key, ProducerConfig.configNames()) + "?");
+        }
         Matcher valid = VALID_KEYS.matcher(complaint);
         return valid.find()
                 ? value.unknown(key, List.of((valid.group(1) + (this == HTTP ? ", " + HEADERS : "")).split(", ")))
