@@ -1,6 +1,7 @@
 package dev.rideout.outbox.relay;
 
 import dev.rideout.Backoff;
+import dev.rideout.Clock;
 import dev.rideout.Policy;
 import dev.rideout.spi.Causes;
 import java.sql.SQLException;
@@ -27,10 +28,18 @@ public final class Loop {
 
     private final String name;
     private final Step step;
+    private final Clock clock;
+    private final Logger log;
     private final Thread thread;
     private volatile boolean abandoned;
 
     public Loop(String name, Step step) {
+        this(name, step, Clock.system(), LOG);
+    }
+
+    Loop(String name, Step step, Clock clock, Logger log) {
+        this.clock = clock;
+        this.log = log;
         this.name = name;
         this.step = step;
         thread = new Thread(this::run, "rideout-" + name.replace(' ', '-'));
@@ -52,9 +61,9 @@ public final class Loop {
         thread.interrupt();
     }
 
-    private void run() {
+    void run() {
         int failures = 0;
-        long quietUntil = System.nanoTime();
+        long quietUntil = clock.nanoTime();
         boolean reported = false;
         try {
             while (!abandoned) {
@@ -63,25 +72,24 @@ public final class Loop {
                         return;
                     }
                     if (reported) {
-                        LOG.info("{} works again", name);
+                        log.info("{} works again", name);
                     }
                     reported = false;
                     failures = 0;
                 } catch (SQLException | RuntimeException | Error e) {
                     // A thread that died would leave a relay that looks alive and delivers nothing.
                     failures = Math.min(failures + 1, 1000);
-                    if (!abandoned && System.nanoTime() - quietUntil >= 0) {
-                        LOG.warn("{} failed with {}. Nothing is lost, and it keeps trying.", name, Causes.describe(e));
-                        quietUntil = System.nanoTime() + NANOS_BETWEEN_LINES;
+                    if (!abandoned && clock.nanoTime() - quietUntil >= 0) {
+                        log.warn("{} failed with {}. Nothing is lost, and it keeps trying.", name, Causes.describe(e));
+                        quietUntil = clock.nanoTime() + NANOS_BETWEEN_LINES;
                         reported = true;
                     }
-                    LOG.debug("{} failed at {}", name, e.getStackTrace());
-                    Thread.sleep(BACKOFF.next(failures, Duration.ZERO, ThreadLocalRandom.current())
-                            .toMillis());
+                    log.debug("{} failed at {}", name, e.getStackTrace());
+                    clock.sleep(BACKOFF.next(failures, Duration.ZERO, ThreadLocalRandom.current()));
                 }
             }
         } catch (InterruptedException e) {
-            LOG.debug("{} was stopped", name);
+            log.debug("{} was stopped", name);
         }
     }
 }
