@@ -4,6 +4,9 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.Writer;
+import java.lang.reflect.Field;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
@@ -16,6 +19,7 @@ import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Properties;
+import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import org.h2.Driver;
 import org.h2.engine.SessionLocal;
@@ -23,6 +27,7 @@ import org.h2.jdbc.JdbcConnection;
 import org.h2.mvstore.MVStore;
 import org.h2.mvstore.tx.TransactionStore;
 import org.h2.tools.Server;
+import org.h2.value.Transfer;
 
 /**
  * The child JVM of an {@link H2Server}. Each line of its input names a database to create, or announces a kill. The end
@@ -55,14 +60,14 @@ final class H2Main {
     public static void main(String[] arguments) {
         try {
             new H2Main(arguments[1]).serve(arguments[0]);
-        } catch (IOException | SQLException e) {
+        } catch (IOException | SQLException | ReflectiveOperationException e) {
             System.err.println(e);
             System.exit(1);
         }
         System.exit(0);
     }
 
-    private void serve(String port) throws IOException, SQLException {
+    private void serve(String port) throws IOException, SQLException, ReflectiveOperationException {
         // Before any client can: whoever opens a database first decides its write delay.
         try (DirectoryStream<Path> files = Files.newDirectoryStream(folder, "*" + SUFFIX)) {
             for (Path file : files) {
@@ -83,10 +88,35 @@ final class H2Main {
             }
             acknowledge();
         }
+        hangUp(server);
         server.stop();
         for (Connection connection : held) {
             connection.close();
         }
+    }
+
+    /**
+     * H2's own stop rolls a session back from outside, and closes its socket afterwards. A COMMIT in between finds
+     * nothing to do, and is acknowledged. So the sockets close first, and each session's own thread ends it.
+     */
+    private static void hangUp(Server server) throws IOException, ReflectiveOperationException {
+        ((ServerSocket) field(server.getService(), "serverSocket")).close();
+        Set<?> sessions = (Set<?>) field(server.getService(), "running");
+        for (int i = 0; i < MAX_MILLIS_TO_SETTLE && !sessions.isEmpty(); i++) {
+            for (Object session : sessions.toArray()) {
+                Socket socket = ((Transfer) field(session, "transfer")).getSocket();
+                if (socket != null) {
+                    socket.close();
+                }
+            }
+            LockSupport.parkNanos(1_000_000);
+        }
+    }
+
+    private static Object field(Object owner, String name) throws ReflectiveOperationException {
+        Field field = owner.getClass().getDeclaredField(name);
+        field.setAccessible(true);
+        return field.get(owner);
     }
 
     /** The databases that write each commit at once. The others must lose in a crash what they have not written. */
