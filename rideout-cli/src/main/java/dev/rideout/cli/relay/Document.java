@@ -12,6 +12,8 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.yaml.snakeyaml.LoaderOptions;
 import org.yaml.snakeyaml.composer.Composer;
@@ -31,6 +33,9 @@ final class Document {
     private static final int MOST_ALIASES = 100;
 
     static final String QUOTE_IT = "Put a value in single quotes if it starts with a symbol or holds ': '.";
+
+    private static final Pattern PASTED_FENCE = Pattern.compile("```\\w*\\s*");
+    private static final Pattern ODD_SPACE = Pattern.compile("^ *(?:[\\w.-]+:|-)?[\\p{Z}&&[^ ]]");
 
     /** What to say for a part of the parser's message. The first match wins. */
     private static final List<Map.Entry<String, String>> CAUSES = List.of(
@@ -52,11 +57,19 @@ final class Document {
         var options = new LoaderOptions();
         options.setNestingDepthLimit(DEEPEST);
         options.setMaxAliasesForCollections(MOST_ALIASES);
-        var reader = new StreamReader(text(file));
+        String text = text(file);
+        var reader = new StreamReader(text);
         Node root;
         try {
             root = new Composer(new ParserImpl(reader, options), new AsTyped(), options).getSingleNode();
         } catch (MarkedYAMLException e) {
+            refuseLine(
+                    file, text, PASTED_FENCE.asMatchPredicate(), "Remove this Markdown fence: it is no part of YAML.");
+            refuseLine(
+                    file,
+                    text,
+                    ODD_SPACE.asPredicate(),
+                    "An invisible character, such as a no-break space, stands for a space.");
             Mark start = e.getContextMark();
             Mark mark = e.getProblemMark() == null ? reader.getMark() : e.getProblemMark();
             String since = start == null || start.getLine() == mark.getLine()
@@ -93,14 +106,21 @@ final class Document {
             throw new UsageException(file + ": Cannot read the file", e);
         }
         // The parser refuses these too, but can't tell the line.
-        List<String> lines = text.toString().lines().toList();
+        refuseLine(
+                file,
+                text.toString(),
+                line -> !StreamReader.isPrintable(line),
+                "The line holds a control character. Save the file as UTF-8 text.");
+        return text.toString();
+    }
+
+    private static void refuseLine(Path file, String text, Predicate<String> bad, String complaint) {
+        List<String> lines = text.lines().toList();
         for (int i = 0; i < lines.size(); i++) {
-            if (!StreamReader.isPrintable(lines.get(i))) {
-                throw new UsageException(
-                        file + ":" + (i + 1) + ": The line holds a control character. Save the file as UTF-8 text.");
+            if (bad.test(lines.get(i))) {
+                throw new UsageException(file + ":" + (i + 1) + ": " + complaint);
             }
         }
-        return text.toString();
     }
 
     private static UsageException malformed(Path file, Mark mark, String since, @Nullable String problem) {

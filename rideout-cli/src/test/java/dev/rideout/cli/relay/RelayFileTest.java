@@ -80,6 +80,8 @@ class RelayFileTest {
                         "orders", "&a " + "x".repeat(99_000) + ", *a".repeat(50), "8: destinations.audit.topics: With"),
                 arguments("3s", "3s\n#" + "x".repeat(256 * 1024), " The file is larger than 256 KiB"),
                 arguments(CLEAN, "# nothing\n", "1: The file is empty"),
+                arguments(CLEAN, "```yaml\n" + CLEAN + "```\n", "1: Remove this Markdown fence"),
+                arguments(PASSWORD, "password:\u00a0hunter2", "3: An invisible character"),
                 arguments("audit", "jobs", "6: destinations.jobs: Expected up to 64"),
                 arguments(HTTP, "max-in-flight: 1", "6: destinations.audit: Expected exactly one of"),
                 arguments(topics, "kafka: {}", "6: destinations.audit: Expected exactly one of"),
