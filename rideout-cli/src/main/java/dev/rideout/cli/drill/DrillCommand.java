@@ -6,22 +6,31 @@ import dev.rideout.cli.command.SettingOptions;
 import dev.rideout.cli.command.Terminal;
 import dev.rideout.cli.command.UsageException;
 import dev.rideout.cli.command.Vendor;
+import dev.rideout.cli.drill.outbox.OutboxDrill;
+import dev.rideout.cli.drill.outbox.OutboxReport;
 import dev.rideout.cli.storm.StormOptions;
 import dev.rideout.jdbc.RideoutDriver;
 import dev.rideout.spi.Settings;
+import dev.rideout.testkit.DatabaseServer;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.Spec;
 
 /** {@code rideout drill --db postgresql --fault crash}. */
 @Command(
@@ -30,22 +39,29 @@ import picocli.CommandLine.Option;
             "Loads a database, breaks it, and audits every write.",
             "A plain driver, a blind retry and Rideout run the same bank transfers side by side. Exits with 1 if"
                     + " Rideout's column is not clean, or a fault did not fire. With --url, faults happen in a proxy"
-                    + " alone, and the tables are in a scratch schema that is removed."
+                    + " alone, and the tables are in a scratch schema that is removed.",
+            "With --scenario outbox, producers write while the relay, its broker and the database are each killed,"
+                    + " and every message is audited. That takes --db, --outage and --json."
         },
         footerHeading = "%nExamples:%n",
         footer = {
             "  rideout drill",
             "  rideout drill --db postgresql --fault crash --outage 10s --set deadline=5s",
             "  rideout drill --db mariadb --fault black-hole,reset --workload keys",
-            "  rideout drill --url jdbc:postgresql://localhost/staging --user app"
+            "  rideout drill --url jdbc:postgresql://localhost/staging --user app",
+            "  rideout drill --scenario outbox --db postgresql"
         })
 public final class DrillCommand implements Callable<Integer> {
     private static final int INTERRUPTED = 130;
     private static final int MOST_THREADS = 256;
     private static final Duration SHORTEST_OUTAGE = Duration.ofMillis(100);
-    private static final Duration LONGEST_OUTAGE = Duration.ofMinutes(10);
+    private static final Set<String> SCENARIOS = Set.of("database", "outbox", "storm");
+    private static final Set<String> OUTBOX_OPTIONS = Set.of("--scenario", "--db", "--outage", "--json");
 
     private final Terminal terminal;
+
+    @Spec
+    private @Nullable CommandSpec spec;
 
     @Option(
             names = "--db",
@@ -67,7 +83,8 @@ public final class DrillCommand implements Callable<Integer> {
             names = "--outage",
             paramLabel = "DURATION",
             description =
-                    "How long restart, crash, vanish and failover keep the server away, from 100ms to 10m. Default: 3s.")
+                    "How long restart, crash, vanish and failover keep the server away, from 100ms to 10m. Default: 3s."
+                            + " For the outbox, how long each victim stays dead, up to 1m. Default: 1s.")
     private String outage = "3s";
 
     @Option(
@@ -98,6 +115,14 @@ public final class DrillCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws SQLException {
+        ParseResult given = Objects.requireNonNull(spec).commandLine().getParseResult();
+        String scenario = given.matchedOptionValue("--scenario", "database");
+        if (!SCENARIOS.contains(scenario)) {
+            throw new UsageException("--scenario must be outbox, database or storm, not '" + scenario + "'.");
+        }
+        if (scenario.equals("outbox")) {
+            return drillOutbox(given);
+        }
         if (storm.isChosen()) {
             return storm.run(terminal, settings.settings(), json);
         }
@@ -123,6 +148,53 @@ public final class DrillCommand implements Callable<Integer> {
         }
     }
 
+    private int drillOutbox(ParseResult given) throws SQLException {
+        for (OptionSpec option : given.matchedOptions()) {
+            if (!OUTBOX_OPTIONS.contains(option.longestName())) {
+                throw new UsageException(option.longestName() + " doesn't apply to --scenario outbox, which kills"
+                        + " servers of its own and takes --db, --outage and --json.");
+            }
+        }
+        // Shorter than the relay's lease, so that a new relay may have to wait for the dead one's to run out.
+        Duration length = outage(given.matchedOptionValue("--outage", "1s"), "1m");
+        Vendor vendor = privateVendor();
+        try (var guard = new ExitGuard(terminal.err())) {
+            OutboxReport report;
+            try (Target target = PrivateTarget.launch(vendor)) {
+                DatabaseServer server = target.server().orElseThrow();
+                report = new OutboxDrill(server, target.description(), DatabaseServer.DATABASE, length, terminal.err())
+                        .run(guard::isExiting);
+            } catch (SQLException | RuntimeException e) {
+                if (guard.isExiting()) {
+                    return INTERRUPTED;
+                }
+                throw e;
+            }
+            if (guard.isExiting()) {
+                // Ctrl-C reaches the children too, and the report would blame them for ending.
+                return INTERRUPTED;
+            }
+            if (json) {
+                terminal.print(report.json());
+            } else {
+                report.print(terminal.out());
+            }
+            return report.passed() ? 0 : 1;
+        }
+    }
+
+    private Vendor privateVendor() {
+        return database == null ? Vendor.H2 : Vendor.named(database);
+    }
+
+    private static Duration outage(String text, String longest) {
+        Duration length = Settings.duration("--outage", text);
+        if (length.compareTo(SHORTEST_OUTAGE) < 0 || length.compareTo(Settings.duration("--outage", longest)) > 0) {
+            throw new UsageException("--outage must be from 100ms to " + longest + ", not " + text + ".");
+        }
+        return length;
+    }
+
     private interface Opener {
         Target open() throws SQLException;
     }
@@ -130,7 +202,7 @@ public final class DrillCommand implements Callable<Integer> {
     private Opener opener(Drill drill) {
         Optional<String> url = login.url();
         if (url.isEmpty()) {
-            Vendor vendor = database == null ? Vendor.H2 : Vendor.named(database);
+            Vendor vendor = privateVendor();
             drill.checkFaults(vendor, true);
             return () -> PrivateTarget.launch(vendor);
         }
@@ -145,10 +217,7 @@ public final class DrillCommand implements Callable<Integer> {
     }
 
     private Drill drill() {
-        Duration length = Settings.duration("--outage", outage);
-        if (length.compareTo(SHORTEST_OUTAGE) < 0 || length.compareTo(LONGEST_OUTAGE) > 0) {
-            throw new UsageException("--outage must be from 100ms to 10m, not " + outage + ".");
-        }
+        Duration length = outage(outage, "10m");
         if (threads < 1 || threads > MOST_THREADS) {
             throw new UsageException("--threads must be from 1 to " + MOST_THREADS + ", not " + threads + ".");
         }
