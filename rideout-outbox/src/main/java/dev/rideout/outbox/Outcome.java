@@ -3,11 +3,13 @@ package dev.rideout.outbox;
 import dev.rideout.RejectedException;
 import dev.rideout.spi.Causes;
 import java.net.SocketException;
+import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
-import java.net.http.HttpConnectTimeoutException;
+import java.net.http.HttpTimeoutException;
 import java.sql.SQLTransientConnectionException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletionException;
 
@@ -27,13 +29,24 @@ public sealed interface Outcome {
      * The destination is down, overloaded or refuses the login, or it is unknown whether the message arrived. The
      * destination pauses, for at least {@code retryAfter}.
      */
-    record Unavailable(Throwable cause, Duration retryAfter) implements Outcome {}
+    record Unavailable(Throwable cause, Duration retryAfter) implements Outcome {
+        /** Refuses null. */
+        public Unavailable {
+            Objects.requireNonNull(cause, "cause");
+            Objects.requireNonNull(retryAfter, "retryAfter");
+        }
+    }
 
     /**
      * The destination is up, but has no place for this message's topic: a queue or topic is missing, full or forbidden.
      * That topic waits. The reason is logged, so it holds no secret and no payload.
      */
-    record Unroutable(String reason) implements Outcome {}
+    record Unroutable(String reason) implements Outcome {
+        /** Refuses null. */
+        public Unroutable {
+            Objects.requireNonNull(reason, "reason");
+        }
+    }
 
     /**
      * Something is wrong with this message.
@@ -42,7 +55,13 @@ public sealed interface Outcome {
      * @param detail kept with the dead letter only
      * @param permanent whether to park the message without another attempt
      */
-    record Failed(String error, String detail, boolean permanent) implements Outcome {}
+    record Failed(String error, String detail, boolean permanent) implements Outcome {
+        /** Refuses null. */
+        public Failed {
+            Objects.requireNonNull(error, "error");
+            Objects.requireNonNull(detail, "detail");
+        }
+    }
 
     /** See {@link Delivered}. */
     static Outcome delivered() {
@@ -55,7 +74,7 @@ public sealed interface Outcome {
     }
 
     /**
-     * Judges an exception and its causes. A {@link PermanentFailureException} parks the message. A failed connection,
+     * Judges an exception and its causes. A {@link PermanentFailureException} parks the message. A failed or silent connection,
      * an unavailable database or an open circuit is an outage. Anything else is a failed attempt.
      */
     static Outcome of(Throwable failure) {
@@ -75,7 +94,8 @@ public sealed interface Outcome {
         Set<String> away = Set.of("58000", "57P01", "57P02", "57P03", "53300", "90067", "90098", "90121");
         return cause instanceof SocketException
                 || cause instanceof UnknownHostException
-                || cause instanceof HttpConnectTimeoutException
+                || cause instanceof SocketTimeoutException
+                || cause instanceof HttpTimeoutException
                 || cause instanceof RejectedException
                 || cause instanceof SQLTransientConnectionException
                 || Causes.sqlState(cause)

@@ -85,26 +85,30 @@ class DeliveryTest extends OutboxFixture {
         add("a1");
         outbox.add(late, message("t", "b1"));
         outbox.add(undone, message("t", "c1"));
-        add("d1");
+        add("d1", "d2", "d3");
         awaitDrained("d");
-        assertThat(arrivals.texts()).containsExactlyInAnyOrder("a1", "d1");
+        assertThat(arrivals.texts()).containsExactlyInAnyOrder("a1", "d1", "d2", "d3");
 
         undone.rollback();
         late.commit();
         add("b2");
 
         awaitDrained("d");
-        assertThat(arrivals.texts().subList(2, arrivals.size())).containsExactly("b1", "b2");
+        assertThat(arrivals.texts().subList(4, arrivals.size())).containsExactly("b1", "b2");
     }
 
     @Test
     void aBacklogArrivesOnceAndInOrder() throws Exception {
         add(Arrivals.numbered(0, 5000, 20));
 
-        assertThat(relay(outbox, Subscription.handler("d", arrivals)).runOnce()).isTrue();
+        Relay.Builder relay = relay(outbox, Subscription.handler("d", arrivals));
 
-        arrivals.assertCompleteAndOrdered(5000, 20);
-        assertThat(arrivals.size()).isEqualTo(5000);
+        assertThat(relay.runOnce()).isTrue();
+        add(Arrivals.numbered(5000, 5010, 20));
+        assertThat(relay.runOnce()).isTrue();
+
+        arrivals.assertCompleteAndOrdered(5010, 20);
+        assertThat(arrivals.size()).isEqualTo(5010);
         assertThat(count("outbox") + count("outbox_pending") + count("outbox_claim"))
                 .isZero();
     }

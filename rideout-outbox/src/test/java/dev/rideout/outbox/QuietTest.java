@@ -6,6 +6,7 @@ import dev.rideout.CircuitState;
 import dev.rideout.Event;
 import dev.rideout.testkit.FaultProxy;
 import java.net.ConnectException;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.Test;
@@ -57,6 +58,25 @@ class QuietTest extends OutboxFixture {
                 .extracting(Event.Alert::kind)
                 .containsExactly(Event.Alert.Kind.CIRCUIT_OPENED);
         assertThat(outbox.status().of("d").messages()).isEqualTo(1000);
+    }
+
+    @Test
+    void aRelayThatCannotReachItsDestinationLeavesItToOneThatCan() throws Exception {
+        Arrivals trials = new Arrivals();
+        Arrivals arrivals = new Arrivals();
+        add(Arrivals.numbered(0, 200, 100));
+        closeLater(relay(outbox, Subscription.handler("d", delivery -> {
+                    trials.handle(delivery);
+                    throw new ConnectException();
+                }))
+                .lease(Duration.ofMillis(400))
+                .start());
+        trials.awaitSize(1);
+
+        start(Subscription.handler("d", arrivals));
+
+        awaitDrained("d");
+        arrivals.assertCompleteAndOrdered(200, 100);
     }
 
     private long rounds() {

@@ -25,6 +25,9 @@ final class Clerk {
     /** Results wait this long for others to share their commit. */
     private static final long GATHER = Duration.ofMillis(20).toNanos();
 
+    /** A relay that can't reach the destination for this many leases leaves it to the others, for as many again. */
+    private static final int LEASES_TO_GIVE_WAY = 5;
+
     private static final long NEVER = Long.MAX_VALUE;
 
     private final Route route;
@@ -44,6 +47,8 @@ final class Clerk {
     /** The scan has offered the window all on these lanes up to here. */
     private long cursor;
 
+    private long joined;
+    private long awayUntil;
     private long lastWork;
     private int page = PAGE;
     /** The reach at which nothing was left to do, or -1. */
@@ -53,7 +58,7 @@ final class Clerk {
     Clerk(Route route, Desk desk, Store store, Gate events, Duration lease, Duration linger) {
         this.route = route;
         this.desk = desk;
-        this.store = store;
+        this.store = store.impatient();
         this.events = events;
         this.lease = lease.toNanos();
         this.linger = linger.toNanos();
@@ -79,16 +84,25 @@ final class Clerk {
         }
         long reach = desk.get(() -> desk.reach);
         if (!claiming()) {
-            if (!store.read(queue::hasRows)) {
+            if (desk.now() < awayUntil) {
+                return true;
+            }
+            awayUntil = 0;
+            if (!store.read(sql -> queue.hasRows(sql, reach))) {
                 doneAt = reach;
                 return true;
             }
             renewalDue = 0;
-            lastWork = desk.now();
+            joined = desk.now();
+            lastWork = joined;
         }
         doneAt = -1;
-        if (desk.now() >= renewalDue && !renew()) {
-            return false;
+        if (desk.now() >= renewalDue) {
+            if (!renew()) {
+                return false;
+            } else if (!claiming()) {
+                return true;
+            }
         }
         fill(reach);
         if (cursor >= reach && desk.get(desk.window::isEmpty)) {
@@ -109,8 +123,8 @@ final class Clerk {
         try {
             while (!desk.stopping || (desk.sending > 0 && !desk.abandoned)) {
                 long now = desk.now();
-                long due = Math.min(renewalDue, resultsDue());
-                boolean news = claiming() ? canFill() || cursor > desk.reach : doneAt != desk.reach;
+                long due = Math.min(awayUntil > 0 ? awayUntil : renewalDue, resultsDue());
+                boolean news = claiming() ? canFill() || cursor > desk.reach : awayUntil == 0 && doneAt != desk.reach;
                 if (due <= now || news || unstored != null) {
                     return false;
                 }
@@ -129,7 +143,9 @@ final class Clerk {
 
     private boolean canFill() {
         return !desk.stopping
-                && (desk.window.hungry() != null || (cursor < desk.reach && desk.window.room(page) != null));
+                && (desk.window.isStale()
+                        || desk.window.hungry() != null
+                        || (cursor < desk.reach && desk.window.makeRoom(page) != null));
     }
 
     private void record(boolean last) throws SQLException {
@@ -178,7 +194,7 @@ final class Clerk {
                     park.row().id(),
                     park.attempts(),
                     park.failure().error())));
-        } else {
+        } else if (claiming()) {
             renewalDue = 0;
         }
         if (last) {
@@ -216,6 +232,11 @@ final class Clerk {
             }
             desk.leaseEnds = began + lease;
         });
+        long patience = LEASES_TO_GIVE_WAY * lease;
+        if (!renewal.alone() && began - joined > lease && desk.get(() -> desk.downSince) < began - patience) {
+            leave();
+            awayUntil = began + patience;
+        }
         return true;
     }
 
@@ -231,8 +252,8 @@ final class Clerk {
             cursor = reach;
             return;
         }
-        if (reach < cursor) {
-            // The database has lost commits.
+        // A reach that has gone back means that the database has lost commits.
+        if (reach < cursor || desk.get(desk.window::isStale)) {
             desk.change(() -> startOver(lanes));
         }
         Window.Line line = desk.get(() -> desk.stopping ? null : desk.window.hungry());
@@ -244,7 +265,7 @@ final class Clerk {
                 desk.change(() -> desk.window.feed(line, found, cursor, desk.now()));
             }
         }
-        Queue.Room room = desk.get(() -> desk.stopping || cursor >= reach ? null : desk.window.room(page));
+        Queue.Room room = desk.get(() -> desk.stopping || cursor >= reach ? null : desk.window.makeRoom(page));
         Queue.Page found = room == null ? null : read(sql -> queue.scan(sql, lanes, cursor, reach, room));
         if (room != null && found != null) {
             cursor = found.reached();
@@ -274,7 +295,7 @@ final class Clerk {
         }
         if (desk.now() - lastWork >= linger) {
             lastWork = desk.now();
-            if (!store.read(queue::hasRows)) {
+            if (!store.read(sql -> queue.hasRows(sql, reach))) {
                 leave();
                 doneAt = reach;
             }

@@ -9,9 +9,6 @@ import java.util.List;
 
 /** One destination's part of a relay: a sender and a clerk at one desk. It shares nothing with the others. */
 public final class Courier implements Part {
-    /** After the wait for attempts under way, the time to store their results and give up the claim. */
-    private static final long LAST_WRITE = Duration.ofSeconds(2).toNanos();
-
     private final Route route;
     private final Desk desk;
     private final Gate gate;
@@ -63,7 +60,7 @@ public final class Courier implements Part {
         }
         // What is still under way stays in the queue, and is sent again by the next relay.
         desk.change(() -> desk.abandoned = true);
-        clerking.finish(System.nanoTime() + LAST_WRITE);
+        clerking.finish(deadline);
         gate.close();
         try {
             route.destination().close();
@@ -77,7 +74,10 @@ public final class Courier implements Part {
         if (clerk.isDone()) {
             return Progress.DONE;
         }
+        // An attempt under way is given its time, unless those before it met an outage.
+        Duration anAttempt =
+                route.policy().attemptTimeout().orElse(route.policy().deadline());
         boolean hoping = desk.get(() -> desk.sending > 0 && !desk.refused);
-        return hoping || !desk.patience.isOver() ? Progress.WORKING : Progress.STUCK;
+        return !desk.patience.isOver(hoping ? anAttempt : Duration.ZERO) ? Progress.WORKING : Progress.STUCK;
     }
 }

@@ -32,6 +32,9 @@ final class Desk {
     /** Whether the last outcome was an outage. */
     boolean refused;
 
+    /** Since when the destination has been unavailable without a break, or {@link Long#MAX_VALUE}. */
+    long downSince = Long.MAX_VALUE;
+
     boolean stopping;
 
     /** The relay has stopped waiting for the attempts under way. */

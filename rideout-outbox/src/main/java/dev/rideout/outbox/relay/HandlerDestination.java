@@ -7,6 +7,7 @@ import dev.rideout.outbox.Destination;
 import dev.rideout.outbox.Handler;
 import dev.rideout.outbox.Outcome;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -14,6 +15,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs a handler on threads of its own. Past {@code attempt-timeout} the handler is interrupted, but its key waits until
@@ -21,7 +23,7 @@ import java.util.concurrent.TimeoutException;
  */
 public final class HandlerDestination implements Destination {
     private final Handler handler;
-    private final ExecutorService threads = Executors.newCachedThreadPool(this::thread);
+    private volatile @Nullable ExecutorService threads;
     private String name = "";
     private Optional<Duration> timeout = Optional.empty();
 
@@ -31,6 +33,11 @@ public final class HandlerDestination implements Destination {
 
     @Override
     public void start(String name, Policy policy) {
+        if (threads != null) {
+            throw new IllegalStateException(
+                    "Another relay is running " + name + ": give each a Subscription of its own.");
+        }
+        threads = Executors.newCachedThreadPool(this::thread);
         this.name = name;
         timeout = policy.attemptTimeout();
     }
@@ -38,13 +45,17 @@ public final class HandlerDestination implements Destination {
     @Override
     public CompletionStage<Outcome> send(Delivery delivery) {
         CompletableFuture<Outcome> outcome = new CompletableFuture<>();
-        threads.execute(() -> outcome.complete(attempt(delivery)));
+        Objects.requireNonNull(threads).execute(() -> outcome.complete(attempt(delivery)));
         return outcome;
     }
 
     @Override
     public void close() {
-        threads.shutdownNow();
+        ExecutorService running = threads;
+        threads = null;
+        if (running != null) {
+            running.shutdownNow();
+        }
     }
 
     private Outcome attempt(Delivery delivery) {

@@ -19,6 +19,7 @@ public final class Loop {
     private static final Backoff BACKOFF =
             Policy.builder().reconnectMaxDelay(Duration.ofSeconds(1)).build().reconnect();
 
+    private static final long LEAST_GRACE = Duration.ofSeconds(2).toNanos();
     private static final long NANOS_BETWEEN_LINES = Duration.ofMinutes(10).toNanos();
 
     /** Returns false to end the loop. */
@@ -50,15 +51,25 @@ public final class Loop {
         thread.start();
     }
 
-    /** Waits for the step to say stop, and interrupts it when {@link System#nanoTime} reaches the deadline. */
+    /**
+     * Waits for the step to say stop, and interrupts it when {@link System#nanoTime} reaches the deadline. It always gets
+     * two seconds, since an interrupt during file I/O closes an embedded H2 for the whole application.
+     */
     public void finish(long deadline) {
-        try {
-            TimeUnit.NANOSECONDS.timedJoin(thread, deadline - System.nanoTime());
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
+        long end = System.nanoTime() + Math.max(LEAST_GRACE, deadline - System.nanoTime());
+        boolean interrupted = false;
+        while (thread.isAlive() && end - System.nanoTime() > 0) {
+            try {
+                TimeUnit.NANOSECONDS.timedJoin(thread, end - System.nanoTime());
+            } catch (InterruptedException e) {
+                interrupted = true;
+            }
         }
         abandoned = true;
         thread.interrupt();
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
     }
 
     void run() {

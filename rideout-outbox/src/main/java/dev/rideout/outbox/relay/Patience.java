@@ -13,6 +13,10 @@ public final class Patience {
     }
 
     public boolean isOver() {
-        return System.nanoTime() - renewed > LIMIT.toNanos();
+        return isOver(Duration.ZERO);
+    }
+
+    boolean isOver(Duration extra) {
+        return System.nanoTime() - renewed > extra.toNanos() + LIMIT.toNanos();
     }
 }

@@ -21,10 +21,11 @@ public final class Router implements Part {
     private volatile boolean stopping;
     private volatile boolean drained;
     private boolean due = true;
+    private int limit = Intake.BATCH;
 
     /** With {@code once}, it routes no more after it has found the outbox's end. */
     public Router(Store store, Signals signals, List<Courier> couriers, Gate events, Duration interval, boolean once) {
-        this.store = store;
+        this.store = store.impatient();
         this.signals = signals;
         this.couriers = couriers;
         this.events = events;
@@ -66,19 +67,21 @@ public final class Router implements Part {
             announce(head.lastPosition());
             called = head.waiting();
         }
-        if (called && !(once && drained)) {
+        if (called) {
             due = true;
             route();
         }
-        return true;
+        return !(once && drained);
     }
 
     private void route() throws SQLException {
-        Intake.Routed routed = store.transaction(Intake::route);
+        Intake.Routed routed = store.transaction(sql -> Intake.route(sql, limit));
         announce(routed.lastPosition());
         patience.renew();
-        due = routed.messages() == Intake.BATCH;
+        due = routed.more();
         drained |= !due;
+        // Where messages are large, few fit in a batch, and the server needn't measure many more.
+        limit = due ? Math.min(Intake.BATCH, 2 * routed.messages()) : Intake.BATCH;
         if (routed.messages() > 0) {
             poll.found();
         }

@@ -153,6 +153,7 @@ final class Sender {
                 return;
             }
             desk.refused = outcome instanceof Outcome.Unavailable || outcome instanceof Outcome.Unroutable;
+            desk.downSince = outcome instanceof Outcome.Unavailable ? Math.min(desk.downSince, now) : Long.MAX_VALUE;
             if (outcome instanceof Outcome.Unavailable unavailable) {
                 outage = desk.window.unavailable(line, now);
                 Duration pause = Collections.min(List.of(unavailable.retryAfter(), LONGEST_PAUSE));

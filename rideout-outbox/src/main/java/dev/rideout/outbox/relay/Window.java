@@ -8,6 +8,7 @@ import dev.rideout.outbox.store.Row;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
@@ -77,7 +79,11 @@ final class Window {
     private static final class Hold {
         long until;
         int trials;
+        /** Whether its other messages were put out of the window. */
+        boolean evicted;
     }
+
+    private static final int EVICTED_KEYS_MASK = (1 << 26) - 1;
 
     private final Policy policy;
     private final Limits limits;
@@ -93,6 +99,10 @@ final class Window {
     /** Every message here, up to the moment when the database knows its end, so that a new scan adds none twice. */
     private final Set<Long> known = new HashSet<>();
 
+    /** Keys that the scan passes over, by part of their hash, as they wait for a topic. An unlucky other waits too. */
+    private BitSet evictedKeys = new BitSet();
+
+    private boolean stale;
     private Results results = new Results();
     private int lanes;
     private long bytes;
@@ -107,16 +117,24 @@ final class Window {
     // Filling.
 
     /** What a scan may bring, or null while so little is free that it isn't worth a query. */
-    Queue.@Nullable Room room(int page) {
-        boolean worthwhile = known.size() + page <= limits.messages() && bytes <= limits.bytes() * 3 / 4;
-        return worthwhile ? new Queue.Room(page, limits.bytes() - bytes) : null;
+    Queue.@Nullable Room makeRoom(int page) {
+        if (!hasRoom(page) && !holds.isEmpty()) {
+            evict();
+        }
+        return hasRoom(page) ? new Queue.Room(page, limits.bytes() - bytes) : null;
+    }
+
+    /** Whether a topic whose messages were put out is open again, so that they must be found by a new scan. */
+    boolean isStale() {
+        return stale;
     }
 
     /** Takes rows from the scan, in order. */
     void offer(List<Row> rows, long now) {
         for (Row row : rows) {
             Line line = row.key() == null ? new Line(row) : lines.get(row.key());
-            if (known.contains(row.position()) || (line != null && line.behind)) {
+            boolean evicted = row.key() != null && evictedKeys.get(row.keyHash() & EVICTED_KEYS_MASK);
+            if (evicted || known.contains(row.position()) || (line != null && line.behind)) {
                 continue;
             }
             if (line == null) {
@@ -159,6 +177,8 @@ final class Window {
         waiting.forEach(line -> trim(line, 0));
         List.of(ready, waiting, hungry).forEach(Collection::clear);
         holds.clear();
+        evictedKeys = new BitSet();
+        stale = false;
         lines.clear();
         for (Line line : busy.values()) {
             trim(line, 1);
@@ -203,7 +223,7 @@ final class Window {
 
     void delivered(Line line, long now) {
         delivered++;
-        holds.remove(line.head().topic());
+        lift(line);
         results.delivered().add(line.head());
         advance(line, now);
     }
@@ -211,7 +231,7 @@ final class Window {
     /** Returns the wait before the next attempt, or null if the message is to be parked. */
     @Nullable
     Duration failed(Line line, Outcome.Failed failure, long now) {
-        holds.remove(line.head().topic());
+        lift(line);
         line.attempts++;
         if (failure.permanent() || line.attempts >= policy.maxAttempts()) {
             results.parks().add(new Queue.Park(line.head(), line.attempts, failure));
@@ -271,7 +291,7 @@ final class Window {
     }
 
     boolean isEmpty() {
-        return known.isEmpty() && hungry.isEmpty();
+        return known.isEmpty() && hungry.isEmpty() && !stale;
     }
 
     /** The lanes on which something is, or may go, in flight. */
@@ -284,6 +304,37 @@ final class Window {
             inUse |= row.lane();
         }
         return inUse;
+    }
+
+    private boolean hasRoom(int page) {
+        return known.size() + page <= limits.messages() && bytes <= limits.bytes() * 3 / 4;
+    }
+
+    /** Keeps one line for each topic that is held, to try it with. */
+    private void evict() {
+        Set<Hold> tried = new HashSet<>();
+        Predicate<Line> evict = line -> {
+            Hold hold = holds.get(line.head().topic());
+            if (hold == null || tried.add(hold)) {
+                return false;
+            }
+            hold.evicted = true;
+            if (line.key != null) {
+                evictedKeys.set(line.keyHash & EVICTED_KEYS_MASK);
+            }
+            drop(line);
+            return true;
+        };
+        for (Collection<Line> queued : List.of(ready, waiting)) {
+            List<Line> kept = queued.stream().filter(evict.negate()).toList();
+            queued.clear();
+            queued.addAll(kept);
+        }
+    }
+
+    private void lift(Line line) {
+        Hold hold = holds.remove(line.head().topic());
+        stale |= hold != null && hold.evicted;
     }
 
     private void append(Line line, Row row, long now) {

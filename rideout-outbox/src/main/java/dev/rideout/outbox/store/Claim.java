@@ -15,7 +15,7 @@ import java.util.UUID;
  */
 public final class Claim {
     /** {@code unbroken} if nothing has happened to the claim since this relay last wrote it. */
-    public record Renewal(Lanes lanes, long epoch, boolean unbroken) {}
+    public record Renewal(Lanes lanes, long epoch, boolean unbroken, boolean alone) {}
 
     private record Holder(String relay, int lanes, long beat, boolean expired) {}
 
@@ -66,7 +66,7 @@ public final class Claim {
                 lease.toMillis(),
                 destination,
                 relay);
-        return Optional.of(new Renewal(lanes, epoch.get(), unbroken));
+        return Optional.of(new Renewal(lanes, epoch.get(), unbroken, relays == 1));
     }
 
     /** Whether the claim is unbroken. If so, it can't be taken away before this transaction ends. */

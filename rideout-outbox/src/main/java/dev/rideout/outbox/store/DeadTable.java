@@ -93,7 +93,7 @@ public record DeadTable(
                         entry.id(),
                         positions);
             }
-            sql.update(sql.dialect().deleteFrom("{schema}.outbox_dead") + chosen, entry.id(), positions);
+            sql.delete("outbox_dead", "destination = " + entry.id(), "pos", positions);
         }
         return positions;
     }

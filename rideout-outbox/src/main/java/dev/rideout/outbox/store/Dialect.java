@@ -97,11 +97,6 @@ public enum Dialect {
         };
     }
 
-    /** The start of a DELETE by primary key. MySQL would scan a small table, and wait for rows not yet committed. */
-    public String deleteFrom(String table) {
-        return this == MYSQL ? "DELETE " + table + " FROM " + table + " {by_primary}" : "DELETE FROM " + table;
-    }
-
     /** A table with its indexes, each a name and its columns. MySQL has no CREATE INDEX IF NOT EXISTS. */
     public List<String> table(String name, String columns, String... indexes) {
         String create = "CREATE TABLE IF NOT EXISTS {schema}." + name + " (\n"

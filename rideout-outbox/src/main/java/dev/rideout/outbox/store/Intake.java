@@ -20,15 +20,18 @@ import java.util.function.Predicate;
 public final class Intake {
     public static final int BATCH = 2000;
 
+    private static final long BATCH_BYTES = 32 << 20;
+
     /** Positions follow the clock, so that a database which loses its last commits doesn't give one out twice. */
     private static final long POSITIONS_PER_MILLI = 10_000;
 
     /** {@code lastPosition} is the highest that any queue has committed. */
     public record Head(long lastPosition, boolean waiting) {}
 
-    public record Routed(long lastPosition, int messages, Set<String> unwanted) {}
+    /** {@code more} if the batch ended before the outbox did. */
+    public record Routed(long lastPosition, int messages, boolean more, Set<String> unwanted) {}
 
-    private record Arrival(long sequence, String topic) {}
+    private record Arrival(long sequence, String topic, int bytes) {}
 
     private Intake() {}
 
@@ -56,14 +59,16 @@ public final class Intake {
         sql.update("UPDATE {schema}.outbox_router SET last_pos = last_pos + 1 WHERE only_row = 1");
     }
 
-    public static Routed route(Sql sql) throws SQLException {
+    public static Routed route(Sql sql, int limit) throws SQLException {
         long last = lock(sql);
-        List<Arrival> batch = sql.list(
-                "SELECT seq, aggregatetype FROM {schema}.outbox ORDER BY seq LIMIT " + BATCH,
-                row -> new Arrival(row.getLong(1), row.getString(2)));
-        if (batch.isEmpty()) {
-            return new Routed(last, 0, Set.of());
+        List<Arrival> found = sql.list(
+                "SELECT seq, aggregatetype, OCTET_LENGTH(payload) FROM {schema}.outbox ORDER BY seq LIMIT ?",
+                row -> new Arrival(row.getLong(1), row.getString(2), row.getInt(3)),
+                limit);
+        if (found.isEmpty()) {
+            return new Routed(last, 0, false, Set.of());
         }
+        List<Arrival> batch = Queue.Room.fitting(found, Arrival::bytes, BATCH_BYTES);
         Registry.Snapshot registry = Registry.read(sql);
         long offset = Math.max(last + 1, registry.now() * POSITIONS_PER_MILLI)
                 - batch.get(0).sequence();
@@ -87,11 +92,10 @@ public final class Intake {
                     INSERT INTO {schema}.outbox_unwanted (pos, %s)
                     SELECT seq + ?, %s FROM {schema}.outbox {by_primary} WHERE seq {in}""".formatted(MESSAGE, MESSAGE), offset, sequences(batch, unwanted::contains));
         }
-        sql.update(sql.dialect().deleteFrom("{schema}.outbox") + " WHERE seq {in}", (Object)
-                sequences(batch, topic -> true));
+        sql.delete("outbox", "TRUE", "seq", sequences(batch, topic -> true));
         last = batch.get(batch.size() - 1).sequence() + offset;
         sql.update("UPDATE {schema}.outbox_router SET last_pos = ? WHERE only_row = 1", last);
-        return new Routed(last, batch.size(), unwanted);
+        return new Routed(last, batch.size(), found.size() == limit || batch.size() < found.size(), unwanted);
     }
 
     /** Puts the messages that nobody had wanted, and somebody now does, in front of all others. */

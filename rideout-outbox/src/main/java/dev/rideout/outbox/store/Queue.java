@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.ToIntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -38,14 +39,21 @@ public record Queue(long destination) {
     public record Page(List<Row> rows, long reached) {}
 
     /** How much a reader can take. It gets one message even if that is larger. */
-    public record Room(int messages, long bytes) {}
+    public record Room(int messages, long bytes) {
+        static <T> List<T> fitting(List<T> rows, ToIntFunction<T> size, long bytes) {
+            int count = 0;
+            for (long taken = 0; count < rows.size() && taken < bytes; count++) {
+                taken += size.applyAsInt(rows.get(count));
+            }
+            return rows.subList(0, count);
+        }
+    }
 
     /** Whether anything is queued, on any lane. */
-    public boolean hasRows(Sql sql) throws SQLException {
-        return sql.number(
-                        "SELECT pos FROM {schema}.outbox_pending WHERE destination = ? ORDER BY destination, pos LIMIT 1",
-                        destination)
-                .isPresent();
+    public boolean hasRows(Sql sql, long upTo) throws SQLException {
+        return sql.number("""
+        SELECT pos FROM {schema}.outbox_pending WHERE destination = ? AND pos <= ?
+        ORDER BY destination, pos LIMIT 1""", destination, upTo).isPresent();
     }
 
     /** It changes when rows appear or become free behind a reader's cursor. -1 once the destination is removed. */
@@ -97,12 +105,7 @@ public record Queue(long destination) {
     }
 
     public void delete(Sql sql, long[] positions) throws SQLException {
-        if (positions.length > 0) {
-            sql.update(
-                    sql.dialect().deleteFrom("{schema}.outbox_pending") + " WHERE destination = ? AND pos {in}",
-                    destination,
-                    positions);
-        }
+        sql.delete("outbox_pending", "destination = " + destination, "pos", positions);
     }
 
     /** Stores failed attempts, so that neither their number nor the backoff starts afresh with another relay. */
@@ -143,14 +146,10 @@ public record Queue(long destination) {
     }
 
     private Page fit(Sql sql, List<Row> rows, long end, Room room) throws SQLException {
-        int count = 0;
-        for (long bytes = 0; count < rows.size() && bytes < room.bytes(); count++) {
-            bytes += rows.get(count).bytes();
-        }
-        List<Row> fitting = rows.subList(0, count);
-        return new Page(
-                withPayloads(sql, fitting),
-                count == rows.size() ? end : rows.get(count).position() - 1);
+        List<Row> fitting = Room.fitting(rows, Row::bytes, room.bytes());
+        long reached =
+                fitting.size() == rows.size() ? end : rows.get(fitting.size()).position() - 1;
+        return new Page(withPayloads(sql, fitting), reached);
     }
 
     private List<Row> withPayloads(Sql sql, List<Row> rows) throws SQLException {

@@ -54,6 +54,26 @@ public record Sql(Connection connection, Schema schema) {
         }
     }
 
+    /**
+     * Deletes rows by the last column of their primary key, and touches no other row.
+     *
+     * @param rest a condition on the key's other columns, or {@code TRUE}
+     */
+    public void delete(String table, String rest, String column, long[] keys) throws SQLException {
+        if (keys.length == 0) {
+            return;
+        }
+        String name = "{schema}." + table;
+        if (dialect() == Dialect.MYSQL) {
+            // Given a list, MySQL may scan the table whatever the hint says, and wait for rows not yet committed.
+            update("""
+                    DELETE %1$s FROM JSON_TABLE(?, '$[*]' COLUMNS (n BIGINT PATH '$')) listed
+                    STRAIGHT_JOIN %1$s {by_primary} ON %2$s AND %3$s = listed.n""".formatted(name, rest, column), Arrays.toString(keys));
+        } else {
+            update("DELETE FROM " + name + " WHERE " + rest + " AND " + column + " {in}", (Object) keys);
+        }
+    }
+
     public <T> List<T> list(String template, Reader<T> reader, @Nullable Object... arguments) throws SQLException {
         try (PreparedStatement statement = prepare(template, arguments);
                 ResultSet rows = statement.executeQuery()) {

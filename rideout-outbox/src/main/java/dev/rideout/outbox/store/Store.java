@@ -1,5 +1,6 @@
 package dev.rideout.outbox.store;
 
+import dev.rideout.jdbc.RideoutConnection;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -8,6 +9,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Borrows a connection for one piece of work, and gives it back as it found it. */
 public final class Store {
+    private static final int LONGEST_SILENCE_MILLIS = 30_000;
+
     /** Work on a borrowed connection. */
     public interface Work<T extends @Nullable Object> {
         T run(Sql sql) throws SQLException;
@@ -18,7 +21,10 @@ public final class Store {
     /** Undoes what {@link Dialect#begin} leaves behind. */
     private final List<String> afterwards;
 
-    private Store(DataSource dataSource, Schema schema, List<String> afterwards) {
+    private final boolean impatient;
+
+    private Store(DataSource dataSource, Schema schema, List<String> afterwards, boolean impatient) {
+        this.impatient = impatient;
         this.dataSource = dataSource;
         this.schema = schema;
         this.afterwards = afterwards;
@@ -29,12 +35,17 @@ public final class Store {
         try (Connection connection = dataSource.getConnection()) {
             schema = new Schema(Dialect.of(connection), schemaName);
         }
-        Store store = new Store(dataSource, schema, List.of());
+        Store store = new Store(dataSource, schema, List.of(), false);
         if (schema.dialect() != Dialect.MYSQL) {
             return store;
         }
         long usual = store.autocommit(sql -> sql.number("SELECT @@wait_timeout").orElseThrow());
-        return new Store(dataSource, schema, List.of("SET SESSION wait_timeout = " + usual));
+        return new Store(dataSource, schema, List.of("SET SESSION wait_timeout = " + usual), false);
+    }
+
+    /** For work that is always short: a plain driver gives up on a silent server. Rideout's finds that out by itself. */
+    public Store impatient() {
+        return new Store(dataSource, schema, afterwards, true);
     }
 
     public Schema schema() {
@@ -79,13 +90,22 @@ public final class Store {
     }
 
     private <T extends @Nullable Object> T borrow(boolean autoCommit, Work<T> work) throws SQLException {
-        try (Connection connection = dataSource.getConnection()) {
+        try (Connection connection = dataSource.getConnection();
+                Undo timeout = limitSilence(connection)) {
             boolean was = connection.getAutoCommit();
             connection.setAutoCommit(autoCommit);
             try (Undo undo = () -> connection.setAutoCommit(was)) {
                 return work.run(new Sql(connection, schema));
             }
         }
+    }
+
+    private Undo limitSilence(Connection connection) throws SQLException {
+        if (!impatient || connection.isWrapperFor(RideoutConnection.class) || connection.getNetworkTimeout() != 0) {
+            return () -> {};
+        }
+        connection.setNetworkTimeout(Runnable::run, LONGEST_SILENCE_MILLIS);
+        return () -> connection.setNetworkTimeout(Runnable::run, 0);
     }
 
     private interface Undo extends AutoCloseable {

@@ -49,7 +49,11 @@ class WindowTest {
 
         void add() {
             int key = random.nextBoolean() ? 1 : random.nextInt(6);
-            Row row = row(++reach, "t" + random.nextInt(2), key, 1 + random.nextInt(random.nextInt(9) == 0 ? 90 : 9));
+            add("t" + random.nextInt(2), key, 1 + random.nextInt(random.nextInt(9) == 0 ? 90 : 9));
+        }
+
+        void add(String topic, int key, int bytes) {
+            Row row = row(++reach, topic, key, bytes);
             pending.put(reach, row);
             undelivered.put(reach, row);
         }
@@ -86,7 +90,10 @@ class WindowTest {
                         cursor,
                         now);
             }
-            Queue.Room room = window.room(5);
+            if (window.isStale()) {
+                startOver(lanes);
+            }
+            Queue.Room room = window.makeRoom(5);
             if (room != null) {
                 Queue.Page page = page(cursor, reach, room, row -> (row.lane() & lanes) != 0);
                 cursor = page.reached();
@@ -139,6 +146,24 @@ class WindowTest {
             window.recorded(results, false, now);
         }
 
+        /** All goes well from here on, and then nothing may be left. */
+        void finish() {
+            if (lanes != Lanes.ALL) {
+                startOver(Lanes.ALL);
+            }
+            for (int round = 0; round < 2000 && !(pending.isEmpty() && dead.isEmpty()); round++) {
+                now += HOUR;
+                fill();
+                record(true);
+                retryDeadLetters();
+            }
+            fill();
+
+            assertThat(undelivered).isEmpty();
+            assertThat(pending).isEmpty();
+            assertThat(window.makeRoom(SMALL.messages())).isEqualTo(new Queue.Room(SMALL.messages(), SMALL.bytes()));
+        }
+
         void retryDeadLetters() {
             if (!dead.isEmpty()) {
                 pending.putAll(dead);
@@ -170,20 +195,7 @@ class WindowTest {
                 world.startOver(world.random.nextInt(Lanes.ALL));
             }
         }
-        if (world.lanes != Lanes.ALL) {
-            world.startOver(Lanes.ALL);
-        }
-        for (int round = 0; round < 2000 && !(world.pending.isEmpty() && world.dead.isEmpty()); round++) {
-            world.now += HOUR;
-            world.fill();
-            world.record(true);
-            world.retryDeadLetters();
-        }
-        world.fill();
-
-        assertThat(world.undelivered).isEmpty();
-        assertThat(world.pending).isEmpty();
-        assertThat(world.window.room(SMALL.messages())).isEqualTo(new Queue.Room(SMALL.messages(), SMALL.bytes()));
+        world.finish();
     }
 
     @Test
@@ -206,6 +218,29 @@ class WindowTest {
         assertThat(trials).isBetween(2 * 3600, 4 * 3600);
         assertThat(reports).isEqualTo(1);
         assertThat(window.unrecorded()).isZero();
+    }
+
+    @Test
+    void aTopicWithNowhereToGoMakesRoomForOthersAndKeepsItsKeysWaiting() {
+        World world = new World(1);
+        for (int key = 1; key <= 200; key++) {
+            world.add("missing", key, 1);
+        }
+        world.add("t", 200, 1);
+        world.add("t", 201, 1);
+        for (int step = 0; step < 500; step++) {
+            world.now += 10_000_000;
+            world.fill();
+            Window.Line line = world.window.take(world.now);
+            if (line != null && line.head().topic().equals("missing")) {
+                world.window.unroutable(line, world.now);
+            } else if (line != null) {
+                world.inFlight.add(line);
+            }
+        }
+        assertThat(world.inFlight).extracting(line -> line.key).containsExactly("k201");
+
+        world.finish();
     }
 
     @Test
