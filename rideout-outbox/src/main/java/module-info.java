@@ -11,4 +11,7 @@ module dev.rideout.outbox {
     requires org.slf4j;
 
     exports dev.rideout.outbox;
+    exports dev.rideout.outbox.consume to
+            dev.rideout.kafka,
+            dev.rideout.rabbitmq;
 }

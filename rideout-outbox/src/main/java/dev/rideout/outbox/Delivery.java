@@ -33,6 +33,11 @@ public record Delivery(
         return new String(payload, StandardCharsets.UTF_8);
     }
 
+    /** The same message, for its next attempt. */
+    public Delivery again() {
+        return new Delivery(id, topic, key, type, headers, payload, added, attempt + 1);
+    }
+
     /** Leaves out the key, the headers and the payload, which don't belong in a log. */
     @Override
     public String toString() {

@@ -4,6 +4,7 @@ import dev.rideout.outbox.job.JobTable;
 import dev.rideout.outbox.store.Dialect;
 import dev.rideout.outbox.store.Format;
 import dev.rideout.outbox.store.Grants;
+import dev.rideout.outbox.store.InboxTable;
 import dev.rideout.outbox.store.MessageTables;
 import dev.rideout.outbox.store.Schema;
 import dev.rideout.outbox.store.Sql;
@@ -21,7 +22,7 @@ import java.util.stream.Collectors;
  * }</pre>
  */
 public final class OutboxSchema {
-    private static final List<Format> FORMATS = List.of(MessageTables.FORMAT, JobTable.FORMAT);
+    private static final List<Format> FORMATS = List.of(MessageTables.FORMAT, JobTable.FORMAT, InboxTable.FORMAT);
 
     private OutboxSchema() {}
 

@@ -1,13 +1,13 @@
 package dev.rideout.outbox;
 
 import dev.rideout.Policy;
+import dev.rideout.outbox.job.JobTable;
 import dev.rideout.outbox.relay.HandlerDestination;
 import dev.rideout.outbox.store.Registry;
 import dev.rideout.outbox.store.Text;
 import dev.rideout.spi.Settings;
 import java.util.Collection;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 
 /**
@@ -18,9 +18,6 @@ import java.util.Set;
  * }</pre>
  */
 public final class Subscription {
-    /** The name under which jobs appear among the dead letters. */
-    static final String JOBS = "jobs";
-
     private static final int DEFAULT_MAX_IN_FLIGHT = 2000;
     private static final int MOST_IN_FLIGHT = 10_000;
 
@@ -36,8 +33,7 @@ public final class Subscription {
         this.name = name;
         this.destination = destination;
         this.topics = topics;
-        // Parking a message takes a person to undo, so it gets more attempts than a call does.
-        this.policy = policy.isSet("max-attempts") ? policy : policy.with(Map.of("max-attempts", "10"));
+        this.policy = HandlerDestination.withTenAttempts(policy);
         this.maxInFlight = maxInFlight;
         this.carryOn = carryOn;
     }
@@ -48,7 +44,7 @@ public final class Subscription {
      * @param name what the database knows it by. Relays that use the same name share its work
      */
     public static Subscription of(String name, Destination destination) {
-        if (!name.matches("[A-Za-z0-9][A-Za-z0-9._-]{0,63}") || name.equals(JOBS)) {
+        if (!name.matches("[A-Za-z0-9][A-Za-z0-9._-]{0,63}") || name.equals(JobTable.DESTINATION)) {
             throw Settings.invalid(
                     "a destination's name",
                     name,

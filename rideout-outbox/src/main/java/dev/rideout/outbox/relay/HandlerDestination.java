@@ -7,13 +7,14 @@ import dev.rideout.outbox.Destination;
 import dev.rideout.outbox.Handler;
 import dev.rideout.outbox.Outcome;
 import java.time.Duration;
-import java.util.Objects;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +32,11 @@ public final class HandlerDestination implements Destination {
         this.handler = handler;
     }
 
+    /** Parking a message takes a person to undo, so by default it gets more attempts than a call does. */
+    public static Policy withTenAttempts(Policy policy) {
+        return policy.isSet("max-attempts") ? policy : policy.with(Map.of("max-attempts", "10"));
+    }
+
     @Override
     public void start(String name, Policy policy) {
         if (threads != null) {
@@ -45,7 +51,15 @@ public final class HandlerDestination implements Destination {
     @Override
     public CompletionStage<Outcome> send(Delivery delivery) {
         CompletableFuture<Outcome> outcome = new CompletableFuture<>();
-        Objects.requireNonNull(threads).execute(() -> outcome.complete(attempt(delivery)));
+        ExecutorService running = threads;
+        try {
+            if (running == null) {
+                throw new RejectedExecutionException("Closed");
+            }
+            running.execute(() -> outcome.complete(attempt(delivery)));
+        } catch (RejectedExecutionException e) {
+            outcome.complete(Outcome.unavailable(e));
+        }
         return outcome;
     }
 

@@ -1,0 +1,122 @@
+package dev.rideout.outbox;
+
+import dev.rideout.Clock;
+import dev.rideout.outbox.relay.Pruner;
+import dev.rideout.outbox.store.InboxTable;
+import dev.rideout.outbox.store.Schema;
+import dev.rideout.outbox.store.Sql;
+import dev.rideout.outbox.store.Store;
+import dev.rideout.outbox.store.Text;
+import dev.rideout.spi.Settings;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import javax.sql.DataSource;
+
+/**
+ * Gives a message its effect once, however often it is delivered, by recording its id in the consumer's own
+ * transaction. Make one for each database and share it between threads.
+ *
+ * <pre>{@code
+ * Inbox inbox = Inbox.open(db.dataSource());
+ * Handler ship = delivery -> db.transaction(connection ->
+ *         inbox.once(connection, "shipping", delivery.id(), () -> insertShipment(connection, delivery)));
+ * }</pre>
+ */
+public final class Inbox {
+    private final Store store;
+    private final Duration retention;
+    private final Pruner pruner;
+
+    private Inbox(Store store, Duration retention) {
+        this.store = store;
+        this.retention = retention;
+        pruner = new Pruner(this::prune, Clock.system());
+    }
+
+    /** The effect of a message: changes on the same connection, which it neither commits nor rolls back. */
+    @FunctionalInterface
+    public interface Work<X extends Exception> {
+        /** Makes the changes. */
+        void run() throws X;
+    }
+
+    /** Opens the inbox in the schema {@code rideout}, and installs or migrates its table if need be. */
+    public static Inbox open(DataSource dataSource) throws SQLException {
+        return builder(dataSource).open();
+    }
+
+    /** Starts on an inbox with settings of its own. */
+    public static Builder builder(DataSource dataSource) {
+        return new Builder(dataSource);
+    }
+
+    /**
+     * Runs the work unless this consumer has committed it for this message before. If another transaction is at it,
+     * this waits for that one's end. If the work throws, roll back: the message is then still to be done.
+     *
+     * @param consumer who is doing it. Each consumer gets each message once
+     * @return whether the work ran
+     * @throws IllegalStateException if the connection is in autocommit
+     */
+    public <X extends Exception> boolean once(Connection connection, String consumer, String messageId, Work<X> work)
+            throws SQLException, X {
+        Text.name("consumer's name", consumer);
+        Text.name("message's id", messageId);
+        if (connection.getAutoCommit()) {
+            throw new IllegalStateException("The inbox works only inside a transaction, and this connection is in"
+                    + " autocommit: the id and the work would not commit together. Nothing was done.");
+        }
+        pruner.nudge();
+        Sql sql = new Sql(connection, store.schema());
+        if (!InboxTable.record(sql, consumer, messageId, retention)) {
+            return false;
+        }
+        try {
+            work.run();
+        } catch (Exception | Error e) {
+            // A caller who swallows this and commits must not have the message count as done.
+            InboxTable.forget(sql, consumer, messageId, e);
+            throw e;
+        }
+        return true;
+    }
+
+    /** Deletes the ids whose time is over, and returns how many. {@link #once} has that done in the background. */
+    public long prune() throws SQLException {
+        return InboxTable.prune(store);
+    }
+
+    /** Collects the settings of an {@link Inbox}. */
+    public static final class Builder {
+        private final DataSource dataSource;
+        private String schema = Schema.DEFAULT;
+        private Duration retention = Duration.ofDays(30);
+
+        private Builder(DataSource dataSource) {
+            this.dataSource = dataSource;
+        }
+
+        /** Where the table is. On MariaDB and MySQL that is a database, which may be the application's own. */
+        public Builder schema(String name) {
+            schema = Schema.checkName(name);
+            return this;
+        }
+
+        /** How long an id is kept: 30 days by default. A message that comes again after that has its effect again. */
+        public Builder retention(Duration time) {
+            if (time.toMillis() < 1 || time.toDays() > 36_500) {
+                throw Settings.invalid("retention", time.toString(), "a duration from 1ms to 100 years");
+            }
+            retention = time;
+            return this;
+        }
+
+        /** Connects, and installs or migrates the table if need be. Other instances may be doing the same. */
+        public Inbox open() throws SQLException {
+            Store store = Store.open(dataSource, schema);
+            store.autocommit(InboxTable.FORMAT::install);
+            return new Inbox(store, retention);
+        }
+    }
+}

@@ -1,0 +1,78 @@
+package dev.rideout.outbox.store;
+
+import java.nio.charset.StandardCharsets;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The ids that each consumer has seen. The primary key decides every race. */
+public final class InboxTable {
+    /** Names are stored as bytes, since MySQL's text comparisons ignore trailing spaces. */
+    public static final Format FORMAT =
+            new Format("inbox", List.of(dialect -> dialect.table("inbox", """
+                    consumer {short_bytes} NOT NULL,
+                    message_id {short_bytes} NOT NULL,
+                    expires_ms BIGINT NOT NULL,
+                    PRIMARY KEY (consumer, message_id)""", "inbox_expiry (expires_ms)")));
+
+    private static final int BATCH = 500;
+    private static final String ROW =
+            " INTO {schema}.inbox (consumer, message_id, expires_ms) VALUES (?, ?, {now} + ?)";
+    private static final String DELETE = "DELETE FROM {schema}.inbox WHERE consumer = ? AND message_id = ?";
+
+    private InboxTable() {}
+
+    /** Returns false if the id is there. Either way the transaction stays usable. */
+    public static boolean record(Sql sql, String consumer, String id, Duration retention) throws SQLException {
+        Object[] values = {bytes(consumer), bytes(id), retention.toMillis()};
+        try {
+            return sql.update(
+                            switch (sql.dialect()) {
+                                case POSTGRESQL -> "INSERT" + ROW + " ON CONFLICT DO NOTHING";
+                                case MYSQL -> "INSERT IGNORE" + ROW;
+                                case H2 -> "INSERT" + ROW;
+                            },
+                            values)
+                    == 1;
+        } catch (SQLException e) {
+            if (sql.dialect() == Dialect.H2 && "23505".equals(e.getSQLState())) {
+                return false;
+            }
+            throw e;
+        }
+    }
+
+    /** If that fails the transaction is lost anyway, and the id with it. */
+    public static void forget(Sql sql, String consumer, String id, Throwable why) {
+        try {
+            sql.update(DELETE, bytes(consumer), bytes(id));
+        } catch (SQLException e) {
+            why.addSuppressed(e);
+        }
+    }
+
+    /** Row by row and in short transactions, so that it locks nothing that a consumer needs. */
+    public static long prune(Store store) throws SQLException {
+        long pruned = 0;
+        int batch;
+        do {
+            batch = store.transaction(sql -> {
+                long now = sql.number("SELECT {now}").orElseThrow();
+                List<@Nullable Object[]> old = sql.list(
+                        "SELECT consumer, message_id FROM {schema}.inbox WHERE expires_ms < ? ORDER BY expires_ms LIMIT "
+                                + BATCH,
+                        row -> new @Nullable Object[] {row.getBytes(1), row.getBytes(2), now},
+                        now);
+                sql.batch(DELETE + " AND expires_ms < ?", old);
+                return old.size();
+            });
+            pruned += batch;
+        } while (batch == BATCH);
+        return pruned;
+    }
+
+    private static byte[] bytes(String text) {
+        return text.getBytes(StandardCharsets.UTF_8);
+    }
+}
