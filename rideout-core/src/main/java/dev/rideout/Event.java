@@ -104,7 +104,11 @@ public sealed interface Event {
             /** The server no longer has a commit that it acknowledged. */
             DATA_LOST,
             /** Commits run without the guard, so a lost reply can't be settled. */
-            UNGUARDED
+            UNGUARDED,
+            /** A relay can't read the database's log, and polls the outbox. Raised once per outage. */
+            STREAM_LOST,
+            /** The log is read again after {@link #STREAM_LOST}. */
+            STREAM_RESTORED
         }
     }
 }

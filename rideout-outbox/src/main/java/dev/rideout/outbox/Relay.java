@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Delivers an outbox's messages and runs its jobs. Any number may run, in this process or others: they share the work,
@@ -76,6 +77,7 @@ public final class Relay implements AutoCloseable {
         private final Map<String, Subscription> subscriptions = new LinkedHashMap<>();
         private final Map<String, Worker> workers = new LinkedHashMap<>();
         private final List<Listener> listeners = new ArrayList<>();
+        private @Nullable Source source;
         private Duration pollInterval = Duration.ofMillis(250);
         private Duration lease = Duration.ofSeconds(2);
         private Duration stopTimeout = Duration.ofSeconds(5);
@@ -106,6 +108,15 @@ public final class Relay implements AutoCloseable {
         /** Adds a listener for the events of every destination and worker. */
         public Builder listener(Listener listener) {
             listeners.add(listener);
+            return this;
+        }
+
+        /**
+         * Has the relay told of new messages, so that it needn't poll for them. Jobs are still polled for, and {@link
+         * #runOnce} uses no source.
+         */
+        public Builder source(Source source) {
+            this.source = source;
             return this;
         }
 
@@ -166,6 +177,10 @@ public final class Relay implements AutoCloseable {
         }
 
         private List<Part> messageParts(boolean once) throws SQLException {
+            Source used = once ? null : source;
+            if (used != null) {
+                used.check(outbox.store.schema().name());
+            }
             Map<String, Set<String>> topics = new LinkedHashMap<>();
             subscriptions.forEach((name, subscription) -> topics.put(name, subscription.topics));
             Registry.Snapshot registry = outbox.store.transaction(sql -> Registry.register(sql, topics));
@@ -181,7 +196,10 @@ public final class Relay implements AutoCloseable {
             Gate.Builder events = Gate.builder("outbox", Policy.defaults());
             listeners.forEach(events::listener);
             List<Part> parts = new ArrayList<>(couriers);
-            parts.add(0, new Router(outbox.store, outbox.messageSignals, couriers, events.build(), pollInterval, once));
+            parts.add(
+                    0,
+                    new Router(
+                            outbox.store, outbox.messageSignals, couriers, events.build(), pollInterval, used, once));
             return parts;
         }
 

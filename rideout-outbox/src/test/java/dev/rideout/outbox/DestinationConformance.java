@@ -24,6 +24,7 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import javax.sql.DataSource;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionFactory;
 import org.h2.jdbcx.JdbcDataSource;
@@ -63,10 +64,21 @@ public abstract class DestinationConformance {
         return Policy.defaults();
     }
 
-    @BeforeEach
-    protected final void openBothEnds() throws Exception {
+    /** A database with no outbox in it, for one test. */
+    protected DataSource database() throws Exception {
         JdbcDataSource database = new JdbcDataSource();
         database.setURL("jdbc:h2:mem:" + UUID.randomUUID());
+        return database;
+    }
+
+    /** Override it to give the relay a source, say. */
+    protected Relay start(Relay.Builder builder) throws Exception {
+        return builder.start();
+    }
+
+    @BeforeEach
+    protected final void openBothEnds() throws Exception {
+        DataSource database = database();
         connection = database.getConnection();
         connection.setAutoCommit(false);
         outbox = Outbox.builder(database).maxSize(8 << 20).open();
@@ -244,9 +256,8 @@ public abstract class DestinationConformance {
 
     private void startRelay(Attempts watcher) throws Exception {
         Policy policy = policy().with(Map.of("max-attempts", "" + MOST_ATTEMPTS, "initial-delay", "10ms"));
-        relay = Relay.builder(outbox)
-                .add(farEnd.subscription(NAME, watcher).policy(policy))
-                .start();
+        relay = start(
+                Relay.builder(outbox).add(farEnd.subscription(NAME, watcher).policy(policy)));
     }
 
     private void killServer() throws Exception {

@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
-class HandlerConformanceTest extends DestinationConformance {
+public class HandlerConformanceTest extends DestinationConformance {
     @Override
     protected FarEnd open() {
         return new Ledger();

@@ -14,6 +14,7 @@ public final class Poll {
     private final long longest;
     private long interval = AFTER_WORK;
     private boolean called;
+    private boolean resting;
 
     public Poll(Duration longest) {
         this.longest = longest.toNanos();
@@ -34,13 +35,26 @@ public final class Poll {
         change(false, AFTER_WORK);
     }
 
+    /** While it rests, there is no look but those called for by {@link #now}. */
+    void rest(boolean rest) {
+        lock.lock();
+        try {
+            if (resting && !rest) {
+                changed.signal();
+            }
+            resting = rest;
+        } finally {
+            lock.unlock();
+        }
+    }
+
     /** Waits for the next look, and returns whether it was called for. */
     public boolean await() throws InterruptedException {
         lock.lock();
         try {
             long began = System.nanoTime();
             while (!called) {
-                long left = began + Math.min(interval, longest) - System.nanoTime();
+                long left = resting ? Long.MAX_VALUE : began + Math.min(interval, longest) - System.nanoTime();
                 if (left <= 0) {
                     break;
                 }

@@ -1,12 +1,14 @@
 package dev.rideout.outbox.relay;
 
 import dev.rideout.Event;
+import dev.rideout.outbox.Source;
 import dev.rideout.outbox.store.Intake;
 import dev.rideout.outbox.store.Store;
 import dev.rideout.spi.Gate;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Watches the outbox, has new messages moved to the queues, and tells the couriers how far the queues reach. */
 public final class Router implements Part {
@@ -16,6 +18,7 @@ public final class Router implements Part {
     private final Gate events;
     private final boolean once;
     private final Poll poll;
+    private final @Nullable Watch watch;
     private final Loop loop = new Loop("outbox router", this::step);
     private final Patience patience = new Patience();
     private volatile boolean stopping;
@@ -24,19 +27,30 @@ public final class Router implements Part {
     private int limit = Intake.BATCH;
 
     /** With {@code once}, it routes no more after it has found the outbox's end. */
-    public Router(Store store, Signals signals, List<Courier> couriers, Gate events, Duration interval, boolean once) {
+    public Router(
+            Store store,
+            Signals signals,
+            List<Courier> couriers,
+            Gate events,
+            Duration interval,
+            @Nullable Source source,
+            boolean once) {
         this.store = store.impatient();
         this.signals = signals;
         this.couriers = couriers;
         this.events = events;
         this.once = once;
         poll = new Poll(interval);
+        watch = source == null ? null : new Watch(source, this.store, poll, events);
     }
 
     @Override
     public void start() {
         signals.subscribe(poll);
         loop.start();
+        if (watch != null) {
+            watch.start();
+        }
     }
 
     @Override
@@ -49,6 +63,9 @@ public final class Router implements Part {
     @Override
     public void close(long deadline) {
         loop.finish(deadline);
+        if (watch != null) {
+            watch.close();
+        }
         events.close();
     }
 
@@ -93,5 +110,8 @@ public final class Router implements Part {
 
     private void announce(long lastPosition) {
         couriers.forEach(courier -> courier.reaches(lastPosition));
+        if (watch != null) {
+            watch.saw(lastPosition);
+        }
     }
 }
