@@ -9,7 +9,7 @@
     <version>0.1.0-SNAPSHOT</version>
   </parent>
   <artifactId>rideout-rabbitmq</artifactId>
-  <description>RabbitMQ as a destination of the outbox.</description>
+  <description>RabbitMQ as a destination of the outbox, and a retrying consumer.</description>
 
   <dependencies>
     <dependency>

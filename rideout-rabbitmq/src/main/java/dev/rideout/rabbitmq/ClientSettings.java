@@ -60,6 +60,13 @@ final class ClientSettings {
         return factory;
     }
 
+    /** A copy that takes whatever the broker took, since a message that the client refuses would jam its queue. */
+    static ConnectionFactory forReading(ConnectionFactory original) {
+        ConnectionFactory factory = copyOf(original);
+        factory.setMaxInboundMessageBodySize(Integer.MAX_VALUE);
+        return factory;
+    }
+
     static ConnectionFactory parse(Map<String, String> settings) {
         settings.forEach(ClientSettings::check);
         ConnectionFactory factory = new ConnectionFactory();

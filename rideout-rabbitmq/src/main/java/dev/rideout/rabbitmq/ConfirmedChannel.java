@@ -9,6 +9,7 @@ import dev.rideout.outbox.Outcome;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentNavigableMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.BiConsumer;
@@ -37,7 +38,7 @@ final class ConfirmedChannel {
 
     /** Blocks for as long as the broker doesn't read. */
     void publish(String exchange, Publication message) throws IOException {
-        AMQP.BasicProperties properties = message.properties();
+        AMQP.BasicProperties properties = message.properties;
         int size = properties.toFrame(0, message.size()).size();
         int limit = channel.getConnection().getFrameMax();
         if (limit > 0 && size > limit) {
@@ -47,7 +48,7 @@ final class ConfirmedChannel {
         }
         unconfirmed.put(channel.getNextPublishSeqNo(), message);
         try {
-            channel.basicPublish(exchange, message.delivery.topic(), true, properties, message.delivery.payload());
+            channel.basicPublish(exchange, message.routingKey, true, properties, message.body);
         } catch (ShutdownSignalException e) {
             closed(e);
         }
@@ -62,10 +63,13 @@ final class ConfirmedChannel {
         }
     }
 
-    /** A return has no sequence number. It comes before its acknowledgement, on the same thread. */
+    /** A return has no sequence number, so it counts for all that look alike. It comes before its acknowledgement. */
     private void returned(Return returned) {
         for (Publication message : unconfirmed.values()) {
-            if (message.delivery.id().equals(returned.getProperties().getMessageId())) {
+            if (message.routingKey.equals(returned.getRoutingKey())
+                    && Objects.equals(
+                            message.properties.getMessageId(),
+                            returned.getProperties().getMessageId())) {
                 message.returned = true;
             }
         }

@@ -4,12 +4,14 @@ import com.rabbitmq.client.Connection;
 import com.rabbitmq.client.ConnectionFactory;
 import dev.rideout.outbox.Outcome;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.net.Socket;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
@@ -26,6 +28,11 @@ final class Link {
 
     private interface Work {
         void run(Publisher publisher) throws IOException, InterruptedException;
+    }
+
+    /** Calls of the client. One that throws ends the link. */
+    interface Call<T> {
+        T on(Connection connection) throws IOException;
     }
 
     private record Task(CompletableFuture<Outcome> outcome, Work work) {}
@@ -102,6 +109,38 @@ final class Link {
             publisher.probe();
             outcome.complete(Outcome.delivered());
         }));
+    }
+
+    /** Makes the call on the link's thread, and waits for no longer than the timeout. */
+    <T> T ask(Call<T> call) throws IOException {
+        CompletableFuture<T> answer = new CompletableFuture<>();
+        CompletableFuture<Outcome> outcome = new CompletableFuture<>();
+        Outcome end = await(submit(new Task(outcome, publisher -> {
+            answer.complete(call.on(publisher.connection()));
+            outcome.complete(Outcome.delivered());
+        })));
+        if (end instanceof Outcome.Unavailable unavailable) {
+            throw Outages.checked(unavailable.cause());
+        }
+        return answer.join();
+    }
+
+    static Outcome await(CompletableFuture<Outcome> outcome) throws IOException {
+        try {
+            return outcome.get();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("Interrupted while waiting for RabbitMQ");
+        } catch (ExecutionException e) {
+            throw new IOException(e);
+        }
+    }
+
+    /** Throws what ended the link, if it has ended. */
+    void check() throws IOException {
+        if (!isAlive() && ending.get() instanceof Outcome.Unavailable unavailable) {
+            throw Outages.checked(unavailable.cause());
+        }
     }
 
     private CompletableFuture<Outcome> submit(Task task) {

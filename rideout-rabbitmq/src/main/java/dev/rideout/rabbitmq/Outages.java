@@ -19,6 +19,25 @@ final class Outages {
         }
     }
 
+    static final class QueueNotFoundException extends IOException {
+        QueueNotFoundException(String reply) {
+            super(reply);
+        }
+    }
+
+    static final class QueueForbiddenException extends IOException {
+        QueueForbiddenException(String reply) {
+            super(reply);
+        }
+    }
+
+    /** A delivery stayed unacknowledged for longer than the broker's {@code consumer_timeout}. */
+    static final class ConsumerTimeoutException extends IOException {
+        ConsumerTimeoutException(String reply) {
+            super(reply);
+        }
+    }
+
     /** The virtual host is missing, forbidden, or at its limit of connections. */
     static final class VirtualHostRefusedException extends IOException {
         VirtualHostRefusedException(String reply) {
@@ -34,10 +53,31 @@ final class Outages {
 
     private Outages() {}
 
+    static IOException checked(Throwable cause) {
+        return cause instanceof IOException e ? e : new IOException(cause.toString(), cause);
+    }
+
+    /** Whether the broker closed the channel with this reply code. */
+    static boolean isReply(IOException failure, int code) {
+        return failure.getCause() instanceof ShutdownSignalException signal
+                && signal.getReason() instanceof AMQP.Channel.Close close
+                && close.getReplyCode() == code;
+    }
+
     static Throwable named(Throwable failure) {
         // The client wraps the broker's answer in an IOException that says nothing.
         Throwable cause = failure.getCause() instanceof ShutdownSignalException wrapped ? wrapped : failure;
         Object answer = cause instanceof ShutdownSignalException signal ? signal.getReason() : null;
+        if (answer instanceof AMQP.Channel.Close close) {
+            String reply = close.getReplyText();
+            if (reply.startsWith("NOT_FOUND - no queue")) {
+                return new QueueNotFoundException(reply);
+            } else if (reply.startsWith("ACCESS_REFUSED - access to queue")) {
+                return new QueueForbiddenException(reply);
+            } else if (reply.startsWith("PRECONDITION_FAILED - delivery acknowledgement")) {
+                return new ConsumerTimeoutException(reply);
+            }
+        }
         if (answer instanceof AMQP.Channel.Close close && close.getReplyCode() == AMQP.NOT_FOUND) {
             return new ExchangeNotFoundException(close.getReplyText());
         }

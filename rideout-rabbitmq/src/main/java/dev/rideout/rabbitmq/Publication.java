@@ -13,10 +13,12 @@ import org.jspecify.annotations.Nullable;
 /** One attempt at one message: its form on the wire, and its outcome to come. */
 final class Publication {
     private static final int MAX_SHORT_STRING = 255;
-    private static final int PERSISTENT = 2;
-    private static final String KEY_HEADER = "key";
+    static final int PERSISTENT = 2;
+    static final String KEY_HEADER = "key";
 
-    final Delivery delivery;
+    final String routingKey;
+    final AMQP.BasicProperties properties;
+    final byte[] body;
     final CompletableFuture<Outcome> outcome = new CompletableFuture<>();
 
     /** The broker acknowledged or rejected it, so its size is allowed. */
@@ -29,7 +31,13 @@ final class Publication {
     volatile boolean suspect;
 
     Publication(Delivery delivery) {
-        this.delivery = delivery;
+        this(delivery.topic(), properties(delivery), delivery.payload());
+    }
+
+    Publication(String routingKey, AMQP.BasicProperties properties, byte[] body) {
+        this.routingKey = routingKey;
+        this.properties = properties;
+        this.body = body;
     }
 
     /** The failure of a message that no broker can take. */
@@ -69,10 +77,10 @@ final class Publication {
     }
 
     int size() {
-        return delivery.payload().length;
+        return body.length;
     }
 
-    AMQP.BasicProperties properties() {
+    private static AMQP.BasicProperties properties(Delivery delivery) {
         Map<String, Object> headers = new LinkedHashMap<>(delivery.headers());
         headers.remove(KEY_HEADER);
         if (delivery.key() != null) {

@@ -39,8 +39,12 @@ final class Publisher {
         this.onOutage = onOutage;
     }
 
+    Connection connection() {
+        return connection;
+    }
+
     void publish(Publication message) throws IOException, InterruptedException {
-        boolean wasForbidden = forbiddenTopics.remove(message.delivery.topic());
+        boolean wasForbidden = forbiddenTopics.remove(message.routingKey);
         if (message.suspect || wasForbidden || message.size() > largestAnswered) {
             publishAlone(message);
             return;
@@ -100,7 +104,7 @@ final class Publisher {
     private Outcome judge(Publication message, AMQP.Channel.Close refusal) {
         if (refusal.getReplyCode() == AMQP.ACCESS_REFUSED) {
             if (forbiddenTopics.size() < MAX_FORBIDDEN_TOPICS) {
-                forbiddenTopics.add(message.delivery.topic());
+                forbiddenTopics.add(message.routingKey);
             }
             return new Outcome.Unroutable("RabbitMQ's topic permissions forbid this topic");
         }

@@ -1,0 +1,106 @@
+package dev.rideout.rabbitmq;
+
+import com.rabbitmq.client.AMQP;
+import com.rabbitmq.client.Channel;
+import com.rabbitmq.client.Connection;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeoutException;
+
+/** The queue that a consumer reads, and those that it keeps beside it. */
+record Queues(String main) {
+    private static final int LONGEST_NAME = 240;
+
+    /** A queue for the retries that wait up to this long. */
+    record Tier(String queue, Duration longest) {}
+
+    Queues {
+        if (main.isEmpty() || main.getBytes(StandardCharsets.UTF_8).length > LONGEST_NAME || main.startsWith("amq.")) {
+            throw new IllegalArgumentException(
+                    "queue must have 1 to " + LONGEST_NAME + " bytes, and can't start with amq.");
+        }
+    }
+
+    String dead() {
+        return main + ".dead";
+    }
+
+    /** The same under every policy, so that a change of policy strands no retry. */
+    List<Tier> tiers() {
+        return List.of(
+                new Tier(main + ".retry.1s", Duration.ofSeconds(1)),
+                new Tier(main + ".retry.4s", Duration.ofSeconds(4)),
+                new Tier(main + ".retry.15s", Duration.ofSeconds(15)),
+                new Tier(main + ".retry.1m", Duration.ofMinutes(1)),
+                new Tier(main + ".retry.5m", Duration.ofMinutes(5)),
+                new Tier(main + ".retry.long", Duration.ofDays(36_500)));
+    }
+
+    String retry(Duration wait) {
+        List<Tier> tiers = tiers();
+        return tiers.stream()
+                .filter(tier -> wait.compareTo(tier.longest()) <= 0)
+                .findFirst()
+                .orElse(tiers.get(tiers.size() - 1))
+                .queue();
+    }
+
+    static Channel channel(Connection connection) throws IOException {
+        return connection.openChannel().orElseThrow(() -> new IOException("RabbitMQ allows no further channel"));
+    }
+
+    static boolean exists(Connection connection, String queue) throws IOException {
+        return unless(AMQP.NOT_FOUND, connection, channel -> channel.queueDeclarePassive(queue));
+    }
+
+    /** Declares the queue if it is missing. One that an operator has declared keeps its type and arguments. */
+    static boolean ensure(Connection connection, String queue) throws IOException {
+        return exists(connection, queue)
+                || unless(
+                        AMQP.PRECONDITION_FAILED,
+                        connection,
+                        channel -> channel.queueDeclare(queue, true, false, false, Map.of("x-queue-type", "classic")));
+    }
+
+    /** Tries for a queue's lock: an exclusive queue, which the broker deletes when its connection ends. */
+    static boolean lock(Connection connection, String queue) throws IOException {
+        return unless(
+                AMQP.RESOURCE_LOCKED,
+                connection,
+                channel -> channel.queueDeclare(lockOf(queue), false, true, false, Map.of()));
+    }
+
+    static String lockOf(String queue) {
+        return queue + ".lock";
+    }
+
+    static void close(Channel channel) throws IOException {
+        try {
+            channel.close();
+        } catch (TimeoutException e) {
+            throw new IOException(e);
+        }
+    }
+
+    private interface Command {
+        void on(Channel channel) throws IOException;
+    }
+
+    /** The broker says no by closing the channel, so each question has its own. */
+    private static boolean unless(int refusal, Connection connection, Command command) throws IOException {
+        Channel channel = channel(connection);
+        try {
+            command.on(channel);
+        } catch (IOException e) {
+            if (Outages.isReply(e, refusal)) {
+                return false;
+            }
+            throw e;
+        }
+        close(channel);
+        return true;
+    }
+}

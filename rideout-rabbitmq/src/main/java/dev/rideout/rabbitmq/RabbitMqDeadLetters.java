@@ -1,0 +1,234 @@
+package dev.rideout.rabbitmq;
+
+import com.rabbitmq.client.AMQP;
+import com.rabbitmq.client.Channel;
+import com.rabbitmq.client.ConnectionFactory;
+import com.rabbitmq.client.GetResponse;
+import dev.rideout.outbox.DeadLetter;
+import dev.rideout.outbox.DeadLetterQueue;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The dead letters of the {@link RetryingRabbitMqConsumer} that reads one queue. Each call makes a connection of its own.
+ *
+ * <pre>{@code
+ * try (DeadLetterQueue dead = RabbitMqDeadLetters.of("amqp://127.0.0.1", "orders")) {
+ *     dead.retryOldest(100);
+ * }
+ * }</pre>
+ */
+public final class RabbitMqDeadLetters implements DeadLetterQueue {
+    private static final String NAME = "rideout-dead-letters";
+    private static final Duration TIMEOUT = Duration.ofSeconds(10);
+    private static final int LOCK_TRIES = 40;
+    private static final int LOCK_WAIT_MILLIS = 250;
+    private static final int MOST_READ = 100_000;
+    private static final int MOST_SHOWN = 10;
+
+    private final ConnectionFactory factory;
+    private final Queues queues;
+
+    private RabbitMqDeadLetters(ConnectionFactory factory, String queue) {
+        this.factory = ClientSettings.forReading(factory);
+        queues = new Queues(queue);
+    }
+
+    /**
+     * The dead letters at an {@code amqp} or {@code amqps} URI.
+     *
+     * @param queue the one that the consumer reads, not its dead-letter queue
+     */
+    public static RabbitMqDeadLetters of(String uri, String queue) {
+        return of(Map.of("uri", uri), queue);
+    }
+
+    /** The dead letters at a broker with the settings that {@link RabbitMqDestination#of(Map)} takes. */
+    public static RabbitMqDeadLetters of(Map<String, String> settings, String queue) {
+        return of(ClientSettings.parse(settings), queue);
+    }
+
+    /** The dead letters at the broker that a copy of this factory connects to. */
+    public static RabbitMqDeadLetters of(ConnectionFactory factory, String queue) {
+        return new RabbitMqDeadLetters(factory, queue);
+    }
+
+    @Override
+    public List<DeadLetter> list(int limit) throws IOException {
+        checkLimit(limit);
+        List<DeadLetter> letters = new ArrayList<>();
+        try (Pass pass = new Pass()) {
+            for (Received letter; letters.size() < limit && (letter = pass.next()) != null; ) {
+                letters.add(letter.letter(queues.main()));
+            }
+        }
+        return letters;
+    }
+
+    @Override
+    public List<DeadLetter.Whole> show(String id) throws IOException {
+        List<DeadLetter.Whole> letters = new ArrayList<>();
+        try (Pass pass = new Pass()) {
+            for (Received letter; letters.size() < MOST_SHOWN && (letter = pass.next()) != null; ) {
+                if (letter.letterId().equals(id)) {
+                    letters.add(letter.whole(queues.main()));
+                }
+            }
+            pass.checkReach(!letters.isEmpty());
+        }
+        return letters;
+    }
+
+    @Override
+    public Replay retry(Set<String> ids) throws IOException {
+        return replay(letter -> ids.contains(letter.letterId()), Integer.MAX_VALUE);
+    }
+
+    @Override
+    public Replay retryOldest(int limit) throws IOException {
+        checkLimit(limit);
+        return replay(letter -> true, limit);
+    }
+
+    private Replay replay(Predicate<Received> chosen, int limit) throws IOException {
+        long replayed = 0;
+        long spent = 0;
+        try (Pass pass = new Pass();
+                Copier copier = new Copier(NAME, factory, TIMEOUT)) {
+            for (Received letter; replayed < limit && (letter = pass.next()) != null; ) {
+                if (!chosen.test(letter)) {
+                    continue;
+                }
+                Optional<AMQP.BasicProperties> copy = Copies.replay(letter, copier.frameMax());
+                if (letter.count(Received.REPLAYS) >= MOST_REPLAYS || copy.isEmpty()) {
+                    spent++;
+                } else {
+                    copier.put(queues.main(), copy.get(), letter.body);
+                    pass.remove(letter);
+                    replayed++;
+                }
+            }
+            pass.checkReach(replayed + spent > 0);
+        }
+        return new Replay(replayed, spent);
+    }
+
+    @Override
+    public long discard(Set<String> ids) throws IOException {
+        long discarded = 0;
+        try (Pass pass = new Pass()) {
+            for (Received letter; (letter = pass.next()) != null; ) {
+                if (ids.contains(letter.letterId())) {
+                    pass.remove(letter);
+                    discarded++;
+                }
+            }
+            pass.checkReach(discarded > 0);
+        }
+        return discarded;
+    }
+
+    /** Nothing stays open between calls. */
+    @Override
+    public void close() {}
+
+    private static void checkLimit(int limit) {
+        if (limit < 1) {
+            throw new IllegalArgumentException("limit must be at least 1");
+        }
+    }
+
+    /**
+     * One walk over the letters that were there when it began, so that one which fails again isn't met twice. Those that
+     * aren't removed stay unacknowledged, and go back to their places when the channel closes.
+     */
+    private final class Pass implements AutoCloseable {
+        private final Link link = Link.open(NAME, factory, "", TIMEOUT);
+        private final Channel channel;
+        private final long total;
+        private long read;
+
+        Pass() throws IOException {
+            try {
+                channel = link.ask(Queues::channel);
+                if (link.ask(connection -> Queues.exists(connection, queues.dead()))) {
+                    lock();
+                    total = link.ask(connection -> channel.messageCount(queues.dead()));
+                } else {
+                    // A mistyped name must not look like a queue without dead letters.
+                    link.ask(connection -> channel.queueDeclarePassive(queues.main()));
+                    total = 0;
+                }
+            } catch (IOException e) {
+                link.end(e);
+                throw e;
+            }
+        }
+
+        /** Two passes at once would each hide letters from the other. */
+        private void lock() throws IOException {
+            for (int tries = 1; !link.ask(connection -> Queues.lock(connection, queues.dead())); tries++) {
+                if (tries == LOCK_TRIES) {
+                    throw new IOException("Someone else is going through " + queues.dead() + ". Try again later.");
+                }
+                try {
+                    Thread.sleep(LOCK_WAIT_MILLIS);
+                } catch (InterruptedException e) {
+                    Thread.currentThread().interrupt();
+                    throw new InterruptedIOException("Interrupted while waiting for " + queues.dead());
+                }
+            }
+        }
+
+        @Nullable
+        Received next() throws IOException {
+            if (read >= Math.min(total, MOST_READ)) {
+                return null;
+            }
+            read++;
+            Optional<GetResponse> got =
+                    link.ask(connection -> Optional.ofNullable(channel.basicGet(queues.dead(), false)));
+            return got.map(one -> new Received(one.getEnvelope(), one.getProps(), one.getBody()))
+                    .orElse(null);
+        }
+
+        void remove(Received letter) throws IOException {
+            link.ask(connection -> {
+                channel.basicAck(letter.envelope.getDeliveryTag(), false);
+                return true;
+            });
+        }
+
+        void checkReach(boolean found) throws IOException {
+            if (!found && total > MOST_READ) {
+                throw new IOException("It isn't among the oldest " + MOST_READ + " of the " + total + " letters in "
+                        + queues.dead() + ", and no more are searched. Replay or discard older ones first.");
+            }
+        }
+
+        /** The broker answers the channel's close once it has taken the acknowledgements and put the rest back. */
+        @Override
+        public void close() throws IOException {
+            try {
+                link.ask(connection -> {
+                    Queues.close(channel);
+                    return true;
+                });
+            } catch (IOException e) {
+                // It may be the very exception that is on its way out, which can't suppress itself.
+                throw new IOException("RabbitMQ did not confirm the end of the call: " + e, e);
+            } finally {
+                link.end(new IOException("Closed"));
+                link.awaitEnd();
+            }
+        }
+    }
+}

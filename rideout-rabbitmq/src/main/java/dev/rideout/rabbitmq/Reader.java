@@ -1,0 +1,142 @@
+package dev.rideout.rabbitmq;
+
+import com.rabbitmq.client.Channel;
+import com.rabbitmq.client.Connection;
+import com.rabbitmq.client.ConnectionFactory;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Keeps a consumer subscribed, through one connection after another. */
+final class Reader implements Runnable {
+    static final Duration TIMEOUT = Duration.ofSeconds(30);
+    private static final Logger LOG = LoggerFactory.getLogger(RetryingRabbitMqConsumer.class);
+    private static final Duration LOOK = Duration.ofMillis(250);
+    private static final int LOOKS_UNTIL_STEADY = 4;
+
+    private final String name;
+    private final ConnectionFactory factory;
+    private final Queues queues;
+    private final boolean ordered;
+    private final int prefetch;
+    private final Handling handling;
+    private final Trouble reading;
+    private final CountDownLatch stop = new CountDownLatch(1);
+    private volatile @Nullable Link current;
+    private volatile @Nullable Link subscribed;
+    private int failures;
+
+    Reader(String name, ConnectionFactory factory, Queues queues, boolean ordered, int prefetch, Handling handling) {
+        this.name = name;
+        this.factory = factory;
+        this.queues = queues;
+        this.ordered = ordered;
+        this.prefetch = prefetch;
+        this.handling = handling;
+        reading = new Trouble(name, "read the queue " + queues.main());
+    }
+
+    boolean isActive() {
+        Link link = subscribed;
+        return link != null && link.isAlive();
+    }
+
+    @Override
+    public void run() {
+        try {
+            do {
+                Link link = Link.open("rideout-" + name, factory, "", TIMEOUT);
+                current = link;
+                try {
+                    read(link);
+                } catch (IOException e) {
+                    if (stop.getCount() > 0) {
+                        reading.met(e);
+                    }
+                } finally {
+                    link.end(new IOException("Closed"));
+                    handling.linkEnded();
+                }
+                failures = Math.min(failures + 1, 1000);
+            } while (waited(handling.reconnectWait(failures)));
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    void stop() {
+        stop.countDown();
+        Link link = current;
+        if (link != null) {
+            link.end(new IOException("Closed"));
+            link.awaitEnd();
+        }
+    }
+
+    private void read(Link link) throws IOException, InterruptedException {
+        if (stop.getCount() == 0) {
+            return;
+        }
+        Channel channel = link.ask(Queues::channel);
+        link.ask(connection -> channel.queueDeclarePassive(queues.main()));
+        link.ask(connection -> Queues.ensure(connection, queues.dead()));
+        for (int looks = 0; ordered && !link.ask(connection -> takeOver(connection, channel)); looks++) {
+            if (looks == LOOKS_UNTIL_STEADY) {
+                LOG.info("{} stands by, since the queue {} has another consumer", name, queues.main());
+            }
+            if (!waited(LOOK)) {
+                return;
+            }
+        }
+        if (!ordered) {
+            for (Queues.Tier tier : queues.tiers()) {
+                link.ask(connection -> Queues.ensure(connection, tier.queue()));
+                link.ask(connection -> subscribe(link, channel, tier));
+            }
+        }
+        link.ask(connection -> subscribe(link, channel, null));
+        subscribed = link;
+        for (long looks = 1; waited(LOOK); looks++) {
+            link.check();
+            // A connection that ends as soon as it begins is still the same outage.
+            if (looks == LOOKS_UNTIL_STEADY) {
+                failures = 0;
+                reading.over();
+            }
+        }
+    }
+
+    /**
+     * A quorum queue ignores that a consumer is exclusive, so a lock picks the one. The broker may free the lock before
+     * it has requeued the last holder's messages, which it has done once the queue counts no consumer. The first look
+     * only spares the broker's log a refusal.
+     */
+    private boolean takeOver(Connection connection, Channel channel) throws IOException {
+        return channel.consumerCount(queues.main()) == 0
+                && Queues.lock(connection, queues.main())
+                && channel.consumerCount(queues.main()) == 0;
+    }
+
+    private String subscribe(Link link, Channel channel, Queues.@Nullable Tier tier) throws IOException {
+        channel.basicQos(prefetch);
+        return channel.basicConsume(
+                tier == null ? queues.main() : tier.queue(),
+                false,
+                (tag, message) -> handling.accept(
+                        link,
+                        channel,
+                        new Received(message.getEnvelope(), message.getProperties(), message.getBody()),
+                        tier),
+                tag -> link.end(new Outages.QueueNotFoundException("The queue was deleted, or its node is down")),
+                (tag, signal) -> link.end(signal));
+    }
+
+    /** False if the consumer has stopped. */
+    private boolean waited(Duration wait) throws InterruptedException {
+        return !stop.await(TimeUnit.NANOSECONDS.convert(wait), TimeUnit.NANOSECONDS);
+    }
+}

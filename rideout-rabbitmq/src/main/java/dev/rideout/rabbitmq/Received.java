@@ -1,0 +1,172 @@
+package dev.rideout.rabbitmq;
+
+import com.rabbitmq.client.AMQP;
+import com.rabbitmq.client.Envelope;
+import dev.rideout.outbox.DeadLetter;
+import dev.rideout.outbox.Delivery;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.time.Instant;
+import java.util.Base64;
+import java.util.Collections;
+import java.util.Date;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** A message as the broker gave it. Any producer may have written it, so reading it never fails. */
+final class Received {
+    static final String OURS = "rideout-";
+    static final String ID = "rideout-id";
+    static final String ORIGIN = "rideout-origin";
+    static final String ADDED = "rideout-added";
+    static final String CONSUMER = "rideout-consumer";
+    static final String ERROR = "rideout-error";
+    static final String DETAIL = "rideout-detail";
+    static final String ATTEMPTS = "rideout-attempts";
+    static final String TIME = "rideout-time";
+    static final String DUE = "rideout-due";
+    static final String REPLAYS = "rideout-replays";
+
+    /** A quorum queue counts deliveries in this header. It is about the queue, not the message. */
+    static final String DELIVERY_COUNT = "x-delivery-count";
+
+    final Envelope envelope;
+    final AMQP.BasicProperties properties;
+    final Map<String, Object> headers;
+    final byte[] body;
+    final String id;
+    final Instant added;
+
+    /** Whether every delivery of this message has the same id. */
+    final boolean identified;
+
+    Received(Envelope envelope, AMQP.BasicProperties properties, byte[] body) {
+        this.envelope = envelope;
+        this.properties = properties;
+        this.body = body;
+        headers = Objects.requireNonNullElse(properties.getHeaders(), Map.of());
+        String given = isUsable(properties.getMessageId()) ? properties.getMessageId() : header(ID);
+        identified = isUsable(given);
+        // Not a hash of the content: two messages that look alike are still two.
+        id = given != null && identified ? given : UUID.randomUUID().toString();
+        Date stamp = properties.getTimestamp();
+        added = time(ADDED, stamp == null ? Instant.now() : stamp.toInstant());
+    }
+
+    /** Bytes that aren't UTF-8 all read as U+FFFD, so ids that differ would become one. */
+    static boolean isUsable(@Nullable String id) {
+        return id != null
+                && !id.isBlank()
+                && !Publication.isTooLong(id)
+                && id.chars().noneMatch(c -> c == 0 || c == 0xFFFD);
+    }
+
+    @Nullable
+    String header(String name) {
+        Object value = headers.get(name);
+        return value == null ? null : text(value);
+    }
+
+    long number(String name, long otherwise) {
+        String text = header(name);
+        return text != null && text.matches("[0-9]{1,18}") ? Long.parseLong(text) : otherwise;
+    }
+
+    int count(String name) {
+        return (int) Math.min(number(name, 0), Integer.MAX_VALUE - 1);
+    }
+
+    Instant time(String name, Instant otherwise) {
+        long millis = number(name, -1);
+        return millis < 0 ? otherwise : Instant.ofEpochMilli(millis);
+    }
+
+    String topic() {
+        return Objects.requireNonNullElse(header(ORIGIN), envelope.getRoutingKey());
+    }
+
+    @Nullable
+    String key() {
+        return header(Publication.KEY_HEADER);
+    }
+
+    Delivery delivery(int attempt) {
+        // A handler that changes its payload must not change the dead letter.
+        return new Delivery(id, topic(), key(), properties.getType(), usersHeaders(), body.clone(), added, attempt);
+    }
+
+    /** What an operator calls it. A letter that had no room for an id still needs the same one in every listing. */
+    String letterId() {
+        return identified ? id : fingerprint();
+    }
+
+    DeadLetter letter(String queue) {
+        return new DeadLetter(
+                Objects.requireNonNullElse(header(CONSUMER), queue),
+                letterId(),
+                topic(),
+                key(),
+                properties.getType(),
+                count(ATTEMPTS),
+                added,
+                time(TIME, added),
+                false,
+                Objects.requireNonNullElse(header(ERROR), "Not recorded"));
+    }
+
+    DeadLetter.Whole whole(String queue) {
+        return new DeadLetter.Whole(
+                letter(queue), Objects.requireNonNullElse(header(DETAIL), ""), usersHeaders(), body);
+    }
+
+    /** The same for every delivery of a message, and for its exact twins. */
+    String fingerprint() {
+        MessageDigest digest;
+        try {
+            digest = MessageDigest.getInstance("SHA-256");
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException("Every JVM has SHA-256", e);
+        }
+        Map<String, Object> stable = new TreeMap<>(headers);
+        stable.remove(DELIVERY_COUNT);
+        for (String part : List.of(identified ? id : "", topic(), text(properties.getType()), text(stable))) {
+            byte[] bytes = part.getBytes(StandardCharsets.UTF_8);
+            digest.update(
+                    ByteBuffer.allocate(Integer.BYTES).putInt(bytes.length).array());
+            digest.update(bytes);
+        }
+        return HexFormat.of().formatHex(digest.digest(body), 0, 16);
+    }
+
+    private Map<String, String> usersHeaders() {
+        Map<String, String> texts = new TreeMap<>();
+        headers.forEach((name, value) -> {
+            if (!name.startsWith(OURS) && !name.equals(Publication.KEY_HEADER) && !name.equals(DELIVERY_COUNT)) {
+                texts.put(name, text(value));
+            }
+        });
+        return Collections.unmodifiableMap(texts);
+    }
+
+    private static String text(@Nullable Object value) {
+        if (value instanceof byte[] bytes) {
+            return Base64.getEncoder().encodeToString(bytes);
+        } else if (value instanceof Date date) {
+            return date.toInstant().toString();
+        } else if (value instanceof List<?> list) {
+            return list.stream().map(Received::text).toList().toString();
+        } else if (value instanceof Map<?, ?> table) {
+            Map<String, String> texts = new TreeMap<>();
+            table.forEach((name, inner) -> texts.put(text(name), text(inner)));
+            return texts.toString();
+        }
+        return Objects.toString(value, "");
+    }
+}

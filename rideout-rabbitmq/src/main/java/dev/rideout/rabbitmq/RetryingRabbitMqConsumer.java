@@ -1,0 +1,158 @@
+package dev.rideout.rabbitmq;
+
+import com.rabbitmq.client.ConnectionFactory;
+import dev.rideout.CircuitState;
+import dev.rideout.Listener;
+import dev.rideout.Policy;
+import dev.rideout.outbox.Handler;
+import dev.rideout.outbox.consume.Attempts;
+import dev.rideout.spi.Settings;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a handler for each message of a queue, under a policy. A message is acknowledged only after its handler has
+ * returned, or after the broker has confirmed its retry or dead letter. An outage uses no attempt.
+ *
+ * <pre>{@code
+ * RetryingRabbitMqConsumer consumer = RetryingRabbitMqConsumer.builder("amqp://127.0.0.1", "shipping")
+ *         .queue("orders")
+ *         .start(delivery -> ship(delivery.text()));
+ * }</pre>
+ */
+public final class RetryingRabbitMqConsumer implements AutoCloseable {
+    private final Attempts attempts;
+    private final Copier copier;
+    private final Handling handling;
+    private final Reader reader;
+    private final Duration stopTimeout;
+
+    private RetryingRabbitMqConsumer(Builder builder, Queues queues, Handler handler) {
+        String name = builder.name;
+        stopTimeout = builder.stopTimeout;
+        attempts = new Attempts(name, handler, builder.policy, List.copyOf(builder.listeners));
+        copier = new Copier("rideout-" + name, builder.factory, Reader.TIMEOUT);
+        handling = new Handling(name, queues, builder.ordered, attempts, copier);
+        reader = new Reader(name, builder.factory, queues, builder.ordered, builder.prefetch, handling);
+    }
+
+    /**
+     * Starts on a consumer at an {@code amqp} or {@code amqps} URI.
+     *
+     * @param name what logs, events and dead letters call it
+     */
+    public static Builder builder(String uri, String name) {
+        return builder(Map.of("uri", uri), name);
+    }
+
+    /** Starts on a consumer with a copy of the factory, which has blocking I/O and no automatic recovery. */
+    public static Builder builder(ConnectionFactory factory, String name) {
+        return new Builder(ClientSettings.forReading(factory), name);
+    }
+
+    /** Starts on a consumer with the settings that {@link RabbitMqDestination#of(Map)} takes. */
+    public static Builder builder(Map<String, String> settings, String name) {
+        return builder(ClientSettings.parse(settings), name);
+    }
+
+    /** Whether it is subscribed now. It isn't while the broker or the queue is away, or while it stands by. */
+    public boolean isActive() {
+        return reader.isActive();
+    }
+
+    /** Where the circuit of the handler's dependencies stands. */
+    public CircuitState state() {
+        return attempts.state();
+    }
+
+    /**
+     * Lets running handlers finish for up to the stop timeout, interrupts the rest, and disconnects within 4 s more.
+     * What is unacknowledged goes back to its queue.
+     */
+    @Override
+    public void close() {
+        handling.stop(stopTimeout);
+        reader.stop();
+        copier.close();
+    }
+
+    /** Collects the settings of a {@link RetryingRabbitMqConsumer}. */
+    public static final class Builder {
+        private static final int MOST_PREFETCH = 1000;
+
+        private final ConnectionFactory factory;
+        private final String name;
+        private final List<Listener> listeners = new ArrayList<>();
+        private @Nullable Queues queues;
+        private Policy policy = Policy.defaults();
+        private boolean ordered = true;
+        private int prefetch = 64;
+        private Duration stopTimeout = Duration.ofSeconds(10);
+
+        private Builder(ConnectionFactory factory, String name) {
+            if (name.isBlank() || Publication.isTooLong(name)) {
+                throw new IllegalArgumentException("A consumer's name has 1 to 255 bytes, and isn't blank");
+            }
+            this.factory = factory;
+            this.name = name;
+        }
+
+        /** The queue to read. The consumer doesn't declare it, and waits for it if it is missing. */
+        public Builder queue(String queue) {
+            queues = new Queues(queue);
+            return this;
+        }
+
+        /** Attempts, backoff, timeout and circuit. Without {@code max-attempts}, a message has 10. */
+        public Builder policy(Policy policy) {
+            this.policy = Objects.requireNonNull(policy, "policy");
+            return this;
+        }
+
+        /** Gives up the order: a failed message waits in a retry queue, and all instances read at once. */
+        public Builder unordered() {
+            ordered = false;
+            return this;
+        }
+
+        /** How many messages of a queue are unacknowledged, and so in memory, at a time: 64 by default. */
+        public Builder prefetch(int count) {
+            if (count < 1 || count > MOST_PREFETCH) {
+                throw Settings.invalid("prefetch", Integer.toString(count), "a number from 1 to " + MOST_PREFETCH);
+            }
+            prefetch = count;
+            return this;
+        }
+
+        /** Adds a listener for retries, dead letters and the circuit. */
+        public Builder listener(Listener listener) {
+            listeners.add(Objects.requireNonNull(listener, "listener"));
+            return this;
+        }
+
+        /** How long {@link RetryingRabbitMqConsumer#close} waits for running handlers: 10 s by default. */
+        public Builder stopTimeout(Duration time) {
+            if (time.isNegative()) {
+                throw Settings.invalid("stopTimeout", time.toString(), "a duration that isn't negative");
+            }
+            stopTimeout = time;
+            return this;
+        }
+
+        /** Returns at once, also while the broker is down. The consumer keeps the JVM alive until it is closed. */
+        public RetryingRabbitMqConsumer start(Handler handler) {
+            if (queues == null) {
+                throw new IllegalStateException("The consumer " + name + " has no queue. Call queue(name) first.");
+            }
+            var consumer = new RetryingRabbitMqConsumer(this, queues, Objects.requireNonNull(handler, "handler"));
+            Thread thread = new Thread(consumer.reader, "rideout-" + name + "-reader");
+            thread.setDaemon(false);
+            thread.start();
+            return consumer;
+        }
+    }
+}

@@ -1,0 +1,67 @@
+package dev.rideout.rabbitmq;
+
+import com.rabbitmq.client.AMQP;
+import dev.rideout.Backoff;
+import dev.rideout.Policy;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+
+/** Plays the producer's part, and looks at the queues. */
+final class Consuming {
+    static final Map<String, Object> QUORUM = Map.of("x-queue-type", "quorum");
+
+    private Consuming() {}
+
+    static Policy attempts(int count, Duration... waits) {
+        return Policy.builder()
+                .maxAttempts(count)
+                .backoff(waits.length == 0 ? List.of(Duration.ofMillis(1)) : List.of(waits))
+                .jitter(Backoff.Jitter.NONE)
+                .build();
+    }
+
+    static RetryingRabbitMqConsumer.Builder consumer(String queue) {
+        return RetryingRabbitMqConsumer.builder(Broker.SERVER.uri(), "shipping")
+                .queue(queue)
+                .policy(attempts(3));
+    }
+
+    /** Each id is also its message's payload, and its first letter is the key. */
+    static void publish(String queue, String... ids) throws Exception {
+        Broker.call(channel -> {
+            channel.confirmSelect();
+            for (String id : ids) {
+                AMQP.BasicProperties properties = new AMQP.BasicProperties.Builder()
+                        .messageId(id)
+                        .deliveryMode(2)
+                        .headers(Map.of("key", id.substring(0, 1)))
+                        .build();
+                channel.basicPublish("", queue, properties, id.getBytes(StandardCharsets.UTF_8));
+            }
+            channel.waitForConfirmsOrDie();
+            return true;
+        });
+    }
+
+    static void publish(String queue, AMQP.BasicProperties.Builder properties, byte[] body) throws Exception {
+        Broker.call(channel -> {
+            channel.confirmSelect();
+            channel.basicPublish("", queue, properties.build(), body);
+            channel.waitForConfirmsOrDie();
+            return true;
+        });
+    }
+
+    /** The messages that no consumer holds, or -1 without the queue. */
+    static long ready(String queue) throws Exception {
+        return Broker.call(channel -> Queues.exists(channel.getConnection(), queue) ? channel.messageCount(queue) : -1);
+    }
+
+    /** The ids that are left once the broker has seen the last consumer go. */
+    static List<String> left(String queue) throws Exception {
+        Sending.await(() -> Broker.call(channel -> channel.consumerCount(queue)) == 0);
+        return Broker.drainIds(queue);
+    }
+}
