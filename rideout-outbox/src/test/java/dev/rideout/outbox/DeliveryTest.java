@@ -12,6 +12,7 @@ import java.util.Random;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -117,24 +118,25 @@ class DeliveryTest extends OutboxFixture {
     void aSlowKeyWithALongQueueHoldsUpNoOther() throws Exception {
         CountDownLatch slow = new CountDownLatch(1);
         start(Subscription.handler("d", delivery -> {
-            if (delivery.text().equals("0")) {
+            if ("0".equals(delivery.type())) {
                 slow.await();
             }
             arrivals.handle(delivery);
         }));
-        add(Arrivals.numbered(0, 500, 1));
+        // More than the relay holds in memory.
+        add(IntStream.range(0, 300)
+                .mapToObj(
+                        n -> Message.to("t").key("a").type(Integer.toString(n)).payload(new byte[64 << 10]))
+                .toList());
         add("b1", "b2");
 
         arrivals.awaitSize(2);
         assertThat(arrivals.texts()).containsExactly("b1", "b2");
         slow.countDown();
 
-        arrivals.awaitSize(502);
-        assertThat(arrivals.texts().subList(2, 502).stream()
-                        .map(Integer::valueOf)
-                        .toList())
-                .isSorted()
-                .doesNotHaveDuplicates();
+        awaitDrained("d");
+        assertThat(arrivals.deliveries().stream().skip(2).map(delivery -> Integer.valueOf(delivery.type())))
+                .containsExactlyElementsOf(IntStream.range(0, 300).boxed().toList());
     }
 
     @Test

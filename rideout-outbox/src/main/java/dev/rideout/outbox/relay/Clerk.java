@@ -145,7 +145,7 @@ final class Clerk {
         return !desk.stopping
                 && (desk.window.isStale()
                         || desk.window.hungry() != null
-                        || (cursor < desk.reach && desk.window.makeRoom(page) != null));
+                        || (cursor < desk.reach && desk.window.makeRoom(page, desk.now()) != null));
     }
 
     private void record(boolean last) throws SQLException {
@@ -260,12 +260,13 @@ final class Clerk {
         if (line != null && line.key != null) {
             String key = line.key;
             Queue.Room room = desk.get(() -> desk.window.room(line));
-            Queue.Page found = read(sql -> queue.follow(sql, key, line.keyHash, line.reached, cursor, room));
+            Queue.Page found = read(sql -> queue.follow(sql, key, line.reached, cursor, room));
             if (found != null) {
                 desk.change(() -> desk.window.feed(line, found, cursor, desk.now()));
             }
         }
-        Queue.Room room = desk.get(() -> desk.stopping || cursor >= reach ? null : desk.window.makeRoom(page));
+        Queue.Room room =
+                desk.get(() -> desk.stopping || cursor >= reach ? null : desk.window.makeRoom(page, desk.now()));
         Queue.Page found = room == null ? null : read(sql -> queue.scan(sql, lanes, cursor, reach, room));
         if (room != null && found != null) {
             cursor = found.reached();

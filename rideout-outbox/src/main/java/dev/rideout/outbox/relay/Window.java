@@ -26,13 +26,13 @@ import org.jspecify.annotations.Nullable;
  * The part of a destination's queue that is in memory, and the choice of what to send next. Each key has a line, and
  * only the head of a line is ever in flight: that is the whole of the ordering.
  *
- * <p>A line is short, so that a slow key can't fill the window. What doesn't fit is passed over, and the line is then
+ * <p>When the window stays full, its long lines are cut, so that a slow key can't keep others out. Such a line is
  * <em>behind</em>: it takes nothing more from the scan until it has caught up by reading its own key.
  *
  * <p>It has no thread, lock or clock. Times are in nanoseconds.
  */
 final class Window {
-    /** How much the window, and one line of it, may hold. */
+    /** How much the window may hold, and what a line is cut to. */
     record Limits(int messages, long bytes, int lineMessages, long lineBytes) {
         static final Limits DEFAULT = new Limits(16_384, 16 << 20, 64, 1 << 20);
     }
@@ -83,6 +83,7 @@ final class Window {
         boolean evicted;
     }
 
+    private static final long LONGEST_FULL = Duration.ofMillis(100).toNanos();
     private static final int EVICTED_KEYS_MASK = (1 << 26) - 1;
 
     private final Policy policy;
@@ -102,6 +103,8 @@ final class Window {
     /** Keys that the scan passes over, by part of their hash, as they wait for a topic. An unlucky other waits too. */
     private BitSet evictedKeys = new BitSet();
 
+    private long lastRoom;
+    private boolean outage;
     private boolean stale;
     private Results results = new Results();
     private int lanes;
@@ -117,11 +120,18 @@ final class Window {
     // Filling.
 
     /** What a scan may bring, or null while so little is free that it isn't worth a query. */
-    Queue.@Nullable Room makeRoom(int page) {
-        if (!hasRoom(page) && !holds.isEmpty()) {
+    Queue.@Nullable Room makeRoom(int page, long now) {
+        // In an outage no key is slower than another, and reading on would be work for nothing.
+        if (!hasRoom(page) && now - lastRoom >= LONGEST_FULL && !outage) {
+            lastRoom = now;
             evict();
+            lines.values().forEach(this::cut);
         }
-        return hasRoom(page) ? new Queue.Room(page, limits.bytes() - bytes) : null;
+        if (!hasRoom(page)) {
+            return null;
+        }
+        lastRoom = now;
+        return new Queue.Room(page, limits.bytes() - bytes);
     }
 
     /** Whether a topic whose messages were put out is open again, so that they must be found by a new scan. */
@@ -141,12 +151,7 @@ final class Window {
                 line = new Line(row);
                 lines.put(row.key(), line);
             }
-            if (line.rows.size() < limits.lineMessages() && line.bytes < limits.lineBytes()) {
-                append(line, row, now);
-            } else {
-                line.behind = true;
-                line.reached = row.position() - 1;
-            }
+            append(line, row, now);
         }
     }
 
@@ -247,6 +252,7 @@ final class Window {
     /** Returns false if others got through since this message last met an outage: then it is no sign of one. */
     boolean unavailable(Line line, long now) {
         boolean general = line.outages == 0 || line.deliveredAtOutage == delivered;
+        outage = general;
         line.outages = Math.min(line.outages + 1, 1000);
         line.deliveredAtOutage = delivered;
         retry(line, now + pause(line.outages), now);
@@ -256,6 +262,7 @@ final class Window {
     /** Returns whether that is news. */
     boolean unroutable(Line line, long now) {
         Hold hold = holds.computeIfAbsent(line.head().topic(), topic -> new Hold());
+        outage = false;
         boolean news = hold.trials == 0;
         if (news) {
             prolong(hold, now);
@@ -310,6 +317,17 @@ final class Window {
         return known.size() + page <= limits.messages() && bytes <= limits.bytes() * 3 / 4;
     }
 
+    private void cut(Line line) {
+        while (line.rows.size() > limits.lineMessages() || line.bytes - lastBytes(line) >= limits.lineBytes()) {
+            line.reached = forgetLast(line).position() - 1;
+            line.behind = true;
+        }
+    }
+
+    private static int lastBytes(Line line) {
+        return line.rows.isEmpty() ? 0 : line.rows.getLast().bytes();
+    }
+
     /** Keeps one line for each topic that is held, to try it with. */
     private void evict() {
         Set<Hold> tried = new HashSet<>();
@@ -333,6 +351,7 @@ final class Window {
     }
 
     private void lift(Line line) {
+        outage = false;
         Hold hold = holds.remove(line.head().topic());
         stale |= hold != null && hold.evicted;
     }
@@ -398,11 +417,16 @@ final class Window {
     private void trim(Line line, int keep) {
         line.behind = false;
         while (line.rows.size() > keep) {
-            Row row = line.rows.removeLast();
-            known.remove(row.position());
-            bytes -= row.bytes();
-            line.bytes -= row.bytes();
+            forgetLast(line);
         }
+    }
+
+    private Row forgetLast(Line line) {
+        Row row = line.rows.removeLast();
+        known.remove(row.position());
+        bytes -= row.bytes();
+        line.bytes -= row.bytes();
+        return row;
     }
 
     private void prolong(Hold hold, long now) {

@@ -23,7 +23,6 @@ public enum Dialect {
             entry("now", "CAST(date_part('epoch', clock_timestamp()) * 1000 AS BIGINT)"),
             entry("hash", "hashtext(COALESCE(aggregateid, CAST(seq AS TEXT))) & 2147483647"),
             entry("by_primary", ""),
-            entry("by_key", ""),
             entry("table_options", ""))),
 
     /** MariaDB and MySQL. */
@@ -38,7 +37,6 @@ public enum Dialect {
             entry("now", "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', UTC_TIMESTAMP(3)) DIV 1000)"),
             entry("hash", "CRC32(COALESCE(aggregateid, seq)) & 2147483647"),
             entry("by_primary", "FORCE INDEX (PRIMARY)"),
-            entry("by_key", "FORCE INDEX (outbox_pending_key)"),
             entry("table_options", " ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin"))),
 
     H2(Map.ofEntries(
@@ -52,7 +50,6 @@ public enum Dialect {
             entry("now", "CAST(FLOOR(EXTRACT(EPOCH FROM CURRENT_TIMESTAMP) * 1000) AS BIGINT)"),
             entry("hash", "ORA_HASH(COALESCE(aggregateid, CAST(seq AS VARCHAR)), 2147483647)"),
             entry("by_primary", ""),
-            entry("by_key", ""),
             entry("table_options", "")));
 
     /** The server ends a transaction that stands still this long, so that a frozen relay holds no lock for good. */

@@ -66,8 +66,7 @@ public final class MessageTables {
                                 PRIMARY KEY (destination, relay)"""),
                         dialect.table(
                                 "outbox_pending",
-                                queued + "due_ms BIGINT NOT NULL DEFAULT 0,\nPRIMARY KEY (destination, pos)",
-                                "outbox_pending_key (key_hash, destination, pos)"),
+                                queued + "due_ms BIGINT NOT NULL DEFAULT 0,\nPRIMARY KEY (destination, pos)"),
                         dialect.table(
                                 "outbox_dead",
                                 queued + """

@@ -19,6 +19,7 @@ public record Queue(long destination) {
     /** A larger message is read apart, once it is known to fit in memory. */
     private static final int INLINE_BYTES = 4096;
 
+    private static final int ROWS_FOLLOWED = 2000;
     private static final byte[] UNREAD = new byte[0];
 
     private static final String COLUMNS = """
@@ -28,12 +29,12 @@ public record Queue(long destination) {
 
     private static final String SELECT = COLUMNS + """
             CASE WHEN bytes <= %1$d THEN headers END, CASE WHEN bytes <= %1$d THEN payload END
-            FROM {schema}.outbox_pending p""".formatted(INLINE_BYTES);
+            FROM {schema}.outbox_pending p {by_primary} WHERE destination = ? AND pos > ? AND pos <= ?""".formatted(INLINE_BYTES);
 
-    private static final String NOT_PARKED = """
+    private static final String IN_TURN = """
              AND NOT EXISTS (SELECT 1 FROM {schema}.outbox_dead d WHERE d.key_hash = p.key_hash
                 AND d.destination = p.destination AND d.aggregateid = p.aggregateid AND d.holds_key)
-            """;
+            ORDER BY destination, pos""";
 
     /** All that was asked for up to the position {@code reached}. */
     public record Page(List<Row> rows, long reached) {}
@@ -64,44 +65,44 @@ public record Queue(long destination) {
 
     /** The next messages on these lanes, but for those behind a dead letter. */
     public Page scan(Sql sql, int lanes, long after, long upTo, Room room) throws SQLException {
-        // The end is fixed first, so that a million rows which are passed over take many short queries, not a long one.
-        long end =
-                sql.number("""
-                        SELECT pos FROM {schema}.outbox_pending {by_primary} WHERE destination = ? AND pos > ? AND pos <= ?
-                        ORDER BY destination, pos LIMIT 1 OFFSET ?""", destination, after, upTo, room.messages() - 1).orElse(upTo);
+        long end = end(sql, after, upTo, room.messages());
         String onLanes = lanes == Lanes.ALL
                 ? ""
                 : IntStream.range(0, Lanes.COUNT)
                         .filter(lane -> (lanes & (1 << lane)) != 0)
                         .mapToObj(Integer::toString)
                         .collect(Collectors.joining(", ", " AND MOD(key_hash, " + Lanes.COUNT + ") IN (", ")"));
-        List<Row> rows = sql.list(
-                SELECT + " {by_primary} WHERE destination = ? AND pos > ? AND pos <= ?" + onLanes + NOT_PARKED
-                        + "ORDER BY destination, pos",
-                Queue::row,
-                destination,
-                after,
-                end);
-        return fit(sql, rows, end, room);
+        return fit(sql, sql.list(SELECT + onLanes + IN_TURN, Queue::row, destination, after, end), end, room);
     }
 
-    /** The next messages of one key. */
-    public Page follow(Sql sql, String key, int keyHash, long after, long upTo, Room room) throws SQLException {
+    /**
+     * The next messages of one key. It needs no index of its own, which every message would pay for: what lies between
+     * them has mostly been delivered.
+     */
+    public Page follow(Sql sql, String key, long after, long upTo, Room room) throws SQLException {
+        long end = end(sql, after, upTo, ROWS_FOLLOWED);
         List<Row> rows = sql.list(
-                SELECT + " {by_key} WHERE key_hash = ? AND destination = ? AND pos > ? AND pos <= ? AND aggregateid = ?"
-                        + NOT_PARKED + "ORDER BY key_hash, destination, pos LIMIT ?",
+                SELECT + " AND aggregateid = ?" + IN_TURN + " LIMIT ?",
                 Queue::row,
-                keyHash,
                 destination,
                 after,
-                upTo,
+                end,
                 key,
                 room.messages());
+        // MySQL's comparison ignores trailing spaces.
+        List<Row> own = rows.stream().filter(row -> key.equals(row.key())).toList();
         return fit(
                 sql,
-                rows,
-                rows.size() < room.messages() ? upTo : rows.get(rows.size() - 1).position(),
+                own,
+                rows.size() < room.messages() ? end : rows.get(rows.size() - 1).position(),
                 room);
+    }
+
+    /** A page's end is fixed first, so that passing over a million rows takes many short queries, not a long one. */
+    private long end(Sql sql, long after, long upTo, int rows) throws SQLException {
+        return sql.number("""
+        SELECT pos FROM {schema}.outbox_pending {by_primary} WHERE destination = ? AND pos > ? AND pos <= ?
+        ORDER BY destination, pos LIMIT 1 OFFSET ?""", destination, after, upTo, rows - 1).orElse(upTo);
     }
 
     public void delete(Sql sql, long[] positions) throws SQLException {

@@ -93,7 +93,7 @@ class WindowTest {
             if (window.isStale()) {
                 startOver(lanes);
             }
-            Queue.Room room = window.makeRoom(5);
+            Queue.Room room = window.makeRoom(5, now);
             if (room != null) {
                 Queue.Page page = page(cursor, reach, room, row -> (row.lane() & lanes) != 0);
                 cursor = page.reached();
@@ -161,7 +161,8 @@ class WindowTest {
 
             assertThat(undelivered).isEmpty();
             assertThat(pending).isEmpty();
-            assertThat(window.makeRoom(SMALL.messages())).isEqualTo(new Queue.Room(SMALL.messages(), SMALL.bytes()));
+            assertThat(window.makeRoom(SMALL.messages(), now))
+                    .isEqualTo(new Queue.Room(SMALL.messages(), SMALL.bytes()));
         }
 
         void retryDeadLetters() {
