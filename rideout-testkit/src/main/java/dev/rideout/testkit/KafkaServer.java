@@ -79,11 +79,7 @@ public final class KafkaServer implements ServerProcess {
     }
 
     private void configure(Map<String, String> settings) throws IOException {
-        int controllerPort = Sandbox.freePort();
-        while (controllerPort == port()) {
-            controllerPort = Sandbox.freePort();
-        }
-        String controller = DatabaseServer.HOST + ":" + controllerPort;
+        String controller = DatabaseServer.HOST + ":" + sandbox.furtherPort();
         Map<String, String> places = Map.of(
                 "listeners", "CLIENT://" + bootstrapServers() + ",CONTROLLER://" + controller,
                 "controller.quorum.voters", "1@" + controller,

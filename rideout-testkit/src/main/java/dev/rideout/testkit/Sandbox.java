@@ -13,6 +13,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
@@ -37,6 +38,7 @@ final class Sandbox {
     private final String name;
     private final Path folder;
     private final DatagramSocket claim;
+    private final List<DatagramSocket> furtherClaims = new CopyOnWriteArrayList<>();
     private final int port;
     private final Thread exitHook;
     private final ReentrantLock lock = new ReentrantLock();
@@ -105,6 +107,13 @@ final class Sandbox {
 
     int port() {
         return port;
+    }
+
+    /** Another port, which is reserved like the first. */
+    int furtherPort() throws IOException {
+        DatagramSocket further = claimPort();
+        furtherClaims.add(further);
+        return further.getLocalPort();
     }
 
     boolean isRunning() {
@@ -235,6 +244,7 @@ final class Sandbox {
             throw new UncheckedIOException(e);
         } finally {
             claim.close();
+            furtherClaims.forEach(DatagramSocket::close);
             lock.unlock();
         }
     }
