@@ -9,7 +9,7 @@
     <version>0.1.0-SNAPSHOT</version>
   </parent>
   <artifactId>rideout-kafka</artifactId>
-  <description>Kafka as a destination of the outbox.</description>
+  <description>Kafka as a destination of the outbox, and a consumer with retries and dead letters.</description>
 
   <dependencies>
     <dependency>

@@ -55,13 +55,13 @@ final class ClientSettings {
         servers = list.stream().map(ClientSettings::address).toList();
     }
 
-    static ClientSettings of(Map<String, ?> settings) {
-        Set<String> known = ProducerConfig.configNames();
+    /** Refuses unknown names, and takes the prefix off a plug-in's. */
+    static Map<String, Object> named(Map<String, ?> settings, Set<String> known) {
         Map<String, Object> given = new HashMap<>();
         settings.forEach((key, value) -> {
             String name = key.startsWith(PLUGIN) ? key.substring(PLUGIN.length()) : key;
             if (key.startsWith(PLUGIN) && known.contains(name)) {
-                throw bad(key, "is the producer's own: leave out the prefix");
+                throw bad(key, "is the client's own: leave out the prefix");
             }
             if (!key.startsWith(PLUGIN) && !known.contains(key) && !key.startsWith("config.providers")) {
                 throw bad(key, "is unknown. If a plug-in reads it, write " + PLUGIN + " before it");
@@ -77,6 +77,14 @@ final class ClientSettings {
                     "config.providers",
                     String.join(",", names.stream().map(String::valueOf).toList()));
         }
+        return given;
+    }
+
+    static ClientSettings of(Map<String, ?> settings) {
+        return ofNamed(named(settings, ProducerConfig.configNames()));
+    }
+
+    static ClientSettings ofNamed(Map<String, Object> given) {
         Map<String, Object> parsed = SettingsCheck.each(given);
         long least = number(parsed, "linger.ms", 0) + number(parsed, REQUEST_TIMEOUT, 1);
         long timeout = number(parsed, DELIVERY_TIMEOUT, Math.max(DEFAULT_TIMEOUT_MILLIS, least));

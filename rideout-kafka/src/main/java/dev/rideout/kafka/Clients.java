@@ -1,10 +1,13 @@
 package dev.rideout.kafka;
 
 import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.ScheduledExecutorService;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
+import org.apache.kafka.common.Metric;
+import org.apache.kafka.common.MetricName;
 
 /** A producer and an admin client, which are made and replaced together. */
 record Clients(Producer<byte[], byte[]> producer, Admin admin, Topics topics, long born) {
@@ -26,7 +29,11 @@ record Clients(Producer<byte[], byte[]> producer, Admin admin, Topics topics, lo
     }
 
     boolean isDisconnected() {
-        return producer.metrics().entrySet().stream()
+        return isDisconnected(producer.metrics());
+    }
+
+    static boolean isDisconnected(Map<MetricName, ? extends Metric> metrics) {
+        return metrics.entrySet().stream()
                 .filter(metric -> metric.getKey().name().equals("connection-count"))
                 .anyMatch(metric -> metric.getValue().metricValue() instanceof Number count && count.intValue() == 0);
     }

@@ -89,7 +89,7 @@ final class Connector {
 
     private void make(CompletableFuture<Clients> result) {
         try {
-            knock();
+            knock(settings);
             Clients clients = Clients.create(settings, timer);
             if (!adopt(clients)) {
                 clients.close(Duration.ZERO);
@@ -115,7 +115,7 @@ final class Connector {
     }
 
     /** Returns if something listens at one of the bootstrap servers. */
-    private void knock() throws IOException {
+    static void knock(ClientSettings settings) throws IOException {
         // Shuffled, so that silent hosts at the head of the list can't use up every probe's time.
         List<InetSocketAddress> servers = new ArrayList<>(settings.servers());
         Collections.shuffle(servers);
@@ -151,11 +151,20 @@ final class Connector {
         }
     }
 
-    void probe() throws IOException, InterruptedException, ExecutionException, TimeoutException {
+    /** Throws the cause itself, since a log names only the outermost class. */
+    void probe() throws Exception {
+        try {
+            askForBrokers();
+        } catch (ExecutionException e) {
+            throw e.getCause() instanceof Exception cause ? cause : e;
+        }
+    }
+
+    private void askForBrokers() throws IOException, InterruptedException, ExecutionException, TimeoutException {
         Clients existing = current;
         if (existing != null) {
             try {
-                knock();
+                knock(settings);
             } catch (IOException e) {
                 retire(existing, e);
                 throw e;

@@ -12,7 +12,7 @@ import org.apache.kafka.common.security.JaasContext;
 import org.apache.kafka.common.security.ssl.DefaultSslEngineFactory;
 
 /**
- * Finds what is wrong with a producer's settings, without a network. Kafka's own exceptions quote values, so none of
+ * Finds what is wrong with a client's settings, without a network. Kafka's own exceptions quote values, so none of
  * them becomes a cause.
  */
 final class SettingsCheck {
@@ -30,23 +30,29 @@ final class SettingsCheck {
 
     /** Checks each setting by itself, and returns the values of the producer's own, parsed. */
     static Map<String, Object> each(Map<String, Object> given) {
-        Map<String, Object> parsed = new HashMap<>();
-        Map<String, ConfigDef.ConfigKey> known = ProducerConfig.configDef().configKeys();
-        resolve(given).forEach((key, value) -> {
-            if (REFUSED.containsKey(key)) {
-                throw bad(key, "can't be set: " + REFUSED.get(key));
-            }
-            ConfigDef.ConfigKey definition = known.get(key);
-            if (definition != null) {
-                parsed.put(key, parse(definition, value));
-            }
-        });
+        Map<String, Object> parsed = each(given, ProducerConfig.configDef(), REFUSED);
         if (!Set.of("all", "-1").contains(parsed.getOrDefault("acks", "all").toString())) {
             throw bad("acks", "must be all: with less, a message that was reported delivered can be lost");
         }
         if (parsed.getOrDefault("partitioner.ignore.keys", false).equals(true)) {
             throw bad("partitioner.ignore.keys", "must be false: " + BY_KEY);
         }
+        return parsed;
+    }
+
+    /** @param refused the reason for each key that can't be set */
+    static Map<String, Object> each(Map<String, Object> given, ConfigDef client, Map<String, String> refused) {
+        Map<String, Object> parsed = new HashMap<>();
+        Map<String, ConfigDef.ConfigKey> known = client.configKeys();
+        resolve(given).forEach((key, value) -> {
+            if (refused.containsKey(key)) {
+                throw bad(key, "can't be set: " + refused.get(key));
+            }
+            ConfigDef.ConfigKey definition = known.get(key);
+            if (definition != null) {
+                parsed.put(key, parse(definition, value));
+            }
+        });
         return parsed;
     }
 

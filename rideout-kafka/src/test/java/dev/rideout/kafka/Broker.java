@@ -41,6 +41,7 @@ final class Broker {
                     MODULE + "username=admin password=admin-secret user_admin=admin-secret user_app=app-secret"
                             + " user_guest=guest-secret;",
             "authorizer.class.name", "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "group.min.session.timeout.ms", "1000",
             "super.users", "User:admin;User:ANONYMOUS"));
 
     static {
@@ -67,8 +68,12 @@ final class Broker {
     }
 
     static void allow(String user, AclOperation operation, String topicPrefix) {
+        allow(user, operation, ResourceType.TOPIC, topicPrefix);
+    }
+
+    static void allow(String user, AclOperation operation, ResourceType type, String prefix) {
         var binding = new AclBinding(
-                new ResourcePattern(ResourceType.TOPIC, topicPrefix, PatternType.PREFIXED),
+                new ResourcePattern(type, prefix, PatternType.PREFIXED),
                 new AccessControlEntry("User:" + user, "*", operation, AclPermissionType.ALLOW));
         try (Admin admin = Admin.create(settings("admin"))) {
             admin.createAcls(List.of(binding))

@@ -118,7 +118,7 @@ class OutageTest extends DestinationFixture {
             await().until(() -> census.open.get() == 0);
             int made = census.made.get();
             for (int i = 0; i < 20; i++) {
-                assertThatThrownBy(busy::probe).hasCauseInstanceOf(IOException.class);
+                assertThatThrownBy(busy::probe).isInstanceOf(IOException.class);
                 assertThat(attempt(idle, topic)).isInstanceOf(Unavailable.class);
             }
             assertThat(census.made).hasValue(made);
@@ -147,7 +147,7 @@ class OutageTest extends DestinationFixture {
                 .isInstanceOfSatisfying(
                         Unavailable.class,
                         outage -> assertThat(outage.cause()).isInstanceOf(UnknownHostException.class));
-        assertThatThrownBy(kafka::probe).hasCauseInstanceOf(UnknownHostException.class);
+        assertThatThrownBy(kafka::probe).isInstanceOf(UnknownHostException.class);
     }
 
     @Test
@@ -166,7 +166,7 @@ class OutageTest extends DestinationFixture {
                                 .isInstanceOf(SaslAuthenticationException.class)
                                 .hasMessageNotContaining("stale-secret"));
         for (int i = 0; i < 50; i++) {
-            assertThatThrownBy(kafka::probe).hasCauseInstanceOf(SaslAuthenticationException.class);
+            assertThatThrownBy(kafka::probe).isInstanceOf(SaslAuthenticationException.class);
         }
         assertThat(census.made).as("logins, which are spaced out").hasValueLessThan(10);
 

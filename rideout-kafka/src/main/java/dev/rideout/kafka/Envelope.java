@@ -1,0 +1,268 @@
+package dev.rideout.kafka;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.rideout.outbox.DeadLetter;
+import dev.rideout.outbox.Delivery;
+import dev.rideout.outbox.Outcome;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.AbstractMap;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.header.Headers;
+import org.apache.kafka.common.header.internals.RecordHeaders;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A record and its history. The history is read from our headers only in the group's own topics: in any other they are
+ * some other consumer's.
+ */
+final class Envelope {
+    private static final String ID = "rideout-id";
+    private static final String ORIGIN = "rideout-origin";
+    private static final String ADDED = "rideout-added";
+    private static final String ATTEMPTS = "rideout-attempts";
+    private static final String REPLAYS = "rideout-replays";
+    private static final String TIME = "rideout-time";
+    private static final String WAIT = "rideout-wait";
+    private static final String ERROR = "rideout-error";
+    private static final String DETAIL = "rideout-detail";
+    private static final String BODY_AT = "rideout-body-at";
+    private static final String TOMBSTONE = "rideout-tombstone";
+    private static final Set<String> OURS =
+            Set.of(ID, ORIGIN, ADDED, ATTEMPTS, REPLAYS, TIME, WAIT, ERROR, DETAIL, BODY_AT, TOMBSTONE);
+    private static final int LONGEST_ERROR = 200;
+    private static final int LONGEST_DETAIL = 2000;
+
+    /** Where a record is. */
+    record Place(String topic, int partition, long offset) {
+        static Optional<Place> parse(@Nullable String text) {
+            return Optional.ofNullable(text)
+                    .filter(place -> place.matches("[\\w.-]{1,249}/\\d{1,9}/\\d{1,18}"))
+                    .map(place -> place.split("/", -1))
+                    .map(parts -> new Place(parts[0], Integer.parseInt(parts[1]), Long.parseLong(parts[2])));
+        }
+
+        @Override
+        public String toString() {
+            return topic + "/" + partition + "/" + offset;
+        }
+    }
+
+    private final ConsumerRecord<byte[], byte[]> record;
+    private final ConsumerRecord<byte[], byte[]> body;
+    private final boolean copy;
+
+    Envelope(ConsumerRecord<byte[], byte[]> record, GroupTopics topics) {
+        this(record, record, topics.owns(record.topic()));
+    }
+
+    private Envelope(ConsumerRecord<byte[], byte[]> record, ConsumerRecord<byte[], byte[]> body, boolean copy) {
+        this.record = record;
+        this.body = body;
+        this.copy = copy;
+    }
+
+    /** The envelope of a delivery that {@link #delivery} made. */
+    static Envelope of(Delivery delivery) {
+        return ((TextHeaders) delivery.headers()).envelope();
+    }
+
+    Place place() {
+        return new Place(record.topic(), record.partition(), record.offset());
+    }
+
+    Place origin() {
+        return Place.parse(ours(ORIGIN)).orElseGet(this::place);
+    }
+
+    String id() {
+        String id = copy ? ours(ID) : text(record, "id");
+        // Bytes that aren't text could make two ids look alike, and an inbox would drop one of the messages.
+        if (id != null && id.length() <= 255 && id.matches("[^\\p{Cc}\\x{FFFD}]+")) {
+            return id;
+        }
+        // The time tells a record from the one that had its offset before the topic was made anew.
+        return UUID.nameUUIDFromBytes((origin() + "/" + added()).getBytes(UTF_8))
+                .toString();
+    }
+
+    /** Equal for records that must not be handled at the same time. */
+    String turn() {
+        Place origin = origin();
+        return origin.topic() + "/" + origin.partition() + (body.key() == null ? "/" + origin.offset() : ":" + key());
+    }
+
+    int replays() {
+        return count(REPLAYS);
+    }
+
+    /** What is left of a retry's wait. A writer's clock that is ahead can't make it longer than it was. */
+    Duration remainingWait() {
+        long wait = number(WAIT, 0);
+        long passed = Math.max(0, System.currentTimeMillis() - number(TIME, 0));
+        return Duration.ofMillis(Math.max(0, wait - passed));
+    }
+
+    /** Where key, value and headers are, if this dead letter had no room for them. */
+    Optional<Place> bodyAt() {
+        return Place.parse(ours(BODY_AT));
+    }
+
+    Envelope withBody(ConsumerRecord<byte[], byte[]> fetched) {
+        return new Envelope(record, fetched, copy);
+    }
+
+    byte @Nullable [] value() {
+        return body.value();
+    }
+
+    /** The producer's headers, in their order and with their bytes. */
+    Headers headers() {
+        Headers headers = new RecordHeaders();
+        for (Header header : body.headers()) {
+            if (!OURS.contains(header.key())) {
+                headers.add(header);
+            }
+        }
+        return headers;
+    }
+
+    Delivery delivery() {
+        byte[] payload = body.value() == null ? new byte[0] : body.value();
+        return new Delivery(
+                id(),
+                origin().topic(),
+                key(),
+                text(body, "type"),
+                new TextHeaders(),
+                payload,
+                Instant.ofEpochMilli(added()),
+                count(ATTEMPTS) + 1);
+    }
+
+    DeadLetter letter(String group) {
+        return new DeadLetter(
+                group,
+                id(),
+                origin().topic(),
+                key(),
+                text(body, "type"),
+                count(ATTEMPTS),
+                Instant.ofEpochMilli(added()),
+                Instant.ofEpochMilli(number(TIME, record.timestamp())),
+                false,
+                Objects.requireNonNullElse(ours(ERROR), ""));
+    }
+
+    DeadLetter.Whole whole(String group) {
+        Delivery delivery = delivery();
+        String detail = Objects.requireNonNullElse(ours(DETAIL), "");
+        return new DeadLetter.Whole(letter(group), detail, new LinkedHashMap<>(delivery.headers()), delivery.payload());
+    }
+
+    ProducerRecord<byte[], byte[]> toRetry(GroupTopics topics, int attempts, Duration wait) {
+        Headers headers = history(headers(), attempts, replays());
+        put(headers, WAIT, wait.toMillis());
+        return new ProducerRecord<>(topics.retry(wait), null, body.key(), body.value(), headers);
+    }
+
+    ProducerRecord<byte[], byte[]> toReplay(GroupTopics topics) {
+        Headers headers = history(headers(), 0, replays() + 1);
+        return new ProducerRecord<>(topics.replay(), null, body.key(), body.value(), headers);
+    }
+
+    ProducerRecord<byte[], byte[]> toDead(GroupTopics topics, int attempts, Outcome.Failed failure) {
+        Headers headers = history(headers(), attempts, replays());
+        put(headers, ERROR, start(failure.error(), LONGEST_ERROR));
+        put(headers, DETAIL, start(failure.detail(), LONGEST_DETAIL));
+        return new ProducerRecord<>(topics.dead(), 0, body.key(), body.value(), headers);
+    }
+
+    /** A dead letter that only points to this record. */
+    ProducerRecord<byte[], byte[]> toPointer(GroupTopics topics, int attempts, Outcome.Failed failure) {
+        Headers headers = history(new RecordHeaders(), attempts, replays());
+        put(headers, ERROR, start(failure.error(), LONGEST_ERROR));
+        put(headers, DETAIL, start(failure.detail(), LONGEST_ERROR));
+        put(headers, BODY_AT, place());
+        return new ProducerRecord<>(topics.dead(), 0, null, null, null, headers);
+    }
+
+    private Headers history(Headers headers, int attempts, int replays) {
+        put(headers, ID, id());
+        put(headers, ORIGIN, origin());
+        put(headers, ADDED, added());
+        put(headers, ATTEMPTS, attempts);
+        put(headers, REPLAYS, replays);
+        put(headers, TIME, System.currentTimeMillis());
+        return headers;
+    }
+
+    private @Nullable String key() {
+        return body.key() == null ? null : new String(body.key(), UTF_8);
+    }
+
+    private long added() {
+        return number(ADDED, record.timestamp());
+    }
+
+    private int count(String name) {
+        return (int) Math.max(0, Math.min(number(name, 0), Integer.MAX_VALUE - 1));
+    }
+
+    private long number(String name, long otherwise) {
+        String text = ours(name);
+        return text != null && text.matches("-?\\d{1,18}") ? Long.parseLong(text) : otherwise;
+    }
+
+    private @Nullable String ours(String name) {
+        return copy ? text(record, name) : null;
+    }
+
+    private static @Nullable String text(ConsumerRecord<byte[], byte[]> record, String name) {
+        Header header = record.headers().lastHeader(name);
+        return header == null || header.value() == null ? null : new String(header.value(), UTF_8);
+    }
+
+    private static void put(Headers headers, String name, Object value) {
+        headers.add(name, value.toString().getBytes(UTF_8));
+    }
+
+    private static String start(String text, int longest) {
+        return text.substring(0, Math.min(text.length(), longest));
+    }
+
+    /** The headers as a handler sees them. They lead back to the record, whose exact bytes a deserializer needs. */
+    private final class TextHeaders extends AbstractMap<String, String> {
+        private final Map<String, String> texts = new LinkedHashMap<>();
+
+        TextHeaders() {
+            for (Header header : headers()) {
+                texts.put(header.key(), header.value() == null ? "" : new String(header.value(), UTF_8));
+            }
+            texts.remove("type");
+            texts.remove("id", id());
+            if (body.value() == null) {
+                texts.put(TOMBSTONE, "true");
+            }
+        }
+
+        Envelope envelope() {
+            return Envelope.this;
+        }
+
+        @Override
+        public Set<Map.Entry<String, String>> entrySet() {
+            return Collections.unmodifiableMap(texts).entrySet();
+        }
+    }
+}

@@ -1,0 +1,155 @@
+package dev.rideout.kafka;
+
+import dev.rideout.outbox.DeadLetter;
+import dev.rideout.outbox.DeadLetterQueue;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ExecutionException;
+import java.util.function.Predicate;
+import org.apache.kafka.common.KafkaException;
+
+/**
+ * The dead letters of a {@link RetryingKafkaConsumer}'s group. It has clients only during a call, and a call that has
+ * taken a minute fails.
+ *
+ * <pre>{@code
+ * try (DeadLetterQueue dead = KafkaDeadLetters.of(Map.of("bootstrap.servers", servers), "shipping")) {
+ *     dead.retryOldest(100);
+ * }
+ * }</pre>
+ */
+public final class KafkaDeadLetters implements DeadLetterQueue {
+    private static final int MOST_SHOWN = 10;
+
+    private interface Work<T> {
+        T run(DeadScan scan, CopyWriter writer) throws IOException, ExecutionException, InterruptedException;
+    }
+
+    private final ConsumerSettings settings;
+    private final GroupTopics topics;
+
+    private KafkaDeadLetters(ConsumerSettings settings, GroupTopics topics) {
+        this.settings = settings;
+        this.topics = topics;
+    }
+
+    /**
+     * Checks the settings, which are as for {@link RetryingKafkaConsumer#builder}. It connects to nothing.
+     *
+     * @throws IllegalArgumentException if a setting or the group's name is bad
+     */
+    public static KafkaDeadLetters of(Map<String, ?> clientSettings, String group) {
+        return new KafkaDeadLetters(new ConsumerSettings(clientSettings), new GroupTopics(group));
+    }
+
+    @Override
+    public List<DeadLetter> list(int limit) throws IOException {
+        checkLimit(limit);
+        return scan((scan, writer) -> {
+            List<DeadLetter> letters = new ArrayList<>();
+            for (Envelope letter; letters.size() < limit && (letter = scan.next()) != null; ) {
+                letters.add(letter.letter(topics.group()));
+            }
+            return letters;
+        });
+    }
+
+    /** The oldest ten, should more have this id. */
+    @Override
+    public List<DeadLetter.Whole> show(String id) throws IOException {
+        return scan((scan, writer) -> {
+            List<DeadLetter.Whole> letters = new ArrayList<>();
+            for (Envelope letter; letters.size() < MOST_SHOWN && (letter = scan.next()) != null; ) {
+                if (letter.id().equals(id)) {
+                    letters.add(whole(scan, letter).whole(topics.group()));
+                }
+            }
+            return letters;
+        });
+    }
+
+    @Override
+    public Replay retry(Set<String> ids) throws IOException {
+        return replay(ids::contains, Long.MAX_VALUE);
+    }
+
+    @Override
+    public Replay retryOldest(int limit) throws IOException {
+        checkLimit(limit);
+        return replay(id -> true, limit);
+    }
+
+    private Replay replay(Predicate<String> chosen, long limit) throws IOException {
+        return scan((scan, writer) -> {
+            long replayed = 0;
+            long spent = 0;
+            for (Envelope letter; replayed < limit && (letter = scan.next()) != null; ) {
+                if (!chosen.test(letter.id())) {
+                    continue;
+                }
+                if (letter.replays() >= MOST_REPLAYS) {
+                    spent++;
+                    continue;
+                }
+                // In this order, a crash between the two leaves a duplicate and loses nothing.
+                if (!writer.write(whole(scan, letter).toReplay(topics))) {
+                    throw new IOException("The dead letter " + letter.id() + " stays, since it is too large for "
+                            + topics.replay() + ". Raise that topic's max.message.bytes");
+                }
+                scan.settle(letter, writer);
+                replayed++;
+            }
+            scan.trim();
+            return new Replay(replayed, spent);
+        });
+    }
+
+    @Override
+    public long discard(Set<String> ids) throws IOException {
+        return scan((scan, writer) -> {
+            long discarded = 0;
+            for (Envelope letter = scan.next(); letter != null; letter = scan.next()) {
+                if (ids.contains(letter.id())) {
+                    scan.settle(letter, writer);
+                    discarded++;
+                }
+            }
+            scan.trim();
+            return discarded;
+        });
+    }
+
+    /** Nothing is open between calls. */
+    @Override
+    public void close() {}
+
+    private static Envelope whole(DeadScan scan, Envelope letter)
+            throws IOException, ExecutionException, InterruptedException {
+        return scan.withBody(letter)
+                .orElseThrow(() -> new IOException("The dead letter " + letter.id()
+                        + " only points to its record, which" + " Kafka no longer keeps. It can only be discarded"));
+    }
+
+    private <T> T scan(Work<T> work) throws IOException {
+        try (DeadScan scan = new DeadScan(settings, topics);
+                CopyWriter writer = new CopyWriter(settings.writing(), topics)) {
+            scan.begin();
+            return work.run(scan, writer);
+        } catch (ExecutionException | KafkaException e) {
+            throw new IOException("Could not read " + topics.dead() + ": " + Notices.describe(e), e);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("Interrupted while going through " + topics.dead());
+        }
+    }
+
+    private static void checkLimit(int limit) {
+        if (limit < 0) {
+            throw new IllegalArgumentException("A limit can't be negative, and this one is " + limit);
+        }
+    }
+}

@@ -1,0 +1,218 @@
+package dev.rideout.kafka;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.rideout.Event;
+import dev.rideout.Policy;
+import dev.rideout.outbox.Delivery;
+import dev.rideout.outbox.PermanentFailureException;
+import java.net.ConnectException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.resource.ResourceType;
+import org.junit.jupiter.api.Test;
+
+/** Order, retries and commits, on a broker that stays up. */
+class ConsumerTest extends ConsumerFixture {
+    private static final Duration BRIEF = Duration.ofMillis(1);
+    private static final Duration AGES = Duration.ofHours(1);
+
+    @Test
+    void aFailedRecordHoldsItsPartitionAndItsOffsetButNoOtherPartition() throws Exception {
+        String topic = topic(3);
+        put(topic, 0, "first", "backs off", "behind");
+        put(topic, 1, "slow");
+        CountDownLatch release = new CountDownLatch(1);
+        start(builder(topic).policy(waits(5, BRIEF, AGES)), delivery -> {
+            if (delivery.id().equals("backs off")) {
+                throw new IllegalStateException();
+            } else if (delivery.id().equals("slow")) {
+                release.await();
+            }
+        });
+        await().until(() -> attemptsOf("backs off").size() == 2 && seenIds().contains("slow"));
+
+        // Its commit would have carried any offset that the others had by then.
+        put(topic, 2, "free");
+        awaitCommit(topic, 2, 1);
+
+        assertThat(committed(topic, 0)).isEqualTo(1);
+        assertThat(committed(topic, 1)).isZero();
+        assertThat(attemptsOf("backs off")).containsExactly(1, 2);
+        assertThat(seenIds()).doesNotContain("behind");
+        release.countDown();
+        awaitCommit(topic, 1, 1);
+    }
+
+    @Test
+    void aBackoffAndAHandlerLongerThanThePollIntervalCauseNoRebalance() throws Exception {
+        // A machine that stalls for the whole interval causes one too, so each further round allows for more.
+        boolean calm = false;
+        for (int millis = 1000; !calm && millis <= 16_000; millis *= 4) {
+            calm = staysAMember(millis);
+        }
+        assertThat(calm).isTrue();
+    }
+
+    private boolean staysAMember(int pollMillis) throws Exception {
+        seen.clear();
+        String topic = topic(2);
+        put(topic, 0, "backs off");
+        put(topic, 1, "slow");
+        Map<String, Object> settings = settings("admin");
+        settings.putAll(Map.of("max.poll.interval.ms", pollMillis, "heartbeat.interval.ms", 100));
+        CountDownLatch release = new CountDownLatch(1);
+        Policy policy = waits(2, Duration.ofMillis(pollMillis + 700L));
+        RetryingKafkaConsumer consumer = start(builder(settings, topic).policy(policy), delivery -> {
+            if (delivery.id().equals("slow")) {
+                release.await();
+            } else if (attemptsOf("backs off").size() == 1) {
+                throw new IllegalStateException();
+            } else {
+                release.countDown();
+            }
+        });
+        try (consumer) {
+            await().until(() -> !seen.isEmpty());
+            List<String> before = members();
+            awaitCommit(topic, 0, 1);
+            awaitCommit(topic, 1, 1);
+            return before.size() == 1 && members().equals(before) && seen.size() == 3;
+        }
+    }
+
+    private List<String> members() throws Exception {
+        return admin.describeConsumerGroups(List.of(group)).all().get().get(group).members().stream()
+                .map(member -> member.consumerId())
+                .toList();
+    }
+
+    @Test
+    void unorderedThePartitionMovesOnAndALongWaitHoldsUpNoShortOne() throws Exception {
+        String topic = topic(1);
+        put(topic, 0, "hopeless", "fine");
+        start(builder(topic).unordered().policy(waits(5, BRIEF, AGES)), delivery -> {
+            if (delivery.id().equals("hopeless") || (delivery.id().equals("once") && delivery.attempt() == 1)) {
+                throw new IllegalStateException();
+            }
+        });
+        awaitEvents(Event.Retrying.class, 2);
+        await().ignoreExceptions().until(() -> idsIn(own.retry(AGES)).size() == 1);
+        await().ignoreExceptions()
+                .until(() -> admin
+                        .describeConsumerGroups(List.of(own.copiesGroup()))
+                        .all()
+                        .get()
+                        .get(own.copiesGroup())
+                        .members()
+                        .stream()
+                        .flatMap(member -> member.assignment().topicPartitions().stream())
+                        .anyMatch(partition -> partition.topic().equals(own.retry(AGES))));
+
+        put(topic, 0, "once");
+
+        await().until(() -> attemptsOf("once").equals(List.of(1, 2)));
+        awaitCommit(topic, 0, 3);
+        assertThat(attemptsOf("hopeless")).containsExactly(1, 2);
+        assertThat(attemptsOf("fine")).containsExactly(1);
+        assertThat(seen).map(Delivery::topic).containsOnly(topic);
+    }
+
+    @Test
+    void anOutageOfTheHandlersDependencyUsesNoAttemptAndMakesNoDeadLetter() throws Exception {
+        String topic = topic(1);
+        put(topic, 0, "a", "b", "c");
+        AtomicBoolean down = new AtomicBoolean(true);
+        Policy policy = Policy.of(Map.of(
+                "max-attempts", "1", "open-after-failures", "1", "open-after", "0s", "reconnect.max-delay", "25ms"));
+        start(builder(topic).unordered().policy(policy), delivery -> {
+            if (down.get()) {
+                throw new ConnectException();
+            }
+        });
+        await().until(() -> seen.size() >= 3);
+        assertThat(seenIds()).containsOnly("a");
+        assertThat(committed(topic, 0)).isZero();
+
+        down.set(false);
+
+        awaitCommit(topic, 0, 3);
+        assertThat(seenIds()).endsWith("a", "b", "c");
+        assertThat(seen).map(Delivery::attempt).containsOnly(1);
+        assertThat(dead.list(10)).isEmpty();
+    }
+
+    @Test
+    void aRecordWaitsUncommittedUntilItsDeadLetterOrRetryCanBeWritten() throws Exception {
+        String topic = topic(3);
+        Broker.allow("app", AclOperation.READ, topic);
+        Broker.allow("app", AclOperation.READ, ResourceType.GROUP, group);
+        Broker.allow("app", AclOperation.WRITE, group);
+        put(topic, 0, "poison");
+        put(topic, 1, "retried");
+        start(builder(settings("app"), topic).unordered().policy(waits(2, AGES)), delivery -> {
+            if (!delivery.id().equals("free")) {
+                throw delivery.id().equals("poison")
+                        ? new PermanentFailureException("no")
+                        : new IllegalStateException();
+            }
+        });
+        for (String missing : List.of(own.dead(), own.retry(AGES))) {
+            await().until(() -> events.stream()
+                    .anyMatch(event -> event instanceof Event.Unroutable waits
+                            && waits.reason()
+                                    .contains("doesn't allow this user to find or create the topic " + missing)));
+        }
+        put(topic, 2, "free");
+        awaitCommit(topic, 2, 1);
+        assertThat(committed(topic, 0)).isZero();
+        assertThat(committed(topic, 1)).isZero();
+
+        Broker.create(own.dead(), 1, Map.of());
+        awaitCommit(topic, 0, 1);
+
+        assertThat(idsIn(own.dead())).containsExactly("poison");
+        assertThat(attemptsOf("poison")).containsExactly(1);
+        assertThat(committed(topic, 1)).isZero();
+    }
+
+    @Test
+    void aGroupThatStartsAtTheEndKeepsThatStart() throws Exception {
+        String topic = topic(1);
+        put(topic, 0, "old");
+        Map<String, Object> settings = settings("admin");
+        settings.put("auto.offset.reset", "latest");
+        RetryingKafkaConsumer first = start(builder(settings, topic), delivery -> {});
+        awaitCommit(topic, 0, 1);
+        first.close();
+
+        put(topic, 0, "between");
+        start(builder(settings, topic), delivery -> {});
+
+        await().untilAsserted(() -> assertThat(seenIds()).containsExactly("between"));
+    }
+
+    @Test
+    void theManualsExampleRuns() throws Exception {
+        String topic = topic(1);
+        put(topic, 0, "placed");
+        Map<String, Object> settings = settings("admin");
+        List<String> shipped = new CopyOnWriteArrayList<>();
+
+        // docs:begin kafka-consumer
+        RetryingKafkaConsumer consumer = RetryingKafkaConsumer.builder(settings, group)
+                .topics(topic)
+                .policy(Policy.builder().maxAttempts(5).build())
+                .start(delivery -> shipped.add(delivery.text()));
+        // docs:end
+
+        try (consumer) {
+            await().until(() -> shipped.contains("placed"));
+        }
+    }
+}

@@ -1,0 +1,144 @@
+package dev.rideout.kafka;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.rideout.Event;
+import dev.rideout.outbox.DeadLetter;
+import dev.rideout.outbox.DeadLetterQueue;
+import dev.rideout.outbox.DeadLetterQueue.Replay;
+import dev.rideout.outbox.Handler;
+import dev.rideout.outbox.PermanentFailureException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.serialization.IntegerDeserializer;
+import org.junit.jupiter.api.Test;
+
+class DeadLettersTest extends ConsumerFixture {
+    private static final Handler REFUSE = delivery -> {
+        throw new PermanentFailureException("x".repeat(100_000));
+    };
+
+    @Test
+    void aForeignRecordThatCantBeDeserializedIsDeadLetteredOnceWithItsBytes() throws Exception {
+        String topic = topic(1);
+        byte[] binary = {(byte) 0xff, 0, (byte) 0xc3};
+        List<Header> headers = List.of(header("h", binary), header("h", bytes("again")), header("none", null));
+        List<Header> withAnothersHistory = new ArrayList<>(headers);
+        withAnothersHistory.add(header("rideout-replays", bytes("3")));
+        put(new ProducerRecord<>(topic, 0, binary, binary, withAnothersHistory));
+        put(new ProducerRecord<>(topic, 0, binary, (byte[]) null));
+        put(new ProducerRecord<>(topic, 0, binary, new byte[] {0, 0, 0, 7}));
+        List<Integer> values = new CopyOnWriteArrayList<>();
+
+        closedAfterwards(builder(topic).start(new IntegerDeserializer(), (delivery, value) -> {
+            seen.add(delivery);
+            if (value == null) {
+                REFUSE.handle(delivery);
+            }
+            values.add(value);
+        }));
+
+        awaitCommit(topic, 0, 3);
+        assertThat(values).containsExactly(7);
+        assertThat(seen.get(0).headers()).containsEntry("rideout-tombstone", "true");
+        var records = Broker.read(own.dead());
+        assertThat(records).hasSize(2).allSatisfy(record -> {
+            assertThat(record.key()).isEqualTo(binary);
+            assertThat(record.headers()).allMatch(header -> header.value() == null || header.value().length <= 2000);
+            assertThat(record.headers().headers("rideout-replays"))
+                    .containsExactly(header("rideout-replays", bytes("0")));
+        });
+        assertThat(records.get(0).value()).isEqualTo(binary);
+        assertThat(records.get(0).headers().toArray()).startsWith(headers.toArray(Header[]::new));
+        assertThat(records.get(0).headers()).contains(header("rideout-origin", bytes(topic + "/0/0")));
+        assertThat(records.get(1).value()).isNull();
+        List<DeadLetter> letters = dead.list(10);
+        assertThat(letters).map(DeadLetter::attempts).containsExactly(1, 1);
+        assertThat(letters)
+                .map(DeadLetter::id)
+                .doesNotHaveDuplicates()
+                .containsExactlyElementsOf(Broker.read(topic).stream()
+                        .limit(2)
+                        .map(record -> new Envelope(record, own).id())
+                        .toList());
+        assertThat(dead.show(letters.get(0).id())).singleElement().satisfies(whole -> {
+            assertThat(whole.payload()).isEqualTo(binary);
+            assertThat(whole.detail()).contains("SerializationException");
+        });
+    }
+
+    @Test
+    void aReplayIsSelectiveAndCappedAndNeverLoops() throws Exception {
+        String topic = topic(1);
+        put(topic, 0, "stays", "hopeless", "unwanted");
+        AtomicBoolean mended = new AtomicBoolean();
+        start(builder(topic).policy(waits(2, Duration.ofMillis(1))), delivery -> {
+            if (!mended.get()) {
+                throw new IllegalStateException();
+            }
+        });
+        awaitCommit(topic, 0, 3);
+        assertThat(dead.discard(Set.of("unwanted", "unknown"))).isEqualTo(1);
+
+        for (int round = 1; round <= DeadLetterQueue.MOST_REPLAYS; round++) {
+            assertThat(dead.retry(Set.of("hopeless"))).isEqualTo(new Replay(1, 0));
+            awaitEvents(Event.Parked.class, 3 + round);
+        }
+
+        assertThat(dead.list(10)).map(DeadLetter::id).containsExactly("stays", "hopeless");
+        assertThat(dead.list(1))
+                .singleElement()
+                .returns(topic, DeadLetter::topic)
+                .returns(2, DeadLetter::attempts);
+        assertThat(attemptsOf("hopeless")).containsExactly(1, 2, 1, 2, 1, 2, 1, 2);
+        assertThat(attemptsOf("stays")).containsExactly(1, 2);
+        assertThat(Broker.read(own.dead()))
+                .map(record -> record.headers().toArray().length)
+                .containsOnly(9);
+
+        mended.set(true);
+        Map<String, Object> settings = settings("admin");
+        Replay replay;
+        // docs:begin kafka-dead-letters
+        try (DeadLetterQueue letters = KafkaDeadLetters.of(settings, group)) {
+            replay = letters.retryOldest(100);
+        }
+        // docs:end
+        assertThat(replay).isEqualTo(new Replay(1, 1));
+        await().until(() -> attemptsOf("stays").size() == 3);
+        assertThat(dead.list(10)).map(DeadLetter::id).containsExactly("hopeless");
+        assertThat(idsIn(topic)).as("what other groups read").hasSize(3);
+    }
+
+    @Test
+    void aRecordTooLargeForTheGroupsTopicsNeitherJamsNorIsLost() throws Exception {
+        String topic = topic(1);
+        Duration brief = Duration.ofMillis(1);
+        Broker.create(own.dead(), 1, Map.of("max.message.bytes", "5000"));
+        Broker.create(own.retry(brief), 1, Map.of("max.message.bytes", "5000"));
+        byte[] large = new byte[900_000];
+        Arrays.fill(large, (byte) 7);
+        put(new ProducerRecord<>(topic, 0, bytes("key"), large, List.of(header("id", bytes("large")))));
+        RetryingKafkaConsumer consumer = start(builder(topic).unordered().policy(waits(2, brief)), delivery -> {
+            throw new IllegalStateException();
+        });
+        awaitCommit(topic, 0, 1);
+        consumer.close();
+
+        assertThat(attemptsOf("large")).containsExactly(1, 2);
+        assertThat(dead.show("large").get(0).payload()).isEqualTo(large);
+        assertThat(dead.retryOldest(5)).isEqualTo(new Replay(1, 0));
+        assertThat(Broker.read(own.replay())).singleElement().satisfies(record -> {
+            assertThat(record.key()).isEqualTo(bytes("key"));
+            assertThat(record.value()).isEqualTo(large);
+        });
+    }
+}
