@@ -67,7 +67,7 @@ final class Handling {
         lanes.interrupt();
     }
 
-    /** The pause after this many failures to reach the broker. */
+    /** The pause after this many failures to subscribe. A policy without waits must not make that spin. */
     Duration reconnectWait(int failures) {
         Duration wait = attempts.policy().reconnect().next(failures, Duration.ZERO, ThreadLocalRandom.current());
         Duration least = SLICE.multipliedBy(Math.min(failures, 10));
@@ -187,9 +187,10 @@ final class Handling {
         }
 
         private boolean park(Attempts.Park park) throws InterruptedException {
+            boolean refused = false;
             for (int failures = 1; link.isAlive(); failures = Math.min(failures + 1, 1000)) {
                 try {
-                    if (failures > 1) {
+                    if (refused) {
                         link.ask(connection -> Queues.ensure(connection, queues.dead()));
                     }
                     copier.put(queues.dead(), Copies.dead(message, name, park, copier.frameMax()), message.body);
@@ -197,9 +198,11 @@ final class Handling {
                     attempts.parked(message.id, park);
                     return true;
                 } catch (IOException e) {
+                    refused = e instanceof Copier.RefusedException;
                     failedToCopy(e);
                 }
-                pause(reconnectWait(failures), this::isWanted);
+                // Up to 5 s, since every message of the prefetch may be doing the same.
+                pause(SLICE.multipliedBy(Math.min(failures * failures, 100)), this::isWanted);
                 if (stopping) {
                     break;
                 }

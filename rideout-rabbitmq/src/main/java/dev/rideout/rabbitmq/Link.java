@@ -125,6 +125,23 @@ final class Link {
         return answer.join();
     }
 
+    /** Ends the link after the call, or after the patience. */
+    void endAfter(Call<?> last, Duration patience) {
+        CompletableFuture<Outcome> outcome = new CompletableFuture<>();
+        try {
+            submit(new Task(outcome, publisher -> {
+                        last.on(publisher.connection());
+                        outcome.complete(Outcome.delivered());
+                    }))
+                    .get(TimeUnit.NANOSECONDS.convert(patience), TimeUnit.NANOSECONDS);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } catch (ExecutionException | TimeoutException unanswered) {
+            // The link ends all the same.
+        }
+        end(new IOException("Closed"));
+    }
+
     static Outcome await(CompletableFuture<Outcome> outcome) throws IOException {
         try {
             return outcome.get();

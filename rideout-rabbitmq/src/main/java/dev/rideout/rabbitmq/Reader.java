@@ -28,6 +28,8 @@ final class Reader implements Runnable {
     private final CountDownLatch stop = new CountDownLatch(1);
     private volatile @Nullable Link current;
     private volatile @Nullable Link subscribed;
+    private volatile @Nullable Channel consuming;
+    private volatile boolean stopping;
     private int failures;
 
     Reader(String name, ConnectionFactory factory, Queues queues, boolean ordered, int prefetch, Handling handling) {
@@ -54,7 +56,7 @@ final class Reader implements Runnable {
                 try {
                     read(link);
                 } catch (IOException e) {
-                    if (stop.getCount() > 0) {
+                    if (!stopping) {
                         reading.met(e);
                     }
                 } finally {
@@ -68,9 +70,20 @@ final class Reader implements Runnable {
         }
     }
 
-    void stop() {
-        stop.countDown();
+    /** The broker answers the channel's close once it has taken the last acknowledgements, so that is waited for. */
+    void stop(Duration patience) {
+        stopping = true;
         Link link = current;
+        Channel channel = consuming;
+        if (link != null && channel != null && channel.isOpen()) {
+            link.endAfter(
+                    connection -> {
+                        Queues.close(channel);
+                        return true;
+                    },
+                    patience);
+        }
+        stop.countDown();
         if (link != null) {
             link.end(new IOException("Closed"));
             link.awaitEnd();
@@ -78,10 +91,11 @@ final class Reader implements Runnable {
     }
 
     private void read(Link link) throws IOException, InterruptedException {
-        if (stop.getCount() == 0) {
+        if (stopping) {
             return;
         }
         Channel channel = link.ask(Queues::channel);
+        consuming = channel;
         link.ask(connection -> channel.queueDeclarePassive(queues.main()));
         link.ask(connection -> Queues.ensure(connection, queues.dead()));
         for (int looks = 0; ordered && !link.ask(connection -> takeOver(connection, channel)); looks++) {

@@ -75,8 +75,9 @@ public final class RetryingRabbitMqConsumer implements AutoCloseable {
      */
     @Override
     public void close() {
+        long start = System.nanoTime();
         handling.stop(stopTimeout);
-        reader.stop();
+        reader.stop(stopTimeout.minusNanos(System.nanoTime() - start));
         copier.close();
     }
 

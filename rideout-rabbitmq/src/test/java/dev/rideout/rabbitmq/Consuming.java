@@ -7,11 +7,11 @@ import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** Plays the producer's part, and looks at the queues. */
 final class Consuming {
-    static final Map<String, Object> QUORUM = Map.of("x-queue-type", "quorum");
-
     private Consuming() {}
 
     static Policy attempts(int count, Duration... waits) {
@@ -25,7 +25,28 @@ final class Consuming {
     static RetryingRabbitMqConsumer.Builder consumer(String queue) {
         return RetryingRabbitMqConsumer.builder(Broker.SERVER.uri(), "shipping")
                 .queue(queue)
+                .stopTimeout(Sending.PATIENCE)
                 .policy(attempts(3));
+    }
+
+    static String newQueue(String type) throws Exception {
+        return Broker.newQueue(Map.of("x-queue-type", type));
+    }
+
+    /** Ids for five keys, in the order to publish them. */
+    static String[] stream(int count) {
+        return IntStream.range(0, count)
+                .mapToObj(i -> "abcde".charAt(i % 5) + Integer.toString(i))
+                .toArray(String[]::new);
+    }
+
+    static int position(String id) {
+        return Integer.parseInt(id.substring(1));
+    }
+
+    /** What an inbox would let through, by key. */
+    static Map<Character, List<String>> firstsByKey(List<String> ids) {
+        return ids.stream().distinct().collect(Collectors.groupingBy(id -> id.charAt(0)));
     }
 
     /** Each id is also its message's payload, and its first letter is the key. */
