@@ -69,6 +69,13 @@ public record Sql(Connection connection, Schema schema) {
             update("""
                     DELETE %1$s FROM JSON_TABLE(?, '$[*]' COLUMNS (n BIGINT PATH '$')) listed
                     STRAIGHT_JOIN %1$s {by_primary} ON %2$s AND %3$s = listed.n""".formatted(name, rest, column), Arrays.toString(keys));
+        } else if (dialect() == Dialect.H2) {
+            // H2 would use only the key's first column, and read all the rows under it.
+            batch(
+                    "DELETE FROM " + name + " WHERE " + rest + " AND " + column + " = ?",
+                    Arrays.stream(keys)
+                            .mapToObj(key -> new @Nullable Object[] {key})
+                            .toList());
         } else {
             update("DELETE FROM " + name + " WHERE " + rest + " AND " + column + " {in}", (Object) keys);
         }
