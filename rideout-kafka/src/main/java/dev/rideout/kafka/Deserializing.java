@@ -4,8 +4,10 @@ import dev.rideout.outbox.Delivery;
 import dev.rideout.outbox.Handler;
 import dev.rideout.outbox.Outcome;
 import dev.rideout.outbox.PermanentFailureException;
+import java.net.ConnectException;
 import java.util.Objects;
 import java.util.concurrent.locks.ReentrantLock;
+import org.apache.kafka.common.errors.RetriableException;
 import org.apache.kafka.common.serialization.Deserializer;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +33,11 @@ final class Deserializing<T extends @Nullable Object> implements Handler {
             // A schema registry that is away says nothing about the record.
             if (Outcome.of(e) instanceof Outcome.Unavailable) {
                 throw e;
+            }
+            if (e instanceof RetriableException) {
+                ConnectException outage = new ConnectException("The deserializer can't work for now");
+                outage.initCause(e);
+                throw outage;
             }
             throw new PermanentFailureException("The value can't be deserialized", e);
         } finally {

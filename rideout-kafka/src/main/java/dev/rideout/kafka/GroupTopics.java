@@ -31,6 +31,10 @@ record GroupTopics(String group) {
             throw new IllegalArgumentException(
                     "A group's name is 1 to 200 of a-z, A-Z, 0-9, '.', '_' and '-', since topics are named after it");
         }
+        if ((group + ".").contains(".rideout.")) {
+            throw new IllegalArgumentException(
+                    "A group's name can't have the part .rideout, which marks another group's retries and dead letters");
+        }
     }
 
     /** The group that reads retries and replays. Were it the user's, their partitions would count in its balance. */

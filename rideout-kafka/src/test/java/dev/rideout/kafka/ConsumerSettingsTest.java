@@ -46,6 +46,7 @@ class ConsumerSettingsTest {
     void namesThatCantWorkAreRefused() {
         Map<String, Object> settings = with("client.id", "a");
         assertThatThrownBy(() -> KafkaDeadLetters.of(settings, "a b")).hasMessageContaining("group's name");
+        assertThatThrownBy(() -> KafkaDeadLetters.of(settings, "g.rideout")).hasMessageContaining("another group");
         var builder = RetryingKafkaConsumer.builder(settings, "g");
         assertThatThrownBy(() -> builder.topics("a b")).hasMessageContaining("topic's name");
         assertThatThrownBy(() -> builder.topics("g.rideout.dead")).hasMessageContaining("loop");

@@ -86,6 +86,44 @@ class ConsumerTest extends ConsumerFixture {
         }
     }
 
+    @Test
+    void aSecondInstanceGetsOnePartitionAtItsFailedRecordAndTheOtherKeepsItsBackoff() throws Exception {
+        String topic = topic(2);
+        put(topic, 0, "done 0", "failed 0", "behind 0");
+        put(topic, 1, "done 1", "failed 1", "behind 1");
+        start(builder(topic).policy(waits(2, AGES)), delivery -> {
+            if (delivery.id().startsWith("failed")) {
+                throw new IllegalStateException();
+            }
+        });
+        awaitEvents(Event.Retrying.class, 2);
+        awaitCommit(topic, 0, 1);
+        awaitCommit(topic, 1, 1);
+        seen.clear();
+
+        start(builder(topic), delivery -> {});
+
+        await().until(() -> seen.size() >= 2);
+        int moved = seenIds().contains("failed 0") ? 0 : 1;
+        awaitCommit(topic, moved, 3);
+        assertThat(seenIds()).containsExactly("failed " + moved, "behind " + moved);
+        assertThat(committed(topic, 1 - moved)).isEqualTo(1);
+    }
+
+    @Test
+    void theNewerGroupProtocolServesToo() throws Exception {
+        String topic = topic(1);
+        put(topic, 0, "a", "b");
+        Map<String, Object> settings = settings("admin");
+        settings.remove("session.timeout.ms");
+        settings.put("group.protocol", "consumer");
+
+        start(builder(settings, topic), delivery -> {});
+
+        awaitCommit(topic, 0, 2);
+        assertThat(seenIds()).startsWith("a").endsWith("b");
+    }
+
     private List<String> members() throws Exception {
         return admin.describeConsumerGroups(List.of(group)).all().get().get(group).members().stream()
                 .map(member -> member.consumerId())

@@ -1,13 +1,17 @@
 package dev.rideout.kafka;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.rideout.Event;
 import dev.rideout.outbox.DeadLetter;
 import dev.rideout.outbox.DeadLetterQueue;
 import dev.rideout.outbox.DeadLetterQueue.Replay;
+import dev.rideout.outbox.Delivery;
 import dev.rideout.outbox.Handler;
+import dev.rideout.outbox.Outcome;
 import dev.rideout.outbox.PermanentFailureException;
+import java.net.ConnectException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -16,8 +20,12 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.errors.DisconnectException;
 import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.serialization.Deserializer;
 import org.apache.kafka.common.serialization.IntegerDeserializer;
 import org.junit.jupiter.api.Test;
 
@@ -73,6 +81,19 @@ class DeadLettersTest extends ConsumerFixture {
             assertThat(whole.payload()).isEqualTo(binary);
             assertThat(whole.detail()).contains("SerializationException");
         });
+    }
+
+    @Test
+    void aDeserializerWhoseRegistryIsAwayMeetsAnOutage() {
+        Delivery delivery = new Envelope(new ConsumerRecord<>("orders", 0, 0, bytes("k"), bytes("v")), own).delivery();
+        for (RuntimeException away : List.of(new KafkaException(new ConnectException()), new DisconnectException())) {
+            Deserializer<String> deserializer = (topic, bytes) -> {
+                throw away;
+            };
+            assertThatThrownBy(() -> new Deserializing<>(deserializer, (same, value) -> {}).handle(delivery))
+                    .extracting(Outcome::of)
+                    .isInstanceOf(Outcome.Unavailable.class);
+        }
     }
 
     @Test
@@ -135,6 +156,10 @@ class DeadLettersTest extends ConsumerFixture {
 
         assertThat(attemptsOf("large")).containsExactly(1, 2);
         assertThat(dead.show("large").get(0).payload()).isEqualTo(large);
+        Broker.create(own.replay(), 1, Map.of("max.message.bytes", "5000"));
+        assertThatThrownBy(() -> dead.retryOldest(5)).hasMessageContaining("too large for " + own.replay());
+        assertThat(dead.list(5)).hasSize(1);
+        Broker.delete(own.replay());
         assertThat(dead.retryOldest(5)).isEqualTo(new Replay(1, 0));
         assertThat(Broker.read(own.replay())).singleElement().satisfies(record -> {
             assertThat(record.key()).isEqualTo(bytes("key"));
