@@ -7,22 +7,29 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import dev.rideout.cli.command.Terminal;
 import dev.rideout.cli.command.UsageException;
 import dev.rideout.outbox.DeadLetter;
+import dev.rideout.outbox.DeadLetterQueue;
 import dev.rideout.outbox.DeadLetters;
 import dev.rideout.outbox.Outbox;
 import dev.rideout.spi.Settings;
+import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** {@code rideout dead list --url URL}. */
-@Command(name = "dead", description = "Lists, shows, retries and discards an outbox's dead letters.")
+@Command(name = "dead", description = "Lists, shows, retries and discards the dead letters of an outbox or a consumer.")
 public final class DeadCommand {
+    private static final int MOST_AT_ONCE = 1000;
+
     private final Terminal terminal;
 
     public DeadCommand(Terminal terminal) {
@@ -39,8 +46,9 @@ public final class DeadCommand {
                             description = "The most to list, up to 10000. Default: 100.")
                     int limit,
             @Mixin OutboxOptions options) {
-        List<DeadLetter> letters =
-                options.use(terminal, outbox -> filter.on(outbox).list(limit));
+        List<DeadLetter> letters = filter.inBroker(options)
+                ? filter.broker.use(terminal, queue -> queue.list(limit))
+                : options.use(terminal, outbox -> filter.on(outbox).list(limit));
         if (options.json()) {
             ArrayNode all = JsonNodeFactory.instance.arrayNode();
             letters.forEach(letter -> all.add(Letters.json(letter)));
@@ -58,8 +66,9 @@ public final class DeadCommand {
             @Parameters(paramLabel = "ID", description = "The message's or job's id.") String id,
             @Mixin Filter filter,
             @Mixin OutboxOptions options) {
-        List<DeadLetter.Whole> letters =
-                options.use(terminal, outbox -> filter.on(outbox).withId(id).show());
+        List<DeadLetter.Whole> letters = filter.inBroker(options)
+                ? filter.broker.use(terminal, queue -> queue.show(id))
+                : options.use(terminal, outbox -> filter.on(outbox).withId(id).show());
         if (letters.isEmpty()) {
             throw filter.noMatch(id, "");
         }
@@ -73,27 +82,54 @@ public final class DeadCommand {
     }
 
     @Command(name = "retry", description = "Puts dead letters back, in front of the messages that waited for them.")
-    void retry(@Mixin Choice choice, @Mixin Filter filter, @Mixin OutboxOptions options) {
-        long count = change(choice, filter, options, DeadLetters::retry);
-        options.report(terminal, "retried", count, "Put back " + count(count, "dead letter") + ".");
+    int retry(@Mixin Choice choice, @Mixin Filter filter, @Mixin OutboxOptions options) {
+        Set<String> ids = choice.ids();
+        DeadLetterQueue.Replay replay = filter.inBroker(options)
+                ? filter.broker.use(
+                        terminal,
+                        queue -> choice.all ? queue.retryOldest(MOST_AT_ONCE) : queue.retry(found(ids, queue, filter)))
+                : new DeadLetterQueue.Replay(change(ids, filter, options, DeadLetters::retry), 0);
+        options.report(
+                terminal, "retried", replay.replayed(), "Put back " + count(replay.replayed(), "dead letter") + ".");
+        if (replay.spent() == 0) {
+            return ExitCode.OK;
+        }
+        terminal.err()
+                .println("Left " + count(replay.spent(), "dead letter") + ", replayed " + DeadLetterQueue.MOST_REPLAYS
+                        + " times before.");
+        return ExitCode.SOFTWARE;
     }
 
     @Command(name = "discard", description = "Deletes dead letters for good, and lets their keys go on.")
     void discard(@Mixin Choice choice, @Mixin Filter filter, @Mixin OutboxOptions options) {
-        long count = change(choice, filter, options, DeadLetters::discard);
+        Set<String> ids = choice.ids();
+        long count = filter.inBroker(options)
+                ? filter.broker.use(
+                        terminal, queue -> queue.discard(choice.all ? oldest(queue) : found(ids, queue, filter)))
+                : change(ids, filter, options, DeadLetters::discard);
         options.report(terminal, "discarded", count, "Discarded " + count(count, "dead letter") + ".");
     }
 
-    private long change(Choice choice, Filter filter, OutboxOptions options, Change change) {
-        if (choice.all != choice.ids.isEmpty()) {
-            throw new UsageException(choice.all ? "Give ids or --all, not both." : "Give the ids, or --all.");
+    private static Set<String> oldest(DeadLetterQueue queue) throws IOException {
+        return queue.list(MOST_AT_ONCE).stream().map(DeadLetter::id).collect(Collectors.toSet());
+    }
+
+    private static Set<String> found(Set<String> ids, DeadLetterQueue queue, Filter filter) throws IOException {
+        for (String id : ids) {
+            if (queue.show(id).isEmpty()) {
+                throw filter.noMatch(id, " Nothing was changed.");
+            }
         }
+        return ids;
+    }
+
+    /** No ids stand for all. */
+    private long change(Set<String> ids, Filter filter, OutboxOptions options, Change change) {
         return options.use(terminal, outbox -> {
             DeadLetters letters = filter.on(outbox);
-            if (choice.all) {
+            if (ids.isEmpty()) {
                 return change.apply(letters);
             }
-            var ids = new LinkedHashSet<>(choice.ids);
             for (String id : ids) {
                 if (letters.withId(id).list(1).isEmpty()) {
                     throw filter.noMatch(id, " Nothing was changed.");
@@ -115,8 +151,15 @@ public final class DeadCommand {
         @Parameters(paramLabel = "ID", description = "A message's or job's id.")
         private List<String> ids = new ArrayList<>();
 
-        @Option(names = "--all", description = "All that pass the filters.")
+        @Option(names = "--all", description = "All that pass the filters. In a broker, the oldest 1000.")
         private boolean all;
+
+        Set<String> ids() {
+            if (all != ids.isEmpty()) {
+                throw new UsageException(all ? "Give ids or --all, not both." : "Give the ids, or --all.");
+            }
+            return new LinkedHashSet<>(ids);
+        }
     }
 
     static final class Filter {
@@ -128,6 +171,17 @@ public final class DeadCommand {
 
         @Option(names = "--topic", paramLabel = "TOPIC", description = "Only those of this topic.")
         private @Nullable String topic;
+
+        @Mixin
+        private BrokerOptions broker = new BrokerOptions();
+
+        boolean inBroker(OutboxOptions options) {
+            if (broker.isChosen() && (options.namesDatabase() || destination != null || topic != null)) {
+                throw new UsageException(
+                        "--url, --destination and --topic are for an outbox's dead letters, not a consumer's.");
+            }
+            return broker.isChosen();
+        }
 
         DeadLetters on(Outbox outbox) {
             DeadLetters letters = destination == null

@@ -61,4 +61,8 @@ final class OutboxOptions {
     static String count(long count, String noun) {
         return count + " " + noun + (count == 1 ? "" : "s");
     }
+
+    boolean namesDatabase() {
+        return login.url().isPresent();
+    }
 }

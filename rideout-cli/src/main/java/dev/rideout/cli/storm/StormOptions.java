@@ -24,7 +24,8 @@ public final class StormOptions {
     @Option(
             names = "--scenario",
             paramLabel = "NAME",
-            description = "database (the default), or storm: 100 HTTP clients and a service that stalls for 10 s.")
+            description = "database (the default); outbox: a relay, its broker and its database killed in turn;"
+                    + " or storm: 100 HTTP clients and a service that stalls for 10 s.")
     private String scenario = "database";
 
     @Option(names = "--cold", description = "In a storm, the service starts cold and crashes when flooded.")
