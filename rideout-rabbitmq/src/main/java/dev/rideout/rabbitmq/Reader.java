@@ -3,8 +3,10 @@ package dev.rideout.rabbitmq;
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.Connection;
 import com.rabbitmq.client.ConnectionFactory;
+import com.rabbitmq.client.DefaultConsumer;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -132,7 +134,25 @@ final class Reader implements Runnable {
     private boolean takeOver(Connection connection, Channel channel) throws IOException {
         return channel.consumerCount(queues.main()) == 0
                 && Queues.lock(connection, queues.main())
-                && channel.consumerCount(queues.main()) == 0;
+                && isVacant(connection, channel);
+    }
+
+    /**
+     * A quorum queue that is slow or still recovering counts no consumer, though one from before the restart may hold
+     * messages that it will requeue later. A subscription passes through the queue's log, so the count after it is
+     * true, and one without credit takes no message. Only RabbitMQ 3 is known to offer that.
+     */
+    private boolean isVacant(Connection connection, Channel channel) throws IOException {
+        if (!String.valueOf(connection.getServerProperties().get("version")).startsWith("3.")) {
+            return channel.consumerCount(queues.main()) == 0;
+        }
+        Map<String, Object> noCredit = Map.of("x-credit", Map.of("credit", 0L, "drain", false));
+        Channel trial = Queues.channel(connection);
+        String tag = trial.basicConsume(queues.main(), false, noCredit, new DefaultConsumer(trial));
+        boolean alone = trial.consumerCount(queues.main()) == 1;
+        trial.basicCancel(tag);
+        Queues.close(trial);
+        return alone;
     }
 
     private String subscribe(Link link, Channel channel, Queues.@Nullable Tier tier) throws IOException {

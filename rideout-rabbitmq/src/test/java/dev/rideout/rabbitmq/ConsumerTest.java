@@ -127,6 +127,25 @@ class ConsumerTest {
         }
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"classic", "quorum"})
+    void takingOverRequeuesNothing(String type) throws Exception {
+        String queue = Consuming.newQueue(type);
+        publish(queue, "a1", "a2");
+        try (var consumer = consumer(queue)
+                .prefetch(1)
+                .stopTimeout(Duration.ZERO)
+                .start(delivery -> {
+                    seen.add(delivery.id());
+                    release.await();
+                })) {
+            await(() -> seen.contains("a1"));
+            boolean redelivered = Broker.call(
+                    channel -> channel.basicGet(queue, true).getEnvelope().isRedeliver());
+            assertThat(redelivered).isFalse();
+        }
+    }
+
     @Test
     void anOutageOfTheDependencyUsesNoAttemptAndMakesNoDeadLetter() throws Exception {
         String queue = Broker.newQueue();
