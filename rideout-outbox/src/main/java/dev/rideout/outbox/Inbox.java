@@ -10,6 +10,7 @@ import dev.rideout.outbox.store.Text;
 import dev.rideout.spi.Settings;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Savepoint;
 import java.time.Duration;
 import javax.sql.DataSource;
 
@@ -53,7 +54,7 @@ public final class Inbox {
 
     /**
      * Runs the work unless this consumer has committed it for this message before. If another transaction is at it,
-     * this waits for that one's end. If the work throws, roll back: the message is then still to be done.
+     * this waits for that one's end. If the work throws, it is undone, and the message is still to be done.
      *
      * @param consumer who is doing it. Each consumer gets each message once
      * @return whether the work ran
@@ -69,22 +70,37 @@ public final class Inbox {
         }
         pruner.nudge();
         Sql sql = new Sql(connection, store.schema());
-        if (!InboxTable.record(sql, consumer, messageId, retention)) {
-            return false;
+        Savepoint before = connection.setSavepoint();
+        boolean first = InboxTable.record(sql, consumer, messageId, retention);
+        if (first) {
+            try {
+                work.run();
+            } catch (Exception | Error e) {
+                // A caller who swallows this and commits must keep neither the id nor half of the work.
+                undo(connection, before, e);
+                throw e;
+            }
         }
+        connection.releaseSavepoint(before);
+        return first;
+    }
+
+    /** If that fails the transaction is lost anyway, and the id with it. */
+    private static void undo(Connection connection, Savepoint before, Throwable why) {
         try {
-            work.run();
-        } catch (Exception | Error e) {
-            // A caller who swallows this and commits must not have the message count as done.
-            InboxTable.forget(sql, consumer, messageId, e);
-            throw e;
+            connection.rollback(before);
+            connection.releaseSavepoint(before);
+        } catch (SQLException e) {
+            // A connection that has failed for good may throw the same exception again.
+            if (!e.equals(why)) {
+                why.addSuppressed(e);
+            }
         }
-        return true;
     }
 
     /** Deletes the ids whose time is over, and returns how many. {@link #once} has that done in the background. */
     public long prune() throws SQLException {
-        return InboxTable.prune(store);
+        return InboxTable.prune(store.impatient());
     }
 
     /** Collects the settings of an {@link Inbox}. */

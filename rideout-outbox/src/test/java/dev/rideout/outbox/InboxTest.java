@@ -102,15 +102,53 @@ class InboxTest extends OutboxFixture {
     }
 
     @Test
-    void workThatThrowsIsNotRecordedEvenIfTheCallerCommits() throws Exception {
+    void workThatThrowsIsUndoneEvenIfTheCallerCommits() throws Exception {
         Connection connection = begin();
+        inbox.once(connection, "a", "earlier", () -> ship(connection));
         assertThatThrownBy(() -> inbox.once(connection, "a", "m", () -> {
+                    ship(connection);
                     throw new IOException();
                 }))
                 .isInstanceOf(IOException.class);
         connection.commit();
 
+        assertThat(once(db, "a", "earlier")).isFalse();
         assertThat(once(db, "a", "m")).isTrue();
+        assertThat(count("shipment")).isEqualTo(2);
+    }
+
+    @Test
+    void workThatLostItsTransactionLeavesAnotherInstancesRecordAlone() throws Exception {
+        Connection victim = begin();
+        assertThatThrownBy(() -> inbox.once(victim, "a", "m", () -> {
+                    // What MariaDB and H2 do to the victim of a deadlock.
+                    victim.rollback();
+                    assertThat(once(db, "a", "m")).isTrue();
+                    throw new IOException();
+                }))
+                .isInstanceOf(IOException.class);
+        victim.commit();
+
+        assertThat(once(db, "a", "m")).isFalse();
+        assertThat(count("shipment")).isEqualTo(1);
+    }
+
+    @Test
+    void workIsReplayedAfterTheConnectionIsLost() throws Exception {
+        FaultProxy proxy = proxy();
+        try (Connection connection = database(server.url(proxy)).dataSource().getConnection()) {
+            connection.setAutoCommit(false);
+            for (String id : new String[] {"m", "m", "n"}) {
+                inbox.once(connection, "a", id, () -> {
+                    assertThat(proxy.resetAll()).isPositive();
+                    ship(connection);
+                });
+            }
+            connection.commit();
+        }
+
+        assertThat(once(db, "a", "n")).isFalse();
+        assertThat(count("shipment")).isEqualTo(2);
     }
 
     @Test

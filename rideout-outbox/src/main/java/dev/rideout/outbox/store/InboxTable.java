@@ -43,15 +43,6 @@ public final class InboxTable {
         }
     }
 
-    /** If that fails the transaction is lost anyway, and the id with it. */
-    public static void forget(Sql sql, String consumer, String id, Throwable why) {
-        try {
-            sql.update(DELETE, bytes(consumer), bytes(id));
-        } catch (SQLException e) {
-            why.addSuppressed(e);
-        }
-    }
-
     /** Row by row and in short transactions, so that it locks nothing that a consumer needs. */
     public static long prune(Store store) throws SQLException {
         long pruned = 0;
