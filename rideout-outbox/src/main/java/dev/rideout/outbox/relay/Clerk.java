@@ -256,7 +256,10 @@ final class Clerk {
         if (reach < cursor || desk.get(desk.window::isStale)) {
             desk.change(() -> startOver(lanes));
         }
-        Window.Line line = desk.get(() -> desk.stopping ? null : desk.window.hungry());
+        Window.Line line = desk.get(() -> {
+            desk.window.makeRoomToFeed(desk.now());
+            return desk.stopping ? null : desk.window.hungry();
+        });
         if (line != null && line.key != null) {
             String key = line.key;
             Queue.Room room = desk.get(() -> desk.window.room(line));

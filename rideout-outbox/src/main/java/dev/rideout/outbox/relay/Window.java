@@ -134,6 +134,13 @@ final class Window {
         return new Queue.Room(page, limits.bytes() - bytes);
     }
 
+    /** A line that is behind needs room too, also when the scan has reached the end and asks for none. */
+    void makeRoomToFeed(long now) {
+        if (!hungry.isEmpty() && hungry() == null) {
+            var unused = makeRoom(1, now);
+        }
+    }
+
     /** Whether a topic whose messages were put out is open again, so that they must be found by a new scan. */
     boolean isStale() {
         return stale;

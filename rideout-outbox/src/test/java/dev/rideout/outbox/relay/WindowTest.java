@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.function.Predicate;
+import java.util.stream.LongStream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
@@ -242,6 +243,30 @@ class WindowTest {
         assertThat(world.inFlight).extracting(line -> line.key).containsExactly("k201");
 
         world.finish();
+    }
+
+    @Test
+    void aLineThatIsBehindIsNotStarvedByATopicWithNowhereToGo() {
+        Window window = new Window(POLICY, SMALL, new Random(1));
+        window.reset(Lanes.ALL);
+        window.offer(
+                LongStream.rangeClosed(1, 24).mapToObj(n -> row(n, "t", 1, 1)).toList(), 0);
+        assertThat(window.makeRoom(8, HOUR)).isNotNull();
+        // The last page of the scan, whose last message goes over the limit.
+        window.offer(List.of(row(25, "missing", 2, 300), row(26, "missing", 3, 150)), HOUR);
+        for (Window.Line line = window.take(HOUR); line != null; line = window.take(HOUR)) {
+            if (line.head().topic().equals("t")) {
+                window.delivered(line, HOUR);
+            } else {
+                window.unroutable(line, HOUR);
+            }
+        }
+        window.recorded(window.takeResults(), false, HOUR);
+        assertThat(window.hungry()).isNull();
+
+        window.makeRoomToFeed(2 * HOUR);
+
+        assertThat(window.hungry()).extracting(line -> line.key).isEqualTo("k1");
     }
 
     @Test
