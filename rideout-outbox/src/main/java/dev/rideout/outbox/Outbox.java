@@ -65,11 +65,11 @@ public final class Outbox {
 
     /** Adds messages in this order, as one batch. If one is refused, none is written. */
     public List<String> add(Connection connection, List<Message> messages) throws SQLException {
-        Sql sql = joining(connection);
+        Sql sql = joining(connection, "message");
         List<String> ids = new ArrayList<>();
         List<@Nullable Object[]> rows = new ArrayList<>();
         for (Message message : messages) {
-            String headers = checkedHeaders(message);
+            String headers = checkedHeaders(message, "message");
             String id = UUID.randomUUID().toString();
             ids.add(id);
             rows.add(new @Nullable Object[] {id, message.topic, message.key, message.type, headers, message.payload});
@@ -90,10 +90,10 @@ public final class Outbox {
      * @throws IllegalArgumentException if the job is too large
      */
     public boolean add(Connection connection, Job job) throws SQLException {
-        Sql sql = joining(connection);
+        Sql sql = joining(connection, "job");
         Message content = job.content;
-        boolean added =
-                JobTable.add(sql, content.topic, content.key, checkedHeaders(content), content.payload, job.delay);
+        boolean added = JobTable.add(
+                sql, content.topic, content.key, checkedHeaders(content, "job"), content.payload, job.delay);
         // Also after a drop, since a relay may have passed over the locked job.
         jobSignals.added(connection);
         return added;
@@ -114,30 +114,30 @@ public final class Outbox {
         return new Destinations(store);
     }
 
-    private Sql joining(Connection connection) throws SQLException {
+    private Sql joining(Connection connection, String noun) throws SQLException {
         if (connection.getAutoCommit()) {
             throw new IllegalStateException("The outbox adds only inside a transaction, and this connection is in"
-                    + " autocommit: your rows and the message would not commit together. Nothing was written.");
+                    + " autocommit: your rows and the " + noun + " would not commit together. Nothing was written.");
         }
         return new Sql(connection, store.schema());
     }
 
-    private @Nullable String checkedHeaders(Message message) {
+    private @Nullable String checkedHeaders(Message message, String noun) {
         String headers = Headers.write(message.headers);
         int headerBytes = headers == null ? 0 : headers.getBytes(StandardCharsets.UTF_8).length;
         // H2 counts two bytes for each character.
         if (2 * headerBytes > MessageTables.LARGEST_HEADERS) {
-            throw tooLarge("headers have", headerBytes, MessageTables.LARGEST_HEADERS / 2);
+            throw tooLarge(noun + "'s headers have", headerBytes, MessageTables.LARGEST_HEADERS / 2);
         }
         if ((long) message.payload.length + headerBytes > maxSize) {
-            throw tooLarge("payload and headers have", (long) message.payload.length + headerBytes, maxSize);
+            throw tooLarge(noun + "'s payload and headers have", (long) message.payload.length + headerBytes, maxSize);
         }
         return headers;
     }
 
     private static IllegalArgumentException tooLarge(String what, long bytes, int limit) {
         return new IllegalArgumentException(
-                "The message's " + what + " " + bytes + " bytes, and the limit is " + limit + ". Nothing was written.");
+                "The " + what + " " + bytes + " bytes, and the limit is " + limit + ". Nothing was written.");
     }
 
     /** Collects the settings of an {@link Outbox}. */

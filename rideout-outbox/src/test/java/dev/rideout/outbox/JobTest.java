@@ -26,6 +26,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
@@ -80,8 +81,9 @@ class JobTest extends OutboxFixture {
 
     @Test
     void badJobsAreRefusedAndNothingIsWritten() throws Exception {
-        assertThatThrownBy(() -> outbox.add(direct(), KEYED)).hasMessageContaining("autocommit");
-        assertThatThrownBy(() -> enqueue(KEYED.payload(new byte[1_000_001]))).hasMessageContaining("limit");
+        assertThatThrownBy(() -> outbox.add(direct(), KEYED)).hasMessageContainingAll("autocommit", "the job");
+        assertThatThrownBy(() -> enqueue(KEYED.payload(new byte[1_000_001])))
+                .hasMessageContainingAll("The job's", "limit");
         assertThatThrownBy(() -> KEYED.uniqueKey("k ")).hasMessageContaining("space");
         assertThatThrownBy(() -> KEYED.delay(Duration.ofMillis(-1))).hasMessageContaining("delay");
         assertThat(count("outbox_job")).isZero();
@@ -293,6 +295,110 @@ class JobTest extends OutboxFixture {
 
         awaitNoJobs();
         assertThat(arrivals.texts()).containsExactly("first", "second");
+    }
+
+    @Test
+    void aRelayThatRodeOutAnOutageLetsTheOthersRenewFirst() throws Exception {
+        enqueue(Job.of("t"));
+        execute(
+                direct(),
+                "UPDATE rideout.outbox_job SET state = 1, claim = 1, attempts = 1, due_ms = due_ms + 3600000");
+        AtomicBoolean away = new AtomicBoolean();
+        Duration lease = Duration.ofSeconds(1);
+        AtomicLong back = new AtomicLong();
+        // As Rideout's driver does, it waits for the database and reports no error. The claim runs out meanwhile.
+        DataSource waiting = (DataSource) Proxy.newProxyInstance(
+                getClass().getClassLoader(), new Class<?>[] {DataSource.class}, (proxy, method, arguments) -> {
+                    if (away.getAndSet(false)) {
+                        execute(direct(), "UPDATE rideout.outbox_job SET due_ms = 0");
+                        Thread.sleep(lease.toMillis());
+                        back.set(System.nanoTime());
+                    }
+                    return method.invoke(db.dataSource(), arguments);
+                });
+        AtomicLong ran = new AtomicLong();
+        closeLater(workers(
+                        Outbox.builder(waiting).schema(schema).open(),
+                        Worker.of("t", job -> ran.set(System.nanoTime())))
+                .lease(lease)
+                .start());
+
+        away.set(true);
+
+        awaitNoJobs();
+        assertThat(Duration.ofNanos(ran.get() - back.get())).isGreaterThanOrEqualTo(lease);
+    }
+
+    @Test
+    void jobsOutlastAKilledServerWithTheirAttempts() throws Exception {
+        db.transaction(connection -> {
+            for (int n = 0; n < 40; n++) {
+                outbox.add(connection, Job.of("t").payload("" + n).uniqueKey("" + n));
+            }
+            return true;
+        });
+        Worker worker = Worker.of("t", this::hold).policy(Policy.of(Map.of("max-attempts", "1")));
+        work(worker);
+        closeLater(workers(Outbox.builder(plain(server.url())).schema(schema).open(), worker)
+                .start());
+        arrivals.awaitSize(16);
+
+        server.kill();
+        assertThat(server.isRunning()).isFalse();
+        release.countDown();
+        server.start();
+
+        awaitNoJobs();
+        assertThat(arrivals.texts())
+                .containsExactlyInAnyOrderElementsOf(
+                        IntStream.range(0, 40).mapToObj(Integer::toString).toList());
+        assertThat(arrivals.deliveries()).extracting(Delivery::attempt).containsOnly(1);
+    }
+
+    @Test
+    void anOpenProducerHoldsUpNeitherWorkersNorCommands() throws Exception {
+        Connection open = begin();
+        for (int n = 0; n < 40; n++) {
+            enqueue(Job.of("t").uniqueKey("" + n));
+            if (n % 20 == 19) {
+                outbox.add(open, Job.of("t").uniqueKey("open " + n));
+            }
+        }
+        work(Worker.of("t", job -> {
+                    throw new PermanentFailureException("no");
+                })
+                .policy(Policy.of(Map.of("max-concurrent", "100"))));
+
+        eventually(() -> eventsOf(Event.Parked.class).size() == 40);
+        assertThat(outbox.deadLetters().retry()).isEqualTo(40);
+        eventually(() -> eventsOf(Event.Parked.class).size() == 80);
+        assertThat(outbox.deadLetters().discard()).isEqualTo(40);
+    }
+
+    @Test
+    void anAddThatOutlivedItsRivalHoldsUpNoOtherType() throws Exception {
+        enqueue(Job.of("t").uniqueKey("y"));
+        enqueue(Job.of("other"));
+        Connection first = begin();
+        Connection second = begin();
+        if (vendor == Vendor.H2) {
+            execute(second, "SET LOCK_TIMEOUT 90000");
+        }
+        Job job = Job.of("t").uniqueKey("x");
+        outbox.add(first, job);
+        FutureTask<Boolean> racing = new FutureTask<>(() -> outbox.add(second, job));
+        new Thread(racing).start();
+        eventually(() -> insertsUnderWay() > 0);
+        first.rollback();
+        assertThat(racing.get()).isTrue();
+
+        work(Worker.of("t", arrivals), Worker.of("other", arrivals));
+
+        eventually(
+                () -> arrivals.deliveries().stream().anyMatch(run -> run.topic().equals("other")));
+        second.commit();
+        awaitNoJobs();
+        assertThat(arrivals.deliveries()).extracting(Delivery::attempt).containsExactly(1, 1, 1);
     }
 
     @Test

@@ -24,6 +24,7 @@ import java.util.concurrent.ThreadLocalRandom;
 final class Claims {
     static final long NEVER = Long.MAX_VALUE;
 
+    private static final int LOCK_WAIT_TIMEOUT = 1205;
     private static final String COLUMNS = "seq, claim, id, attempts, outages, suspicion";
     private static final String OWN = " WHERE seq = ? AND claim = ?";
 
@@ -57,22 +58,39 @@ final class Claims {
         long[] found = lock(sql, type, state, dueBy, most).stream()
                 .mapToLong(Claimed::seq)
                 .toArray();
-        if (found.length == 0) {
+        if (found.length == 0 || !mark(sql, found, lease)) {
             return List.of();
         }
-        sql.update(
-                "UPDATE " + JobTable.bySeq(sql) + " SET state = " + RUNNING
-                        + ", claim = ?, attempts = attempts + 1, due_ms = {now} + ?,"
-                        + " slot = CASE WHEN slot = unique_key THEN CAST({new_uuid} AS CHAR(36)) ELSE slot END"
-                        + " WHERE seq {in}",
-                ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE),
-                lease.toMillis(),
-                found);
         return sql.list(
                 "SELECT " + COLUMNS + ", unique_key, headers, payload, added_ms FROM " + JobTable.bySeq(sql)
                         + " WHERE seq {in} ORDER BY seq",
                 row -> taken(type, row),
                 (Object) found);
+    }
+
+    /**
+     * Freeing a key moves the row. InnoDB makes that wait for a producer whose add outlived a rival's rollback, and no
+     * claim would be renewed meanwhile. So on MariaDB it doesn't wait, and returns false.
+     */
+    private static boolean mark(Sql sql, long[] jobs, Duration lease) throws SQLException {
+        boolean mysql = sql.dialect() == Dialect.MYSQL;
+        try {
+            sql.update(
+                    (mysql ? "/*M! SET STATEMENT innodb_lock_wait_timeout = 0 FOR */ " : "")
+                            + "UPDATE " + JobTable.bySeq(sql) + " SET state = " + RUNNING
+                            + ", claim = ?, attempts = attempts + 1, due_ms = {now} + ?,"
+                            + " slot = CASE WHEN slot = unique_key THEN CAST({new_uuid} AS CHAR(36)) ELSE slot END"
+                            + " WHERE seq {in}",
+                    ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE),
+                    lease.toMillis(),
+                    jobs);
+            return true;
+        } catch (SQLException e) {
+            if (mysql && e.getErrorCode() == LOCK_WAIT_TIMEOUT) {
+                return false;
+            }
+            throw e;
+        }
     }
 
     static List<Claimed> lock(Sql sql, String type, int state, long dueBy, int most) throws SQLException {

@@ -30,7 +30,7 @@ public final class Foreman implements Part {
     private static final int BATCH = 100;
     private static final int RENEWALS_PER_LEASE = 4;
     private static final long LAST_WRITE = Duration.ofSeconds(2).toNanos();
-    private static final long STALL = Duration.ofSeconds(2).toNanos();
+    private static final long LEAST_STALL = Duration.ofMillis(250).toNanos();
     private static final Outcome SILENCE = new Outcome.Failed("a claim that ran out", "", false);
 
     private record Result(
@@ -38,6 +38,10 @@ public final class Foreman implements Part {
             Claimed job,
             Verdict verdict,
             @Nullable Outcome outcome) {}
+
+    private interface Call<T> {
+        T run() throws SQLException;
+    }
 
     private final Store store;
     private final Signals signals;
@@ -64,7 +68,7 @@ public final class Foreman implements Part {
 
     /** With {@code once}, it runs only the jobs that are due when it starts. */
     public Foreman(Store store, Signals signals, List<Crew> crews, Duration interval, Duration lease, boolean once) {
-        this.store = store;
+        this.store = store.impatient();
         this.signals = signals;
         this.crews = crews;
         this.lease = lease;
@@ -113,17 +117,27 @@ public final class Foreman implements Part {
 
     private boolean step() throws SQLException, InterruptedException {
         awaitChore();
+        return chores();
+    }
+
+    private <T> T transaction(Store.Work<T> work) throws SQLException {
+        return watched(() -> store.transaction(work));
+    }
+
+    /** Under Rideout's driver an outage shows only as a slow answer, and must be noticed before that is acted on. */
+    private <T> T watched(Call<T> call) throws SQLException {
         long began = System.nanoTime();
         boolean answered = false;
         try {
-            boolean more = chores();
+            T answer = call.run();
             answered = true;
-            return more;
+            return answer;
         } finally {
-            if (!answered || System.nanoTime() - began > STALL) {
+            long now = System.nanoTime();
+            if (!answered || now - began > Math.max(LEAST_STALL, lease.toNanos() / RENEWALS_PER_LEASE)) {
                 // If the database was away, nobody could renew. The other relays get a lease's time to do so.
-                takeOverFrom = System.nanoTime() + lease.toNanos();
-                renewalDue = System.nanoTime();
+                takeOverFrom = now + lease.toNanos();
+                renewalDue = now;
             }
         }
     }
@@ -177,7 +191,7 @@ public final class Foreman implements Part {
             }
         }
         if (!results.isEmpty()) {
-            report(store.transaction(sql -> settle(sql, results)));
+            report(transaction(sql -> settle(sql, results)));
         }
         runs.removeAll(over);
     }
@@ -215,7 +229,7 @@ public final class Foreman implements Part {
         if (began - renewalDue < 0 || runs.isEmpty()) {
             return;
         }
-        List<Run> lost = store.transaction(sql -> {
+        List<Run> lost = transaction(sql -> {
             List<Run> gone = new ArrayList<>();
             for (Run run : runs) {
                 if (!run.isRevoked() && !Claims.renew(sql, run.job, lease)) {
@@ -245,7 +259,7 @@ public final class Foreman implements Part {
     /** Starts what is due, and returns the nanoseconds until there is a known reason to look again. */
     private long look() throws SQLException {
         List<String> types = crews.stream().map(crew -> crew.type).toList();
-        Claims.Heads heads = store.read(sql -> Claims.peek(sql, types));
+        Claims.Heads heads = watched(() -> store.read(sql -> Claims.peek(sql, types)));
         dueBy = once ? Math.min(dueBy, heads.now()) : heads.now();
         long next = Claims.NEVER;
         boolean left = false;
@@ -275,7 +289,7 @@ public final class Foreman implements Part {
     }
 
     private void takeOver(Crew crew) throws SQLException {
-        List<Result> stored = store.transaction(sql -> settle(
+        List<Result> stored = transaction(sql -> settle(
                 sql,
                 Claims.lock(sql, crew.type, JobTable.RUNNING, dueBy, BATCH).stream()
                         .filter(job -> runs.stream().noneMatch(run -> run.job.equals(job)))
@@ -299,7 +313,7 @@ public final class Foreman implements Part {
         int before = runs.size();
         try {
             // Kept even if the commit fails, since it may have landed. The renewal before their start finds that out.
-            store.transaction(sql -> {
+            transaction(sql -> {
                 for (Claims.Taken taken : Claims.take(sql, crew.type, state, dueBy, permits.size(), lease)) {
                     runs.add(new Run(crew, taken, permits.get(runs.size() - before)));
                 }
