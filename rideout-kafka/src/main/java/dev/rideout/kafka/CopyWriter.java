@@ -7,13 +7,20 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.RecordBatchTooLargeException;
 import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
@@ -27,11 +34,14 @@ final class CopyWriter implements AutoCloseable {
 
     private final ClientSettings settings;
     private final GroupTopics topics;
+    private final Consumer<String> warnings;
     private final ReentrantLock connecting = new ReentrantLock();
     private final AtomicReference<@Nullable Link> link = new AtomicReference<>();
+    private volatile @Nullable Uuid checked;
     private volatile boolean closed;
 
-    CopyWriter(ClientSettings settings, GroupTopics topics) {
+    CopyWriter(ClientSettings settings, GroupTopics topics, Consumer<String> warnings) {
+        this.warnings = warnings;
         this.settings = settings;
         this.topics = topics;
     }
@@ -47,14 +57,17 @@ final class CopyWriter implements AutoCloseable {
         String topic = record.topic();
         String step = "find or create";
         try {
-            if (!used.found().contains(topic)) {
+            // Were it deleted meanwhile, a send would have the broker make it anew, with a retention that loses
+            // letters.
+            if (topic.equals(topics.dead()) || !used.found().contains(topic)) {
                 create(used.admin(), topic);
                 used.found().add(topic);
             }
             step = "write to";
-            used.producer().send(record).get();
+            // The producer's own timeout doesn't run while it waits for its id, or once its thread has died.
+            used.producer().send(record).get(2L * settings.timeoutMillis(), TimeUnit.MILLISECONDS);
             return true;
-        } catch (ExecutionException | RuntimeException e) {
+        } catch (ExecutionException | TimeoutException | RuntimeException e) {
             Throwable cause = e instanceof ExecutionException && e.getCause() != null ? e.getCause() : e;
             if (cause instanceof RecordTooLargeException || cause instanceof RecordBatchTooLargeException) {
                 return false;
@@ -74,7 +87,13 @@ final class CopyWriter implements AutoCloseable {
     private void create(Admin admin, String topic) throws ExecutionException, InterruptedException {
         try {
             // Looking first spares the user the right to create a topic that is there.
-            admin.describeTopics(List.of(topic)).allTopicNames().get();
+            for (var found :
+                    admin.describeTopics(List.of(topic)).allTopicNames().get().values()) {
+                if (topic.equals(topics.dead()) && !found.topicId().equals(checked)) {
+                    checkRetention(admin, topic);
+                    checked = found.topicId();
+                }
+            }
             return;
         } catch (ExecutionException e) {
             if (!(e.getCause() instanceof UnknownTopicOrPartitionException)) {
@@ -87,6 +106,26 @@ final class CopyWriter implements AutoCloseable {
             if (!(e.getCause() instanceof TopicExistsException)) {
                 throw e;
             }
+        }
+    }
+
+    /** Someone else may have made the topic, or a broker that makes topics on demand. */
+    private void checkRetention(Admin admin, String topic) throws InterruptedException {
+        var resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
+        try {
+            for (Config config :
+                    admin.describeConfigs(List.of(resource)).all().get().values()) {
+                List<String> wanted = Stream.of("cleanup.policy=delete", "retention.ms=-1", "retention.bytes=-1")
+                        .filter(setting -> config.entries().stream()
+                                .noneMatch(entry -> setting.equals(entry.name() + "=" + entry.value())))
+                        .toList();
+                if (!wanted.isEmpty()) {
+                    warnings.accept("Kafka may delete dead letters from " + topic + " that nobody has seen. Set "
+                            + String.join(" and ", wanted) + " on it");
+                }
+            }
+        } catch (ExecutionException unanswered) {
+            // Writing a dead letter doesn't take the right to read its topic's settings.
         }
     }
 

@@ -79,6 +79,10 @@ final class DeadScan implements AutoCloseable {
         long last = endOf(marks);
         for (long at = startOf(marks); at < last; at = reader.position(marks)) {
             for (ConsumerRecord<byte[], byte[]> mark : read(marks, at)) {
+                if (Format.isLater(mark.headers())) {
+                    throw new IOException("A mark in " + topics.settled() + " " + Format.LATER
+                            + ", so it can't tell which dead letters are open. Use a later Rideout");
+                }
                 String text = mark.value() == null ? "" : new String(mark.value(), UTF_8);
                 long offset = text.matches("\\d{1,18}") ? Long.parseLong(text) : -1;
                 if (Arrays.equals(mark.key(), topicId) && offset >= first && offset < end) {
@@ -132,8 +136,10 @@ final class DeadScan implements AutoCloseable {
     /** Records that the letter was replayed or discarded. */
     void settle(Envelope letter, CopyWriter writer) throws IOException, InterruptedException {
         long offset = letter.place().offset();
-        if (!writer.write(new ProducerRecord<>(
-                topics.settled(), 0, topicId, Long.toString(offset).getBytes(UTF_8)))) {
+        var mark = new ProducerRecord<>(
+                topics.settled(), 0, topicId, Long.toString(offset).getBytes(UTF_8));
+        Format.stamp(mark.headers());
+        if (!writer.write(mark)) {
             throw new IOException("The max.message.bytes of " + topics.settled() + " is too small for any record");
         }
         settled.set(index(offset));

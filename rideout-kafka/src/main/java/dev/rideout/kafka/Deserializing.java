@@ -4,10 +4,8 @@ import dev.rideout.outbox.Delivery;
 import dev.rideout.outbox.Handler;
 import dev.rideout.outbox.Outcome;
 import dev.rideout.outbox.PermanentFailureException;
-import java.net.ConnectException;
 import java.util.Objects;
 import java.util.concurrent.locks.ReentrantLock;
-import org.apache.kafka.common.errors.RetriableException;
 import org.apache.kafka.common.serialization.Deserializer;
 import org.jspecify.annotations.Nullable;
 
@@ -34,10 +32,8 @@ final class Deserializing<T extends @Nullable Object> implements Handler {
             if (Outcome.of(e) instanceof Outcome.Unavailable) {
                 throw e;
             }
-            if (e instanceof RetriableException) {
-                ConnectException outage = new ConnectException("The deserializer can't work for now");
-                outage.initCause(e);
-                throw outage;
+            if (KafkaOutages.isOne(e)) {
+                throw KafkaOutages.outage(e);
             }
             throw new PermanentFailureException("The value can't be deserialized", e);
         } finally {

@@ -39,7 +39,7 @@ final class Envelope {
     private static final String BODY_AT = "rideout-body-at";
     private static final String TOMBSTONE = "rideout-tombstone";
     private static final Set<String> OURS =
-            Set.of(ID, ORIGIN, ADDED, ATTEMPTS, REPLAYS, TIME, WAIT, ERROR, DETAIL, BODY_AT, TOMBSTONE);
+            Set.of(ID, ORIGIN, ADDED, ATTEMPTS, REPLAYS, TIME, WAIT, ERROR, DETAIL, BODY_AT, TOMBSTONE, Format.HEADER);
     private static final int LONGEST_ERROR = 200;
     private static final int LONGEST_DETAIL = 2000;
 
@@ -100,6 +100,10 @@ final class Envelope {
     String turn() {
         Place origin = origin();
         return origin.topic() + "/" + origin.partition() + (body.key() == null ? "/" + origin.offset() : ":" + key());
+    }
+
+    boolean isOfLaterFormat() {
+        return copy && Format.isLater(record.headers());
     }
 
     int replays() {
@@ -198,6 +202,7 @@ final class Envelope {
     }
 
     private Headers history(Headers headers, int attempts, int replays) {
+        Format.stamp(headers);
         put(headers, ID, id());
         put(headers, ORIGIN, origin());
         put(headers, ADDED, added());

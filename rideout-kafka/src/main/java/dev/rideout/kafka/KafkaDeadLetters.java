@@ -11,6 +11,8 @@ import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.function.Predicate;
 import org.apache.kafka.common.KafkaException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The dead letters of a {@link RetryingKafkaConsumer}'s group. It has clients only during a call, and a call that has
@@ -23,6 +25,7 @@ import org.apache.kafka.common.KafkaException;
  * }</pre>
  */
 public final class KafkaDeadLetters implements DeadLetterQueue {
+    private static final Logger LOG = LoggerFactory.getLogger(KafkaDeadLetters.class);
     private static final int MOST_SHOWN = 10;
 
     private interface Work<T> {
@@ -91,6 +94,10 @@ public final class KafkaDeadLetters implements DeadLetterQueue {
                 if (!chosen.test(letter.id())) {
                     continue;
                 }
+                if (letter.isOfLaterFormat()) {
+                    throw new IOException("The dead letter " + letter.id() + " stays, since it " + Format.LATER
+                            + ". Replay it with a later Rideout");
+                }
                 if (letter.replays() >= MOST_REPLAYS) {
                     spent++;
                     continue;
@@ -136,7 +143,7 @@ public final class KafkaDeadLetters implements DeadLetterQueue {
 
     private <T> T scan(Work<T> work) throws IOException {
         try (DeadScan scan = new DeadScan(settings, topics);
-                CopyWriter writer = new CopyWriter(settings.writing(), topics)) {
+                CopyWriter writer = new CopyWriter(settings.writing(), topics, LOG::warn)) {
             scan.begin();
             return work.run(scan, writer);
         } catch (ExecutionException | KafkaException e) {

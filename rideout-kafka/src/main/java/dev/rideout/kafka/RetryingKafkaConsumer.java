@@ -43,14 +43,14 @@ public final class RetryingKafkaConsumer implements AutoCloseable {
         GroupTopics own = builder.own;
         ConsumerSettings settings = builder.settings;
         String name = "rideout-" + own.group();
-        attempts = new Attempts(own.group(), handler, builder.policy, builder.listeners);
+        attempts = new Attempts(own.group(), new KafkaOutages(handler), builder.policy, builder.listeners);
         lanes = Executors.newCachedThreadPool(work -> {
             Thread thread = new Thread(work, name + "-partition");
             thread.setDaemon(true);
             return thread;
         });
         Notices notices = new Notices(own.group(), builder.policy, builder.listeners);
-        CopyWriter writer = new CopyWriter(settings.writing(), own);
+        CopyWriter writer = new CopyWriter(settings.writing(), own, notices::warn);
         Settler settler = new Settler(attempts, writer, own, notices, builder.ordered);
         shared = new Poller.Shared(
                 settings, own, settler, writer, notices, lanes, builder.stopTimeout, new CountDownLatch(1));

@@ -44,6 +44,11 @@ final class Settler {
     boolean settle(ConsumerRecord<byte[], byte[]> record, BooleanSupplier wanted) throws InterruptedException {
         try {
             Envelope envelope = new Envelope(record, topics);
+            if (envelope.isOfLaterFormat()) {
+                notices.waitsFor(record.topic(), "A record " + Format.LATER + ". Its partition waits for an upgrade");
+                pause(LONGEST_PAUSE, wanted);
+                return false;
+            }
             pause(envelope.remainingWait(), wanted);
             String turn = envelope.turn();
             if (!turns.take(turn, wanted)) {

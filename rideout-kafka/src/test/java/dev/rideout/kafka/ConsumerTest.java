@@ -12,8 +12,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.resource.ResourceType;
 import org.junit.jupiter.api.Test;
 
@@ -170,7 +172,8 @@ class ConsumerTest extends ConsumerFixture {
                 "max-attempts", "1", "open-after-failures", "1", "open-after", "0s", "reconnect.max-delay", "25ms"));
         start(builder(topic).unordered().policy(policy), delivery -> {
             if (down.get()) {
-                throw new ConnectException();
+                // The second is how a handler's own producer fails.
+                throw seen.size() == 1 ? new ConnectException() : new ExecutionException(new TimeoutException());
             }
         });
         await().until(() -> seen.size() >= 3);

@@ -2,6 +2,7 @@ package dev.rideout.kafka;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assertions.assertTimeoutPreemptively;
 
 import dev.rideout.Event;
 import dev.rideout.outbox.DeadLetter;
@@ -11,6 +12,7 @@ import dev.rideout.outbox.Delivery;
 import dev.rideout.outbox.Handler;
 import dev.rideout.outbox.Outcome;
 import dev.rideout.outbox.PermanentFailureException;
+import java.io.IOException;
 import java.net.ConnectException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -86,7 +88,10 @@ class DeadLettersTest extends ConsumerFixture {
     @Test
     void aDeserializerWhoseRegistryIsAwayMeetsAnOutage() {
         Delivery delivery = new Envelope(new ConsumerRecord<>("orders", 0, 0, bytes("k"), bytes("v")), own).delivery();
-        for (RuntimeException away : List.of(new KafkaException(new ConnectException()), new DisconnectException())) {
+        for (RuntimeException away : List.of(
+                new KafkaException(new ConnectException()),
+                new DisconnectException(),
+                new KafkaException(new DisconnectException()))) {
             Deserializer<String> deserializer = (topic, bytes) -> {
                 throw away;
             };
@@ -123,7 +128,7 @@ class DeadLettersTest extends ConsumerFixture {
         assertThat(attemptsOf("stays")).containsExactly(1, 2);
         assertThat(Broker.read(own.dead()))
                 .map(record -> record.headers().toArray().length)
-                .containsOnly(9);
+                .containsOnly(10);
 
         mended.set(true);
         Map<String, Object> settings = settings("admin");
@@ -137,6 +142,65 @@ class DeadLettersTest extends ConsumerFixture {
         await().until(() -> attemptsOf("stays").size() == 3);
         assertThat(dead.list(10)).map(DeadLetter::id).containsExactly("hopeless");
         assertThat(idsIn(topic)).as("what other groups read").hasSize(3);
+        for (String stored : List.of(own.dead(), own.replay(), own.settled())) {
+            assertThat(Broker.read(stored))
+                    .isNotEmpty()
+                    .allSatisfy(record -> assertThat(record.headers().headers("rideout-format"))
+                            .containsExactly(header("rideout-format", bytes("1"))));
+        }
+    }
+
+    @Test
+    void whatALaterFormatWroteIsNeitherReplayedNorHandledNorPassedOver() throws Exception {
+        List<Header> later = List.of(header("rideout-format", bytes("2")), header("rideout-id", bytes("new")));
+        for (String stored : List.of(own.dead(), own.replay())) {
+            put(new ProducerRecord<>(Broker.create(stored, 1, Map.of()), 0, bytes("k"), bytes("v"), later));
+        }
+
+        assertThatThrownBy(() -> dead.retryOldest(1)).hasMessageContaining("new stays, since it is in a later format");
+        assertThat(dead.list(5)).map(DeadLetter::id).containsExactly("new");
+
+        start(builder(Broker.newTopic()), delivery -> {});
+        await().until(() -> events.stream()
+                .anyMatch(event -> event instanceof Event.Unroutable waits
+                        && waits.reason().contains("later format")));
+        assertThat(seen).isEmpty();
+
+        put(new ProducerRecord<>(Broker.create(own.settled(), 1, Map.of()), 0, bytes("k"), bytes("0"), later));
+        assertThatThrownBy(() -> dead.list(5)).hasMessageContaining(own.settled() + " is in a later format");
+    }
+
+    @Test
+    void aDeadLetterTopicThatForgetsIsReportedOnce() throws Exception {
+        Broker.create(own.dead(), 1, Map.of());
+        List<String> warnings = new ArrayList<>();
+        try (CopyWriter writer =
+                new CopyWriter(new ConsumerSettings(settings("admin")).writing(), own, warnings::add)) {
+            for (int letter = 0; letter < 2; letter++) {
+                assertThat(writer.write(new ProducerRecord<>(own.dead(), bytes("v"))))
+                        .isTrue();
+            }
+        }
+        assertThat(warnings).singleElement().asString().contains(own.dead(), "Set retention.ms=-1 on it");
+    }
+
+    @Test
+    void aCopyWhoseProducersThreadHasDiedFailsAndIsWrittenByAnother() throws Exception {
+        String topic = topic(1);
+        Map<String, Object> settings = Broker.settings("admin");
+        settings.putAll(census.settings());
+        census.breakNext.set(true);
+
+        try (CopyWriter writer = new CopyWriter(ClientSettings.of(settings).withTimeout(SHORT), own, unused -> {})) {
+            // On another thread, so that a write that hangs fails the test.
+            assertTimeoutPreemptively(
+                    Broker.PATIENCE,
+                    () -> await().ignoreException(IOException.class)
+                            .until(() ->
+                                    writer.write(new ProducerRecord<>(topic, bytes("v"))) && census.made.get() > 1));
+        }
+
+        assertThat(census.breakNext).isFalse();
     }
 
     @Test

@@ -54,7 +54,7 @@ class MembershipTest {
     private Membership member() {
         var settings = new ConsumerSettings(Map.of("bootstrap.servers", "127.0.0.1:1"));
         var topics = new GroupTopics("group");
-        var writer = new CopyWriter(settings.writing(), topics);
+        var writer = new CopyWriter(settings.writing(), topics, warning -> {});
         var notices = new Notices("group", Policy.defaults(), List.of());
         var settler = new Settler(attempts, writer, topics, notices, true);
         Executor threads = work -> {
