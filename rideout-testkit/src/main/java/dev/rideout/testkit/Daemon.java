@@ -12,15 +12,19 @@ import java.util.List;
 import java.util.function.IntFunction;
 
 /** A server that is one program with one file of settings, is ready when it listens, and stops on SIGTERM. */
-abstract class Daemon implements ServerProcess {
-    private final Sandbox sandbox;
+abstract class Daemon extends Sandboxed {
+
     private final List<String> words = new ArrayList<>();
 
     /** @param options what stands between the program and the name of its file */
     Daemon(String program, String... options) {
-        words.add(find(program).toString());
+        this(program, find(program), options);
+    }
+
+    private Daemon(String name, Path program, String[] options) {
+        super(name);
+        words.add(program.toString());
         words.addAll(List.of(options));
-        sandbox = new Sandbox(program);
     }
 
     /** Debian keeps servers in folders that an ordinary user's PATH lacks. */
@@ -56,11 +60,6 @@ abstract class Daemon implements ServerProcess {
     }
 
     @Override
-    public int port() {
-        return sandbox.port();
-    }
-
-    @Override
     public void start() {
         sandbox.exclusively(() -> {
             sandbox.spawn(sandbox.command(words));
@@ -87,20 +86,5 @@ abstract class Daemon implements ServerProcess {
                 return !process.isAlive();
             });
         });
-    }
-
-    @Override
-    public void kill() {
-        sandbox.exclusively(sandbox::kill);
-    }
-
-    @Override
-    public boolean isRunning() {
-        return sandbox.isRunning();
-    }
-
-    @Override
-    public void close() {
-        sandbox.close();
     }
 }

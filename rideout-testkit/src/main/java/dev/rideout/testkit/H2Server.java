@@ -27,20 +27,20 @@ import java.util.stream.Stream;
  * }
  * }</pre>
  */
-public final class H2Server implements DatabaseServer {
+public final class H2Server extends Sandboxed implements DatabaseServer {
     private final Account admin = Account.withRandomPassword(H2Main.ADMIN);
     private final Account user = Account.withRandomPassword(H2Main.USER);
     private final Set<String> databases = new HashSet<>();
-    private final String classPath = classPath();
+    private final String classPath;
     private final String settings;
-    private final Sandbox sandbox;
 
-    private H2Server(Map<String, String> settings) {
+    private H2Server(String classPath, Map<String, String> settings) {
+        super("h2");
+        this.classPath = classPath;
         this.settings = settings.entrySet().stream()
                 .map(setting -> ";" + setting.getKey() + "="
                         + setting.getValue().replace("\\", "\\\\").replace(";", "\\;"))
                 .collect(Collectors.joining());
-        sandbox = new Sandbox("h2");
     }
 
     /** Creates and starts a server. */
@@ -50,7 +50,7 @@ public final class H2Server implements DatabaseServer {
 
     /** Creates and starts a server that opens each database with further settings, named as in an H2 URL. */
     public static H2Server launch(Map<String, String> settings) {
-        H2Server server = new H2Server(settings);
+        H2Server server = new H2Server(classPath(), settings);
         server.sandbox.setUp(() -> {
             server.start();
             server.createDatabase(DATABASE);
@@ -151,21 +151,6 @@ public final class H2Server implements DatabaseServer {
             tell(H2Main.BEFORE_KILL);
             sandbox.kill();
         });
-    }
-
-    @Override
-    public void close() {
-        sandbox.close();
-    }
-
-    @Override
-    public boolean isRunning() {
-        return sandbox.isRunning();
-    }
-
-    @Override
-    public int port() {
-        return sandbox.port();
     }
 
     @Override

@@ -23,7 +23,7 @@ import java.util.stream.Stream;
  * }
  * }</pre>
  */
-public final class KafkaServer implements ServerProcess {
+public final class KafkaServer extends Sandboxed {
     private static final Map<String, String> DEFAULTS = Map.ofEntries(
             Map.entry("process.roles", "broker,controller"),
             Map.entry("node.id", "1"),
@@ -48,9 +48,9 @@ public final class KafkaServer implements ServerProcess {
             // The default is 128 MB of heap.
             Map.entry("log.cleaner.dedupe.buffer.size", "2097152"));
 
-    private final Sandbox sandbox = new Sandbox("kafka");
-
-    private KafkaServer() {}
+    private KafkaServer() {
+        super("kafka");
+    }
 
     /** Creates and starts a broker. */
     public static KafkaServer launch() {
@@ -161,25 +161,5 @@ public final class KafkaServer implements ServerProcess {
             input.flush();
             sandbox.awaitExit();
         });
-    }
-
-    @Override
-    public void kill() {
-        sandbox.exclusively(sandbox::kill);
-    }
-
-    @Override
-    public boolean isRunning() {
-        return sandbox.isRunning();
-    }
-
-    @Override
-    public int port() {
-        return sandbox.port();
-    }
-
-    @Override
-    public void close() {
-        sandbox.close();
     }
 }

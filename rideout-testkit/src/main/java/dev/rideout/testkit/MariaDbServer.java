@@ -28,7 +28,7 @@ import java.util.stream.Stream;
  * }
  * }</pre>
  */
-public final class MariaDbServer implements DatabaseServer {
+public final class MariaDbServer extends Sandboxed implements DatabaseServer {
     private static final int LOCK_WAIT_TIMEOUT = 1205;
     private static final int READ_ONLY_ATTEMPTS = 30;
     private static final String UNPRIVILEGED_USER = "nobody";
@@ -36,7 +36,6 @@ public final class MariaDbServer implements DatabaseServer {
 
     private final Path serverProgram = program("mariadbd");
     private final Path installProgram = program("mariadb-install-db");
-    private final Sandbox sandbox = new Sandbox("mariadb");
     private final Account admin;
     private final Account user;
     private final boolean mysqlDriver;
@@ -46,6 +45,8 @@ public final class MariaDbServer implements DatabaseServer {
     private final Map<String, String> settings = new LinkedHashMap<>();
 
     private MariaDbServer(Map<String, String> extraSettings, boolean mysqlDriver, Account admin, Account user) {
+        super("mariadb");
+
         this.mysqlDriver = mysqlDriver;
         this.admin = admin;
         this.user = user;
@@ -313,26 +314,6 @@ public final class MariaDbServer implements DatabaseServer {
             sandbox.process().destroy();
             sandbox.awaitExit();
         });
-    }
-
-    @Override
-    public void kill() {
-        sandbox.exclusively(sandbox::kill);
-    }
-
-    @Override
-    public void close() {
-        sandbox.close();
-    }
-
-    @Override
-    public boolean isRunning() {
-        return sandbox.isRunning();
-    }
-
-    @Override
-    public int port() {
-        return sandbox.port();
     }
 
     @Override

@@ -25,8 +25,7 @@ import java.util.Objects;
  * }
  * }</pre>
  */
-public final class PostgresServer implements DatabaseServer {
-    private final Sandbox sandbox = new Sandbox("postgresql");
+public final class PostgresServer extends Sandboxed implements DatabaseServer {
     private final Path data = sandbox.folder().resolve("data");
     private final Account admin;
     private final Account user;
@@ -35,6 +34,8 @@ public final class PostgresServer implements DatabaseServer {
     private final Path programs;
 
     private PostgresServer(Path programs, Map<String, String> extraSettings, Account admin, Account user) {
+        super("postgresql");
+
         this.programs = programs;
         this.admin = admin;
         this.user = user;
@@ -265,11 +266,6 @@ public final class PostgresServer implements DatabaseServer {
     }
 
     @Override
-    public void kill() {
-        sandbox.exclusively(sandbox::kill);
-    }
-
-    @Override
     public void close() {
         try {
             if (isRunning()) {
@@ -281,16 +277,6 @@ public final class PostgresServer implements DatabaseServer {
         } finally {
             sandbox.close();
         }
-    }
-
-    @Override
-    public boolean isRunning() {
-        return sandbox.isRunning();
-    }
-
-    @Override
-    public int port() {
-        return sandbox.port();
     }
 
     @Override
