@@ -39,9 +39,6 @@ public final class StormOptions {
             }
             return false;
         }
-        if (!scenario.equals("storm")) {
-            throw new UsageException("--scenario must be database or storm, not '" + scenario + "'.");
-        }
         for (OptionSpec given :
                 Objects.requireNonNull(drill).commandLine().getParseResult().matchedOptions()) {
             if (!OPTIONS.contains(given.longestName())) {

@@ -1,9 +1,7 @@
 package dev.rideout.jdbc.session;
 
 import dev.rideout.jdbc.dialect.Fault;
-import dev.rideout.jdbc.dialect.Held;
 import dev.rideout.jdbc.dialect.KeyKeeper;
-import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.jdbc.endpoint.Link;
 import dev.rideout.jdbc.replay.Call;
 import dev.rideout.jdbc.replay.Digest;
@@ -12,7 +10,6 @@ import dev.rideout.jdbc.replay.Step;
 import dev.rideout.jdbc.replay.Target;
 import dev.rideout.jdbc.sql.Effect;
 import dev.rideout.jdbc.sql.SqlProfile;
-import dev.rideout.jdbc.sql.Token;
 import dev.rideout.jdbc.sql.Trait;
 import java.lang.reflect.Method;
 import java.nio.charset.StandardCharsets;
@@ -21,11 +18,9 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** One execution of a statement: all that it takes to run it again, and the vendor's statement that has its results. */
@@ -159,14 +154,7 @@ final class Execution implements Step, Target {
     }
 
     private @Nullable Object invoke(Link link, Call execute, KeyKeeper.@Nullable Plan plan) throws SQLException {
-        if (profile.has(Trait.RECALLS_KEY) && session.transaction.keptKeys) {
-            session.discardLink();
-            throw session.recovery.notReplayed(
-                    "it asked for the last key drawn, which an earlier replay had not drawn again");
-        }
-        if (profile.has(Trait.RECALLS_KEY) && session.state.drewKey() && !link.drewKey()) {
-            throw session.recovery.stateLost("the last key that it had drawn");
-        }
+        session.lastKey.refuseIfRecalled(link, profile);
         String lost = session.diagnostics.lost(link.connection(), profile, substitute != null);
         if (lost != null) {
             throw session.recovery.stateLost(lost);
@@ -373,60 +361,8 @@ final class Execution implements Step, Target {
         return undone;
     }
 
-    /** Tells the connection's state what it took and gave up. One that failed may have got as far as taking. */
-    void recordHolds(boolean succeeded) {
-        for (SqlProfile.Hold hold : profile.holds()) {
-            Held thing = new Held(hold.kind(), name(hold.name()));
-            if (hold.taken()) {
-                session.state.take(thing);
-            } else if (succeeded) {
-                session.state.held().remove(thing);
-            }
-        }
-    }
-
-    private @Nullable String name(List<Token> tokens) {
-        if (tokens.size() == 1 && tokens.get(0).type() == Token.Type.PARAMETER) {
-            Object value = statement.inputs.parameterValue(
-                    Integer.parseInt(tokens.get(0).text()));
-            return !batch && value instanceof String text ? text : null;
-        }
-        return tokens.isEmpty() ? null : tokens.stream().map(Token::text).collect(Collectors.joining());
-    }
-
-    /** Tells the connection's state how to make this statement's settings again. */
-    void recordSettings() {
-        for (SqlProfile.Change change : profile.changes()) {
-            if (change.bound() && (hasParts() || !repeatable())) {
-                session.state.opaque("settings from a batch or a script with parameters");
-                continue;
-            }
-            List<@Nullable Object> key = new ArrayList<>();
-            for (Token token : change.key()) {
-                key.add(
-                        token.type() == Token.Type.PARAMETER
-                                ? statement.inputs.parameterValue(Integer.parseInt(token.text()))
-                                : token.text());
-            }
-            session.state.setInTransaction(
-                    key,
-                    change.bound() ? again(statement.creation(), inputs.calls(), call) : again(change.sql()),
-                    session.dialect.settingsAreTransactional());
-        }
-    }
-
-    private static ConnectionState.Setting again(String sql) {
-        return link -> Queries.execute(link.connection(), sql);
-    }
-
-    private static ConnectionState.Setting again(Call creation, List<Call> inputs, Call execute) {
-        return link -> {
-            try (Statement again = (Statement) Objects.requireNonNull(creation.on(link.connection(), link))) {
-                for (Call input : inputs) {
-                    input.on(again, link);
-                }
-                execute.on(again, link);
-            }
-        };
+    /** What it does to the connection's state. */
+    StateChanges changes() {
+        return new StateChanges(this, statement, call, inputs);
     }
 }

@@ -11,7 +11,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps stored programs from asking a new connection for the key that an earlier one drew, where the server would answer
+ * Keeps statements and stored programs from asking a new connection for the key that an earlier one drew, where the server would answer
  * 0. The catalog is read only while that key is missing.
  */
 final class LastKey {
@@ -30,6 +30,19 @@ final class LastKey {
         this.session = session;
     }
 
+    /** For a statement that asks for the key itself. */
+    void refuseIfRecalled(Link link, SqlProfile profile) throws SQLException {
+        if (profile.has(Trait.RECALLS_KEY) && session.transaction.keptKeys) {
+            session.discardLink();
+            throw session.recovery.notReplayed(
+                    "it asked for the last key drawn, which an earlier replay had not drawn again");
+        }
+        if (profile.has(Trait.RECALLS_KEY) && session.state.drewKey() && !link.drewKey()) {
+            throw session.recovery.stateLost("the last key that it had drawn");
+        }
+    }
+
+    /** For a statement that may reach a program that asks. */
     void refuseIfMissed(Link link, SqlProfile profile) throws SQLException {
         Storage storage = session.dialect.storage();
         Connection connection = link.connection();

@@ -218,9 +218,9 @@ final class Runner {
         if (storage != null) {
             storage.ran(profile);
         }
-        execution.recordHolds(succeeded);
+        execution.changes().recordHolds(succeeded);
         if (succeeded) {
-            execution.recordSettings();
+            execution.changes().recordSettings();
         } else if (!profile.changes().isEmpty() && profile.statements() > 1) {
             session.state.opaque("settings from a script that failed half-way");
         }
