@@ -18,6 +18,7 @@
     <module>rideout-outbox</module>
     <module>rideout-kafka</module>
     <module>rideout-rabbitmq</module>
+    <module>rideout-cdc</module>
     <module>rideout-cli</module>
     <module>compatibility</module>
     <module>benchmarks</module>
@@ -69,6 +70,11 @@
         <artifactId>rideout-outbox</artifactId>
         <version>${project.version}</version>
         <type>test-jar</type>
+      </dependency>
+      <dependency>
+        <groupId>dev.rideout</groupId>
+        <artifactId>rideout-cdc</artifactId>
+        <version>${project.version}</version>
       </dependency>
       <dependency>
         <groupId>dev.rideout</groupId>

@@ -19,6 +19,10 @@
   <dependencies>
     <dependency>
       <groupId>dev.rideout</groupId>
+      <artifactId>rideout-cdc</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.rideout</groupId>
       <artifactId>rideout-kafka</artifactId>
     </dependency>
     <dependency>

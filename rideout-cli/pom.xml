@@ -20,6 +20,10 @@
   <dependencies>
     <dependency>
       <groupId>dev.rideout</groupId>
+      <artifactId>rideout-cdc</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.rideout</groupId>
       <artifactId>rideout-http</artifactId>
     </dependency>
     <dependency>

@@ -6,6 +6,7 @@ module dev.rideout.cli {
     requires static org.jspecify;
     requires com.fasterxml.jackson.databind;
     requires com.zaxxer.hikari;
+    requires dev.rideout.cdc;
     requires dev.rideout.http;
     requires dev.rideout.jdbc;
     requires dev.rideout.kafka;

@@ -77,6 +77,16 @@ public final class OutboxCommand {
         options.report(terminal, "discarded", gone, "Discarded " + count(gone, "unwanted message") + ".");
     }
 
+    @Command(name = "drop-slot", description = "Removes the replication slot and the publication that CDC has left.")
+    void dropSlot(@Mixin OutboxOptions options) {
+        boolean dropped = options.dropSlot(terminal);
+        options.report(
+                terminal,
+                "dropped",
+                dropped ? 1 : 0,
+                dropped ? "The slot and the publication are gone." : "There was no slot and no publication.");
+    }
+
     private long narrow(OutboxOptions options, OutboxOptions.Work<Long> change) {
         return options.use(terminal, outbox -> {
             try {

@@ -2,6 +2,8 @@ package dev.rideout.cli.outbox;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.zaxxer.hikari.HikariDataSource;
+import dev.rideout.cdc.Cdc;
+import dev.rideout.cli.command.Login;
 import dev.rideout.cli.command.LoginOptions;
 import dev.rideout.cli.command.SchemaOption;
 import dev.rideout.cli.command.Terminal;
@@ -45,6 +47,17 @@ final class OutboxOptions {
             return work.run(Outbox.builder(pool).schema(name).open());
         } catch (SQLException e) {
             throw new UsageException("Cannot use the outbox", e);
+        }
+    }
+
+    /** It needs no outbox, since a slot outlives the tables. */
+    boolean dropSlot(Terminal terminal) {
+        String name = schema.name();
+        Login given = login.logIn(terminal);
+        try {
+            return Cdc.of(given.url(), given.user(), given.password()).dropSlot(name);
+        } catch (SQLException e) {
+            throw new UsageException("Cannot drop the slot", e);
         }
     }
 

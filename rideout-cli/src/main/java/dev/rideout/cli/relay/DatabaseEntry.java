@@ -1,6 +1,7 @@
 package dev.rideout.cli.relay;
 
 import dev.rideout.Policy;
+import dev.rideout.cdc.Cdc;
 import dev.rideout.cli.command.Login;
 import dev.rideout.cli.command.SchemaOption;
 import dev.rideout.cli.command.Secrets;
@@ -9,6 +10,7 @@ import dev.rideout.cli.command.Vendor;
 import dev.rideout.jdbc.Database;
 import dev.rideout.jdbc.RideoutDriver;
 import dev.rideout.outbox.Outcome;
+import dev.rideout.outbox.Source;
 import dev.rideout.spi.Causes;
 import java.security.cert.CertificateException;
 import java.sql.DriverManager;
@@ -61,6 +63,10 @@ record DatabaseEntry(Value place, Login login, String schema) {
         Database.Builder builder = Database.builder(login.url()).policy(policy).poolSize(poolSize);
         login.properties(Map.of()).forEach((key, value) -> builder.property(key.toString(), value.toString()));
         return builder.open();
+    }
+
+    Source cdc() {
+        return Cdc.of(login.url(), login.user(), login.password());
     }
 
     /** Whether waiting may help. pgjdbc reports a missing password and a bad certificate as connection errors. */

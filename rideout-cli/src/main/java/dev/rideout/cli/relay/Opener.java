@@ -25,7 +25,8 @@ record Opener(RelayFile file, Supervisor supervisor, Log log) {
     <T> Optional<T> run(Policy policy, Duration patience, Work<T> work) throws InterruptedException {
         DatabaseEntry entry = file.database();
         // One for each destination's clerk, one for the router, and one to spare while another is replaced.
-        int poolSize = file.destinations().size() + 2;
+        // A source's heartbeat takes another.
+        int poolSize = file.destinations().size() + (file.source().isPresent() ? 3 : 2);
         long start = System.nanoTime();
         Duration nextLine = Duration.ZERO;
         for (int attempt = 1; ; attempt = Math.min(attempt + 1, 1000)) {

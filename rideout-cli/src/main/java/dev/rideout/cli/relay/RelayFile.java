@@ -2,20 +2,19 @@ package dev.rideout.cli.relay;
 
 import dev.rideout.outbox.Outbox;
 import dev.rideout.outbox.Relay;
+import dev.rideout.outbox.Source;
 import dev.rideout.spi.Settings;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** A relay's file, checked in full. Reading it connects to nothing. */
 record RelayFile(
         DatabaseEntry database,
-        Source source,
+        Optional<Source> source,
         Optional<Duration> pollInterval,
         Optional<Duration> lease,
         Duration stopTimeout,
@@ -27,24 +26,15 @@ record RelayFile(
     /** Each takes a connection, and in an outage one of the 64 places in the pool's queue. */
     private static final int MOST_DESTINATIONS = 50;
 
-    /** How the relay learns of new messages. */
-    enum Source {
-        POLL;
-
-        static Source read(Value value) {
-            String word = value.oneOf(Stream.of(values())
-                    .map(source -> source.name().toLowerCase(Locale.ROOT))
-                    .toList());
-            return valueOf(word.toUpperCase(Locale.ROOT));
-        }
-    }
-
     /** Throws the first error that it finds. */
     static RelayFile read(Path file, Map<String, String> environment) {
         Value.Section top = Document.read(file, environment).section(KEYS);
+        DatabaseEntry database = DatabaseEntry.read(top.required("database"));
         return new RelayFile(
-                DatabaseEntry.read(top.required("database")),
-                top.optional("source").map(Source::read).orElse(Source.POLL),
+                database,
+                top.optional("source")
+                        .filter(value -> value.oneOf(List.of("poll", "cdc")).equals("cdc"))
+                        .map(value -> value.checking(database::cdc)),
                 duration(top, "poll-interval", Duration.ofMillis(1)),
                 duration(top, "lease", Duration.ofMillis(200)),
                 duration(top, "stop-timeout", Duration.ZERO).orElse(STOP_TIMEOUT),
@@ -53,9 +43,8 @@ record RelayFile(
 
     /** A builder with all but the destinations. */
     Relay.Builder builder(Outbox outbox) {
-        Relay.Builder builder = switch (source) {
-            case POLL -> Relay.builder(outbox);
-        };
+        Relay.Builder builder = Relay.builder(outbox);
+        source.ifPresent(builder::source);
         pollInterval.ifPresent(builder::pollInterval);
         lease.ifPresent(builder::lease);
         return builder.stopTimeout(stopTimeout);

@@ -48,7 +48,7 @@ class RelayFileTest {
                 arguments("3s", "3s\nlease: 4s", "5: lease: Duplicate key, first given on line 4"),
                 arguments("3s", "${SECRET}", "4: lease: Expected a duration"),
                 arguments("3s", "199ms", "4: lease: Expected a duration from 200ms to 1h"),
-                arguments("lease: 3s", "source: cdc", "4: source: Unknown value. Expected poll."),
+                arguments("lease: 3s", "source: log", "4: source: Unknown value."),
                 arguments("  url: jdbc:" + url + "\n", "", "1: database: The key url is missing"),
                 arguments(url, "sqlite:hunter2", "2: database.url: The URL must start with"),
                 arguments(url, "postgresql://app:hunter2@127.0.0.1/shop", "2: database.url: A JDBC URL takes no user@"),

@@ -1,0 +1,8 @@
+package dev.rideout.cdc;
+
+class PostgresConformanceTest extends CdcConformance {
+    @Override
+    Site site() {
+        return Site.postgres();
+    }
+}
