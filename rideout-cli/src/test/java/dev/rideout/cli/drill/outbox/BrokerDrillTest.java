@@ -10,30 +10,54 @@ import java.nio.charset.StandardCharsets;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The outbox drill with real brokers. Each server serves two runs, with a database or a topic for each. */
+/**
+ * The outbox drill with real brokers, and the whole way from a producer to a consumer's database. They are one class so
+ * that each server is launched once. It serves three runs, with a database or a topic for each.
+ */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @Timeout(value = 6, unit = TimeUnit.MINUTES)
 class BrokerDrillTest {
-    private final Map<String, ServerProcess> servers = new HashMap<>();
+    private final Map<String, CompletableFuture<ServerProcess>> servers = new HashMap<>();
+
+    /** In two lines side by side, since a launch keeps about one core busy. */
+    @BeforeAll
+    void launchServers() {
+        ExecutorService launcher = Executors.newFixedThreadPool(2);
+        servers.put("rabbitmq", CompletableFuture.supplyAsync(RabbitMqServer::launch, launcher));
+        servers.put("kafka", CompletableFuture.supplyAsync(KafkaServer::launch, launcher));
+        for (String vendor : List.of("mariadb", "postgresql")) {
+            servers.put(vendor, CompletableFuture.supplyAsync(() -> Servers.launch(vendor), launcher));
+        }
+        launcher.shutdown();
+    }
 
     @AfterAll
     void closeServers() {
-        servers.values().forEach(ServerProcess::close);
+        CompletableFuture.allOf(servers.values().stream()
+                        .map(server -> server.thenAccept(ServerProcess::close))
+                        .toArray(CompletableFuture<?>[]::new))
+                .join();
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"postgresql", "mariadb"})
     void everyMessageReachesKafkaThroughThreeKills(String vendor) throws Exception {
-        try (var broker = new KafkaBroker((KafkaServer) shared("kafka", KafkaServer::launch), vendor)) {
+        try (var broker = new KafkaBroker((KafkaServer) shared("kafka"), vendor, 1)) {
             drill(vendor, "kafka", broker);
         }
     }
@@ -41,13 +65,27 @@ class BrokerDrillTest {
     @ParameterizedTest
     @ValueSource(strings = {"postgresql", "mariadb"})
     void everyMessageReachesRabbitMqThroughThreeKills(String vendor) throws Exception {
-        try (var broker = new RabbitBroker((RabbitMqServer) shared("rabbitmq", RabbitMqServer::launch), vendor)) {
+        try (var broker = new RabbitBroker((RabbitMqServer) shared("rabbitmq"), vendor)) {
             drill(vendor, "rabbitmq", broker);
         }
     }
 
+    @Test
+    void eachOrderShipsOnceOverKafkaThroughSixKills() throws Exception {
+        try (var broker = new KafkaBroker((KafkaServer) shared("kafka"), "orders", 3)) {
+            EndToEnd.assertEachOrderShipsOnce(database("postgresql"), broker, database("mariadb"));
+        }
+    }
+
+    @Test
+    void eachOrderShipsOnceOverRabbitMqThroughSixKills() throws Exception {
+        try (var broker = new RabbitBroker((RabbitMqServer) shared("rabbitmq"), "orders")) {
+            EndToEnd.assertEachOrderShipsOnce(database("mariadb"), broker, database("postgresql"));
+        }
+    }
+
     private void drill(String vendor, String database, Broker broker) throws SQLException {
-        var server = (DatabaseServer) shared(vendor, () -> Servers.launch(vendor));
+        var server = database(vendor);
         server.createDatabase(database);
         var out = new PrintWriter(System.out, true, StandardCharsets.UTF_8);
 
@@ -58,8 +96,12 @@ class BrokerDrillTest {
         Guarantees.assertKept(report.json());
     }
 
-    private ServerProcess shared(String name, Supplier<ServerProcess> launch) {
-        ServerProcess server = servers.computeIfAbsent(name, unused -> launch.get());
+    private DatabaseServer database(String vendor) {
+        return (DatabaseServer) shared(vendor);
+    }
+
+    private ServerProcess shared(String name) {
+        ServerProcess server = Objects.requireNonNull(servers.get(name)).join();
         if (!server.isRunning()) {
             server.start();
         }

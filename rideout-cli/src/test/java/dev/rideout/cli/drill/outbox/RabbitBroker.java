@@ -2,6 +2,8 @@ package dev.rideout.cli.drill.outbox;
 
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.ConnectionFactory;
+import dev.rideout.outbox.DeadLetterQueue;
+import dev.rideout.rabbitmq.RabbitMqDeadLetters;
 import dev.rideout.testkit.RabbitMqServer;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -10,8 +12,8 @@ import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeoutException;
 
-/** A durable queue. Nothing consumes it before the end, so no duplicate is a redelivery of the broker's own. */
-final class RabbitBroker implements Broker, AutoCloseable {
+/** A durable queue. The drill reads it only at the end, so none of its duplicates is the broker's redelivery. */
+final class RabbitBroker implements ConsumedBroker, AutoCloseable {
     private static final String EXCHANGE = "amq.direct";
 
     private final RabbitMqServer server;
@@ -97,6 +99,31 @@ final class RabbitBroker implements Broker, AutoCloseable {
         }
         new Waits(() -> false).until("the queue to be read", () -> ids.size() >= count);
         return List.copyOf(ids);
+    }
+
+    @Override
+    public String address() {
+        return server.uri();
+    }
+
+    /** AMQP's own count leaves out what is delivered and unacknowledged. */
+    @Override
+    public boolean isConsumed() {
+        try {
+            server.evaluate("{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<\"/\">>, queue, <<\"" + topic + "\">>)),"
+                    + " [{messages, 0}] = rabbit_amqqueue:info(Q, [messages]).");
+            return true;
+        } catch (IllegalStateException e) {
+            if (String.valueOf(e.getMessage()).contains("{messages,")) {
+                return false;
+            }
+            throw e;
+        }
+    }
+
+    @Override
+    public DeadLetterQueue deadLetters() {
+        return RabbitMqDeadLetters.of(server.uri(), topic);
     }
 
     @Override
