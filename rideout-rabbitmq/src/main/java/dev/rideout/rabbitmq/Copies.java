@@ -17,6 +17,7 @@ final class Copies {
     private static final int LONGEST_DETAIL = 2000;
     private static final int LONGEST_NAME = 255;
     private static final List<String> OF_ONE_STAY = List.of(
+            Received.FORMAT,
             Received.CONSUMER,
             Received.ERROR,
             Received.DETAIL,
@@ -37,8 +38,9 @@ final class Copies {
 
     /** Empty if there is no room to count the replay. */
     static Optional<AMQP.BasicProperties> replay(Received letter, int frameMax) {
-        return Optional.of(copy(letter, Map.of(Received.REPLAYS, letter.count(Received.REPLAYS) + 1)))
-                .filter(copy -> fits(copy, frameMax));
+        Map<String, Object> notes =
+                Map.of(Received.FORMAT, Received.CURRENT_FORMAT, Received.REPLAYS, letter.count(Received.REPLAYS) + 1);
+        return Optional.of(copy(letter, notes)).filter(copy -> fits(copy, frameMax));
     }
 
     /** Where room is short, our notes give way first, and the message's own headers last. */
@@ -59,6 +61,7 @@ final class Copies {
 
     private static Map<String, Object> origin(Received message) {
         Map<String, Object> notes = new HashMap<>();
+        notes.put(Received.FORMAT, Received.CURRENT_FORMAT);
         notes.put(Received.ORIGIN, cut(message.topic(), LONGEST_NAME));
         notes.put(Received.ADDED, message.added.toEpochMilli());
         if (!message.id.equals(message.properties.getMessageId())) {

@@ -10,12 +10,16 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Takes each delivery to its acknowledgement, which follows only a success or a confirmed copy. */
 final class Handling {
     static final Duration SLICE = Duration.ofMillis(50);
+    private static final Logger LOG = LoggerFactory.getLogger(RetryingRabbitMqConsumer.class);
     private static final int MOST_REMEMBERED = 10_000;
 
     /** How far a message has come: its next attempt and when that is due, or else the verdict to carry out. */
@@ -28,6 +32,7 @@ final class Handling {
     private final Copier copier;
     private final Lanes lanes;
     private final Trouble copying;
+    private final AtomicBoolean metLaterFormat = new AtomicBoolean();
 
     /** By fingerprint, for the messages whose connection ended under them. */
     private final Map<String, Progress> remembered = new LinkedHashMap<>();
@@ -46,6 +51,13 @@ final class Handling {
 
     /** @param tier the retry queue that it came from, if any */
     void accept(Link link, Channel channel, Received message, Queues.@Nullable Tier tier) {
+        // Any producer can write the header to the main queue, where it must not hold a message up.
+        if (tier != null && message.isOfLaterFormat()) {
+            if (!metLaterFormat.getAndSet(true)) {
+                LOG.warn("{} leaves a retry in {} for an upgrade, since it {}", name, tier.queue(), Received.LATER);
+            }
+            return;
+        }
         Turn turn = new Turn(link, channel, message, tier);
         String key = message.key();
         lanes.add(ordered && key != null ? "key " + key : turn.fingerprint, turn);

@@ -57,11 +57,11 @@ final class Outages {
         return cause instanceof IOException e ? e : new IOException(cause.toString(), cause);
     }
 
-    /** Whether the broker closed the channel with this reply code. */
-    static boolean isReply(IOException failure, int code) {
+    /** Whether the broker closed the channel with a reply that starts so. */
+    static boolean isReply(IOException failure, String start) {
         return failure.getCause() instanceof ShutdownSignalException signal
                 && signal.getReason() instanceof AMQP.Channel.Close close
-                && close.getReplyCode() == code;
+                && close.getReplyText().startsWith(start);
     }
 
     static Throwable named(Throwable failure) {
@@ -70,7 +70,7 @@ final class Outages {
         Object answer = cause instanceof ShutdownSignalException signal ? signal.getReason() : null;
         if (answer instanceof AMQP.Channel.Close close) {
             String reply = close.getReplyText();
-            if (reply.startsWith("NOT_FOUND - no queue")) {
+            if (close.getReplyCode() == AMQP.NOT_FOUND && !reply.startsWith("NOT_FOUND - no exchange")) {
                 return new QueueNotFoundException(reply);
             } else if (reply.startsWith("ACCESS_REFUSED - access to queue")) {
                 return new QueueForbiddenException(reply);

@@ -1,6 +1,5 @@
 package dev.rideout.rabbitmq;
 
-import com.rabbitmq.client.AMQP;
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.Connection;
 import java.io.IOException;
@@ -52,15 +51,16 @@ record Queues(String main) {
         return connection.openChannel().orElseThrow(() -> new IOException("RabbitMQ allows no further channel"));
     }
 
+    /** Throws for a queue that has crashed or whose node is down, which the broker calls not found too. */
     static boolean exists(Connection connection, String queue) throws IOException {
-        return unless(AMQP.NOT_FOUND, connection, channel -> channel.queueDeclarePassive(queue));
+        return unless("NOT_FOUND - no queue", connection, channel -> channel.queueDeclarePassive(queue));
     }
 
     /** Declares the queue if it is missing. One that an operator has declared keeps its type and arguments. */
     static boolean ensure(Connection connection, String queue) throws IOException {
         return exists(connection, queue)
                 || unless(
-                        AMQP.PRECONDITION_FAILED,
+                        "PRECONDITION_FAILED",
                         connection,
                         channel -> channel.queueDeclare(queue, true, false, false, Map.of("x-queue-type", "classic")));
     }
@@ -68,7 +68,7 @@ record Queues(String main) {
     /** Tries for a queue's lock: an exclusive queue, which the broker deletes when its connection ends. */
     static boolean lock(Connection connection, String queue) throws IOException {
         return unless(
-                AMQP.RESOURCE_LOCKED,
+                "RESOURCE_LOCKED",
                 connection,
                 channel -> channel.queueDeclare(lockOf(queue), false, true, false, Map.of()));
     }
@@ -90,7 +90,7 @@ record Queues(String main) {
     }
 
     /** The broker says no by closing the channel, so each question has its own. */
-    private static boolean unless(int refusal, Connection connection, Command command) throws IOException {
+    private static boolean unless(String refusal, Connection connection, Command command) throws IOException {
         Channel channel = channel(connection);
         try {
             command.on(channel);

@@ -107,6 +107,10 @@ public final class RabbitMqDeadLetters implements DeadLetterQueue {
                 if (!chosen.test(letter)) {
                     continue;
                 }
+                if (letter.isOfLaterFormat()) {
+                    throw new IOException("The dead letter " + letter.letterId() + " stays, since it " + Received.LATER
+                            + ". Replay it with a later Rideout. Replayed before it: " + replayed);
+                }
                 Optional<AMQP.BasicProperties> copy = Copies.replay(letter, copier.frameMax());
                 if (letter.count(Received.REPLAYS) >= MOST_REPLAYS || copy.isEmpty()) {
                     spent++;
@@ -153,7 +157,7 @@ public final class RabbitMqDeadLetters implements DeadLetterQueue {
     private final class Pass implements AutoCloseable {
         private final Link link = Link.open(NAME, factory, "", TIMEOUT);
         private final Channel channel;
-        private final long total;
+        private long total;
         private long read;
 
         Pass() throws IOException {
@@ -161,11 +165,11 @@ public final class RabbitMqDeadLetters implements DeadLetterQueue {
                 channel = link.ask(Queues::channel);
                 if (link.ask(connection -> Queues.exists(connection, queues.dead()))) {
                     lock();
-                    total = link.ask(connection -> channel.messageCount(queues.dead()));
+                    // The first letter brings the true count. Asked for one, a slow quorum queue answers 0.
+                    total = 1;
                 } else {
                     // A mistyped name must not look like a queue without dead letters.
                     link.ask(connection -> channel.queueDeclarePassive(queues.main()));
-                    total = 0;
                 }
             } catch (IOException e) {
                 link.end(e);
@@ -193,11 +197,15 @@ public final class RabbitMqDeadLetters implements DeadLetterQueue {
             if (read >= Math.min(total, MOST_READ)) {
                 return null;
             }
-            read++;
-            Optional<GetResponse> got =
-                    link.ask(connection -> Optional.ofNullable(channel.basicGet(queues.dead(), false)));
-            return got.map(one -> new Received(one.getEnvelope(), one.getProps(), one.getBody()))
+            GetResponse got = link.ask(connection -> Optional.ofNullable(channel.basicGet(queues.dead(), false)))
                     .orElse(null);
+            if (got == null) {
+                return null;
+            }
+            if (read++ == 0) {
+                total = got.getMessageCount() + 1L;
+            }
+            return new Received(got.getEnvelope(), got.getProps(), got.getBody());
         }
 
         void remove(Received letter) throws IOException {

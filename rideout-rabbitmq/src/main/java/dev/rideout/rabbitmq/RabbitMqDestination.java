@@ -11,8 +11,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.locks.ReentrantLock;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Publishes to one exchange of a RabbitMQ broker, with the topic as the routing key. A message counts as delivered when
@@ -28,11 +26,9 @@ public final class RabbitMqDestination implements Destination {
 
     private final ConnectionFactory factory;
     private final String exchange;
-    private final ReentrantLock lock = new ReentrantLock();
-    private String name = "rabbitmq";
-    private Duration timeout = DEFAULT_TIMEOUT;
-    private @Nullable Link link;
-    private boolean closed;
+    private final Links links = new Links(this::connect, "The RabbitMQ destination is closed");
+    private volatile String name = "rabbitmq";
+    private volatile Duration timeout = DEFAULT_TIMEOUT;
 
     private RabbitMqDestination(ConnectionFactory factory, String exchange) {
         if (Publication.isTooLong(exchange)) {
@@ -72,13 +68,8 @@ public final class RabbitMqDestination implements Destination {
 
     @Override
     public void start(String name, Policy policy) {
-        lock.lock();
-        try {
-            this.name = name;
-            timeout = policy.attemptTimeout().orElse(DEFAULT_TIMEOUT);
-        } finally {
-            lock.unlock();
-        }
+        this.name = name;
+        timeout = policy.attemptTimeout().orElse(DEFAULT_TIMEOUT);
     }
 
     @Override
@@ -88,7 +79,7 @@ public final class RabbitMqDestination implements Destination {
             return CompletableFuture.completedFuture(flaw.get());
         }
         try {
-            return link().publish(new Publication(delivery));
+            return links.current().publish(new Publication(delivery));
         } catch (IOException e) {
             return CompletableFuture.completedFuture(Outcome.unavailable(e));
         }
@@ -97,24 +88,13 @@ public final class RabbitMqDestination implements Destination {
     /** Returns if the broker answers, admits the user, has the exchange, and doesn't block this publisher. */
     @Override
     public void probe() throws Exception {
-        if (link().probe().get() instanceof Outcome.Unavailable unavailable) {
+        if (links.current().probe().get() instanceof Outcome.Unavailable unavailable) {
             throw unavailable.cause() instanceof Exception e ? e : new IOException(unavailable.cause());
         }
     }
 
-    private Link link() throws IOException {
-        lock.lock();
-        try {
-            if (closed) {
-                throw closedError();
-            }
-            if (link == null || !link.isAlive()) {
-                link = Link.open("rideout-" + name, factory, exchange, timeout);
-            }
-            return link;
-        } finally {
-            lock.unlock();
-        }
+    private Link connect() {
+        return Link.open("rideout-" + name, factory, exchange, timeout);
     }
 
     /** The broker syncs its disk once for all the messages that wait, so many at a time cost little more than one. */
@@ -125,22 +105,7 @@ public final class RabbitMqDestination implements Destination {
 
     @Override
     public void close() {
-        Link last;
-        lock.lock();
-        try {
-            closed = true;
-            last = link;
-        } finally {
-            lock.unlock();
-        }
-        if (last != null) {
-            last.end(closedError());
-            last.awaitEnd();
-        }
-    }
-
-    private static IOException closedError() {
-        return new IOException("The RabbitMQ destination is closed");
+        links.close();
     }
 
     /** Leaves out the login. */

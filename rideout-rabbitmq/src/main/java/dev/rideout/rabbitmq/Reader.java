@@ -4,6 +4,7 @@ import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.Connection;
 import com.rabbitmq.client.ConnectionFactory;
 import com.rabbitmq.client.DefaultConsumer;
+import com.rabbitmq.client.Delivery;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Map;
@@ -53,17 +54,13 @@ final class Reader implements Runnable {
     public void run() {
         try {
             do {
-                Link link = Link.open("rideout-" + name, factory, "", TIMEOUT);
-                current = link;
                 try {
-                    read(link);
-                } catch (IOException e) {
+                    connectAndRead();
+                } catch (IOException | RuntimeException | OutOfMemoryError e) {
+                    // A JVM that can start no thread now may later, and nothing would start this one again.
                     if (!stopping) {
                         reading.met(e);
                     }
-                } finally {
-                    link.end(new IOException("Closed"));
-                    handling.linkEnded();
                 }
                 failures = Math.min(failures + 1, 1000);
             } while (waited(handling.reconnectWait(failures)));
@@ -89,6 +86,17 @@ final class Reader implements Runnable {
         if (link != null) {
             link.end(new IOException("Closed"));
             link.awaitEnd();
+        }
+    }
+
+    private void connectAndRead() throws IOException, InterruptedException {
+        Link link = Link.open("rideout-" + name, factory, "", TIMEOUT);
+        current = link;
+        try {
+            read(link);
+        } finally {
+            link.end(new IOException("Closed"));
+            handling.linkEnded();
         }
     }
 
@@ -160,13 +168,22 @@ final class Reader implements Runnable {
         return channel.basicConsume(
                 tier == null ? queues.main() : tier.queue(),
                 false,
-                (tag, message) -> handling.accept(
-                        link,
-                        channel,
-                        new Received(message.getEnvelope(), message.getProperties(), message.getBody()),
-                        tier),
+                (tag, message) -> accept(link, channel, message, tier),
                 tag -> link.end(new Outages.QueueNotFoundException("The queue was deleted, or its node is down")),
                 (tag, signal) -> link.end(signal));
+    }
+
+    private void accept(Link link, Channel channel, Delivery message, Queues.@Nullable Tier tier) {
+        try {
+            handling.accept(
+                    link,
+                    channel,
+                    new Received(message.getEnvelope(), message.getProperties(), message.getBody()),
+                    tier);
+        } catch (RuntimeException | Error e) {
+            // The client would hand over what it has buffered before it tells of the end, so the key's next would pass.
+            link.end(e);
+        }
     }
 
     /** False if the consumer has stopped. */

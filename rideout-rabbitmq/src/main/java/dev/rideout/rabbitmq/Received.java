@@ -33,9 +33,15 @@ final class Received {
     static final String TIME = "rideout-time";
     static final String DUE = "rideout-due";
     static final String REPLAYS = "rideout-replays";
+    static final String FORMAT = "rideout-format";
+    static final int CURRENT_FORMAT = 1;
+    static final String LATER =
+            "is in a later format than this Rideout reads, which is " + FORMAT + " " + CURRENT_FORMAT;
 
     /** A quorum queue counts deliveries in this header. It is about the queue, not the message. */
     static final String DELIVERY_COUNT = "x-delivery-count";
+
+    private static final int DEEPEST_SHOWN = 32;
 
     final Envelope envelope;
     final AMQP.BasicProperties properties;
@@ -86,6 +92,11 @@ final class Received {
     Instant time(String name, Instant otherwise) {
         long millis = number(name, -1);
         return millis < 0 ? otherwise : Instant.ofEpochMilli(millis);
+    }
+
+    /** A copy without the header is taken for the first format. */
+    boolean isOfLaterFormat() {
+        return header(FORMAT) != null && number(FORMAT, -1) != CURRENT_FORMAT;
     }
 
     String topic() {
@@ -156,15 +167,22 @@ final class Received {
     }
 
     private static String text(@Nullable Object value) {
-        if (value instanceof byte[] bytes) {
+        return text(value, 0);
+    }
+
+    /** The depth is limited, since a header that overflowed the stack would jam its queue. */
+    private static String text(@Nullable Object value, int depth) {
+        if (depth > DEEPEST_SHOWN) {
+            return "...";
+        } else if (value instanceof byte[] bytes) {
             return Base64.getEncoder().encodeToString(bytes);
         } else if (value instanceof Date date) {
             return date.toInstant().toString();
         } else if (value instanceof List<?> list) {
-            return list.stream().map(Received::text).toList().toString();
+            return list.stream().map(inner -> text(inner, depth + 1)).toList().toString();
         } else if (value instanceof Map<?, ?> table) {
             Map<String, String> texts = new TreeMap<>();
-            table.forEach((name, inner) -> texts.put(text(name), text(inner)));
+            table.forEach((name, inner) -> texts.put(text(name), text(inner, depth + 1)));
             return texts.toString();
         }
         return Objects.toString(value, "");

@@ -156,8 +156,8 @@ class ConsumerOutageTest {
         }
         assertThat(seen).containsExactly("a1#1", "a1#2");
         assertThat(pausedAttempts).containsOnly(1, 2).containsOnlyOnce(1);
-        assertThat(left(backedOff)).containsExactly("a1", "a2");
-        assertThat(left(paused)).containsExactly("a1");
+        assertThat(Consuming.requeued(backedOff, 2)).containsExactlyInAnyOrder("a1", "a2");
+        assertThat(Consuming.requeued(paused, 1)).containsExactly("a1");
         assertThat(ready(backedOff + ".dead") + ready(paused + ".dead")).isZero();
     }
 
@@ -175,6 +175,31 @@ class ConsumerOutageTest {
                 await(() -> seen.contains(id));
                 Broker.call(channel -> channel.queueDelete(queue));
             }
+        }
+    }
+
+    @Test
+    void aMomentWithoutThreadsDoesNotStopTheConsumerForGood() throws Exception {
+        String queue = Broker.newQueue();
+        publish(queue, "a1");
+        AtomicInteger copies = new AtomicInteger();
+        ConnectionFactory factory = new ConnectionFactory() {
+            @Override
+            public ConnectionFactory clone() {
+                // The builder makes the first copy, and the first link the second.
+                if (copies.incrementAndGet() == 2) {
+                    throw new OutOfMemoryError("unable to create native thread");
+                }
+                return super.clone();
+            }
+        };
+        factory.setUri(SERVER.uri());
+        try (Log log = new Log();
+                var consumer = RetryingRabbitMqConsumer.builder(factory, "shipping")
+                        .queue(queue)
+                        .start(delivery -> seen.add(delivery.id()))) {
+            await(() -> seen.contains("a1"));
+            assertThat(log.lines("OutOfMemoryError")).hasSize(1);
         }
     }
 

@@ -20,6 +20,7 @@ import dev.rideout.testkit.Protocol;
 import java.net.ConnectException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
@@ -198,6 +199,34 @@ class ConsumerTest {
         assertThat(left(queue)).isEmpty();
         assertThat(left(queue + ".retry.1s")).isEmpty();
         assertThat(left(queue + ".retry.long")).containsExactly("a1");
+    }
+
+    @Test
+    void aRetryOfALaterFormatStaysInItsQueueWhileOursPassIt() throws Exception {
+        String queue = Broker.newQueue();
+        String tier = queue + ".retry.1s";
+        Broker.call(channel -> Queues.ensure(channel.getConnection(), tier));
+        publish(
+                tier,
+                new AMQP.BasicProperties.Builder().messageId("later").headers(Map.of("rideout-format", 2)),
+                new byte[1]);
+        publish(queue, "a1");
+        try (Log log = new Log();
+                var consumer = consumer(queue)
+                        .unordered()
+                        .policy(attempts(3, Duration.ofMillis(1), Duration.ofHours(1)))
+                        .start(delivery -> {
+                            seen.add(delivery.id());
+                            throw new IllegalStateException();
+                        })) {
+            await(() -> seen.size() >= 2);
+            assertThat(log.lines(tier)).singleElement().asString().contains("later format");
+        }
+        assertThat(seen).containsExactly("a1", "a1");
+        assertThat(left(tier)).containsExactly("later");
+        assertThat(Broker.drain(queue + ".retry.long"))
+                .singleElement()
+                .satisfies(retry -> assertThat(retry.getProps().getHeaders()).containsEntry("rideout-format", 1));
     }
 
     @Test

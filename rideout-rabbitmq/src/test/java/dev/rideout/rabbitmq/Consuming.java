@@ -5,6 +5,7 @@ import dev.rideout.Backoff;
 import dev.rideout.Policy;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -78,6 +79,16 @@ final class Consuming {
     /** The messages that no consumer holds, or -1 without the queue. */
     static long ready(String queue) throws Exception {
         return Broker.call(channel -> Queues.exists(channel.getConnection(), queue) ? channel.messageCount(queue) : -1);
+    }
+
+    /** Waits for the ids themselves, since a slow quorum queue counts no consumer while one still holds them. */
+    static List<String> requeued(String queue, int count) throws Exception {
+        List<String> ids = new ArrayList<>();
+        Sending.await(() -> {
+            ids.addAll(left(queue));
+            return ids.size() >= count;
+        });
+        return ids;
     }
 
     /** The ids that are left once the broker has seen the last consumer go. */

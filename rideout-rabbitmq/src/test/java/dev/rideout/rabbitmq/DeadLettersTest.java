@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -140,6 +141,19 @@ class DeadLettersTest {
     }
 
     @Test
+    void aHeaderOfAnyDepthCanBeRead() {
+        Object nested = "core";
+        for (int depth = 0; depth < 20_000; depth++) {
+            nested = List.of(nested);
+        }
+        var properties = new AMQP.BasicProperties.Builder().headers(Map.of("deep", nested));
+        Received message = new Received(new Envelope(1, false, "", "orders"), properties.build(), new byte[1]);
+
+        assertThat(message.fingerprint()).hasSize(32);
+        assertThat(message.delivery(1).headers()).containsEntry("deep", "[".repeat(33) + "..." + "]".repeat(33));
+    }
+
+    @Test
     void listAndShowLeaveTheQueueAsItWasAndDiscardTakesOnlyTheNamed() throws Exception {
         String queue = Broker.newQueue();
         DeadLetterQueue dead = RabbitMqDeadLetters.of(SERVER.uri(), queue);
@@ -186,7 +200,8 @@ class DeadLettersTest {
                 .hasSize(2)
                 .allSatisfy(letter -> assertThat(letter.getProps().getHeaders())
                         .containsEntry("rideout-replays", DeadLetterQueue.MOST_REPLAYS)
-                        .hasSize(9));
+                        .containsEntry("rideout-format", 1)
+                        .hasSize(10));
     }
 
     @Test
@@ -202,6 +217,78 @@ class DeadLettersTest {
                 .hasMessageContaining("missing");
 
         assertThat(ids(dead)).containsExactly("a1");
+    }
+
+    @Test
+    void aLetterOfALaterFormatIsListedButNotReplayed() throws Exception {
+        String queue = Broker.newQueue();
+        var later = new AMQP.BasicProperties.Builder().headers(Map.of("rideout-format", 2));
+        publish(queue, later.messageId("producers"), new byte[1]);
+        park(queue, 1);
+        publish(queue + ".dead", later.messageId("later"), new byte[1]);
+        DeadLetterQueue dead = RabbitMqDeadLetters.of(SERVER.uri(), queue);
+
+        assertThatThrownBy(() -> dead.retryOldest(2))
+                .isInstanceOf(IOException.class)
+                .hasMessageContainingAll("letter later stays", "later format", "before it: 1");
+
+        assertThat(ids(dead)).containsExactly("later");
+        assertThat(Broker.drain(queue))
+                .singleElement()
+                .satisfies(replay -> assertThat(replay.getProps().getHeaders()).containsEntry("rideout-format", 1));
+    }
+
+    @Test
+    void aDeadLetterQueueThatIsDownIsAnErrorAndNotEmpty() throws Exception {
+        String queue = Broker.newQueue();
+        publish(queue, "a1");
+        park(queue, 1);
+        DeadLetterQueue dead = RabbitMqDeadLetters.of(SERVER.uri(), queue);
+        String setState = "rabbit_misc:execute_mnesia_transaction(fun() ->"
+                + " rabbit_amqqueue:update(NAME, fun(Q) -> amqqueue:set_state(Q, STATE) end) end).";
+        evaluate(setState.replace("STATE", "crashed"), queue + ".dead");
+        try {
+            assertThatThrownBy(() -> dead.list(1))
+                    .isInstanceOf(Outages.QueueNotFoundException.class)
+                    .hasMessageContaining("crashed");
+        } finally {
+            evaluate(setState.replace("STATE", "live"), queue + ".dead");
+        }
+        assertThat(ids(dead)).containsExactly("a1");
+    }
+
+    @Test
+    void aQuorumQueueThatIsSlowToCountHidesNoLetter() throws Exception {
+        String queue = Broker.newQueue();
+        String letters = queue + ".dead";
+        Broker.call(channel -> channel.queueDeclare(letters, true, false, false, Map.of("x-queue-type", "quorum")));
+        publish(letters, "a1", "b1");
+        String process = "{ok, Q} = rabbit_amqqueue:lookup(NAME), {P, _} = amqqueue:get_pid(Q), ";
+        FutureTask<List<String>> listing = new FutureTask<>(() -> ids(RabbitMqDeadLetters.of(SERVER.uri(), queue)));
+        evaluate(process + "ok = sys:suspend(P).", letters);
+        try {
+            assertThat(ready(letters)).as("the broker's count").isZero();
+            new Thread(listing).start();
+            await(() -> listing.isDone() || isLocked(letters));
+            assertThat(ready(letters))
+                    .as("the broker's count, after the listing had its own")
+                    .isZero();
+        } finally {
+            evaluate(process + "ok = sys:resume(P).", letters);
+        }
+        assertThat(listing.get()).containsExactly("a1", "b1");
+    }
+
+    private static boolean isLocked(String queue) throws Exception {
+        try {
+            return ready(Queues.lockOf(queue)) >= 0;
+        } catch (IOException e) {
+            return Outages.isReply(e, "RESOURCE_LOCKED");
+        }
+    }
+
+    private static void evaluate(String erlang, String queue) {
+        SERVER.evaluate(erlang.replace("NAME", "rabbit_misc:r(<<\"/\">>, queue, <<\"" + queue + "\">>)"));
     }
 
     @Test
