@@ -86,16 +86,17 @@ class DeliveryTest extends OutboxFixture {
         add("a1");
         outbox.add(late, message("t", "b1"));
         outbox.add(undone, message("t", "c1"));
-        add("d1", "d2", "d3");
+        // So many that a database would rather scan the table, and meet the open transactions' rows.
+        add(Arrivals.numbered(0, 200, 10));
         awaitDrained("d");
-        assertThat(arrivals.texts()).containsExactlyInAnyOrder("a1", "d1", "d2", "d3");
+        assertThat(arrivals.texts()).hasSize(201).doesNotContain("b1", "c1");
 
         undone.rollback();
         late.commit();
         add("b2");
 
         awaitDrained("d");
-        assertThat(arrivals.texts().subList(4, arrivals.size())).containsExactly("b1", "b2");
+        assertThat(arrivals.texts().subList(201, arrivals.size())).containsExactly("b1", "b2");
     }
 
     @Test

@@ -4,9 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rideout.Event;
 import dev.rideout.jdbc.Database;
+import dev.rideout.jdbc.RideoutConnection;
 import dev.rideout.testkit.Fault;
 import dev.rideout.testkit.FaultProxy;
 import dev.rideout.testkit.RequestMatcher;
+import java.sql.Connection;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
@@ -116,8 +118,14 @@ class TakeoverTest extends OutboxFixture {
                 .maxInFlight(40));
         eventually(() -> begun.get() > 300);
 
+        try (Connection connection = db.dataSource().getConnection()) {
+            connection.unwrap(RideoutConnection.class).addListener(events::add);
+        }
+
         server.kill();
         pace.release(10_000);
+        eventually(() -> eventsOf(Event.ProbeFailed.class).size() >= 3);
+        assertThat(arrivals.size()).as("sent while nothing could be stored").isLessThanOrEqualTo(340);
         server.start();
 
         awaitDrained("d");

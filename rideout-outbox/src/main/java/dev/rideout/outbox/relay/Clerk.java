@@ -256,7 +256,7 @@ final class Clerk {
         if (reach < cursor || desk.get(desk.window::isStale)) {
             desk.change(() -> startOver(lanes));
         }
-        Window.Line line = desk.get(() -> {
+        Line line = desk.get(() -> {
             desk.window.makeRoomToFeed(desk.now());
             return desk.stopping ? null : desk.window.hungry();
         });

@@ -49,7 +49,7 @@ final class Sender {
             Thread.sleep(AFTER_REJECTION.toMillis());
             return true;
         }
-        Window.Line line;
+        Line line;
         Row row;
         int attempt;
         desk.lock.lock();
@@ -141,7 +141,7 @@ final class Sender {
         }
     }
 
-    private void settle(Window.Line line, Permit permit, Outcome outcome) {
+    private void settle(Line line, Permit permit, Outcome outcome) {
         boolean outage = false;
         desk.lock.lock();
         try {

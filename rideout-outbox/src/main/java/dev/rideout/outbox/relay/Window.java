@@ -8,7 +8,6 @@ import dev.rideout.outbox.store.Row;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.BitSet;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -48,43 +47,7 @@ final class Window {
         }
     }
 
-    /** The messages of one key. A message with no key has a line to itself. */
-    static final class Line {
-        final @Nullable String key;
-        final int keyHash;
-        /** While it is behind, it has seen all of its key up to this position. */
-        long reached;
-        /** The failed attempts of its head. */
-        int attempts;
-
-        private final ArrayDeque<Row> rows = new ArrayDeque<>(2);
-        private long bytes;
-        private boolean behind;
-        private long due;
-        private Duration lastWait = Duration.ZERO;
-        private int outages;
-        private long deliveredAtOutage;
-
-        private Line(Row first) {
-            key = first.key();
-            keyHash = first.keyHash();
-        }
-
-        Row head() {
-            return rows.getFirst();
-        }
-    }
-
-    /** A topic that has nowhere to go. One message tries it at a time. */
-    private static final class Hold {
-        long until;
-        int trials;
-        /** Whether its other messages were put out of the window. */
-        boolean evicted;
-    }
-
     private static final long LONGEST_FULL = Duration.ofMillis(100).toNanos();
-    private static final int EVICTED_KEYS_MASK = (1 << 26) - 1;
 
     private final Policy policy;
     private final Limits limits;
@@ -96,16 +59,14 @@ final class Window {
     private final Map<Long, Line> busy = new HashMap<>();
 
     private final Set<Line> hungry = new LinkedHashSet<>();
-    private final Map<String, Hold> holds = new HashMap<>();
+
     /** Every message here, up to the moment when the database knows its end, so that a new scan adds none twice. */
     private final Set<Long> known = new HashSet<>();
 
-    /** Keys that the scan passes over, by part of their hash, as they wait for a topic. An unlucky other waits too. */
-    private BitSet evictedKeys = new BitSet();
-
+    private HeldTopics held = new HeldTopics(this::pause);
     private long lastRoom;
     private boolean outage;
-    private boolean stale;
+
     private Results results = new Results();
     private int lanes;
     private long bytes;
@@ -143,15 +104,14 @@ final class Window {
 
     /** Whether a topic whose messages were put out is open again, so that they must be found by a new scan. */
     boolean isStale() {
-        return stale;
+        return held.isStale();
     }
 
     /** Takes rows from the scan, in order. */
     void offer(List<Row> rows, long now) {
         for (Row row : rows) {
             Line line = row.key() == null ? new Line(row) : lines.get(row.key());
-            boolean evicted = row.key() != null && evictedKeys.get(row.keyHash() & EVICTED_KEYS_MASK);
-            if (evicted || known.contains(row.position()) || (line != null && line.behind)) {
+            if (held.blocks(row) || known.contains(row.position()) || (line != null && line.behind)) {
                 continue;
             }
             if (line == null) {
@@ -188,9 +148,7 @@ final class Window {
         ready.forEach(line -> trim(line, 0));
         waiting.forEach(line -> trim(line, 0));
         List.of(ready, waiting, hungry).forEach(Collection::clear);
-        holds.clear();
-        evictedKeys = new BitSet();
-        stale = false;
+        held = new HeldTopics(this::pause);
         lines.clear();
         for (Line line : busy.values()) {
             trim(line, 1);
@@ -208,12 +166,11 @@ final class Window {
             ready.add(waiting.remove());
         }
         while (!ready.isEmpty()) {
-            Hold hold =
-                    holds.isEmpty() ? null : holds.get(ready.getFirst().head().topic());
-            if (hold == null || hold.until <= now) {
+            long until = held.until(ready.getFirst().head().topic());
+            if (until <= now) {
                 return 0;
             }
-            schedule(ready.remove(), hold.until, now);
+            schedule(ready.remove(), until, now);
         }
         return waiting.isEmpty() ? Long.MAX_VALUE : waiting.peek().due - now;
     }
@@ -226,10 +183,7 @@ final class Window {
         }
         Line line = ready.remove();
         busy.put(line.head().position(), line);
-        Hold hold = holds.isEmpty() ? null : holds.get(line.head().topic());
-        if (hold != null) {
-            prolong(hold, now);
-        }
+        held.trying(line.head().topic(), now);
         return line;
     }
 
@@ -268,13 +222,10 @@ final class Window {
 
     /** Returns whether that is news. */
     boolean unroutable(Line line, long now) {
-        Hold hold = holds.computeIfAbsent(line.head().topic(), topic -> new Hold());
+        String topic = line.head().topic();
         outage = false;
-        boolean news = hold.trials == 0;
-        if (news) {
-            prolong(hold, now);
-        }
-        retry(line, hold.until, now);
+        boolean news = held.hold(topic, now);
+        retry(line, held.until(topic), now);
         return news;
     }
 
@@ -305,7 +256,7 @@ final class Window {
     }
 
     boolean isEmpty() {
-        return known.isEmpty() && hungry.isEmpty() && !stale;
+        return known.isEmpty() && hungry.isEmpty() && !held.isStale();
     }
 
     /** The lanes on which something is, or may go, in flight. */
@@ -335,32 +286,24 @@ final class Window {
         return line.rows.isEmpty() ? 0 : line.rows.getLast().bytes();
     }
 
-    /** Keeps one line for each topic that is held, to try it with. */
     private void evict() {
-        Set<Hold> tried = new HashSet<>();
-        Predicate<Line> evict = line -> {
-            Hold hold = holds.get(line.head().topic());
-            if (hold == null || tried.add(hold)) {
-                return false;
-            }
-            hold.evicted = true;
-            if (line.key != null) {
-                evictedKeys.set(line.keyHash & EVICTED_KEYS_MASK);
-            }
-            drop(line);
-            return true;
-        };
+        Predicate<Row> eviction = held.eviction();
         for (Collection<Line> queued : List.of(ready, waiting)) {
-            List<Line> kept = queued.stream().filter(evict.negate()).toList();
+            List<Line> all = List.copyOf(queued);
             queued.clear();
-            queued.addAll(kept);
+            for (Line line : all) {
+                if (eviction.test(line.head())) {
+                    drop(line);
+                } else {
+                    queued.add(line);
+                }
+            }
         }
     }
 
     private void lift(Line line) {
         outage = false;
-        Hold hold = holds.remove(line.head().topic());
-        stale |= hold != null && hold.evicted;
+        held.lift(line.head().topic());
     }
 
     private void append(Line line, Row row, long now) {
@@ -434,11 +377,6 @@ final class Window {
         bytes -= row.bytes();
         line.bytes -= row.bytes();
         return row;
-    }
-
-    private void prolong(Hold hold, long now) {
-        hold.trials = Math.min(hold.trials + 1, 1000);
-        hold.until = now + pause(hold.trials);
     }
 
     private long pause(int round) {

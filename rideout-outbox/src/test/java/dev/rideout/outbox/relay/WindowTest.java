@@ -36,7 +36,7 @@ class WindowTest {
         final TreeMap<Long, Row> pending = new TreeMap<>();
         final TreeMap<Long, Row> dead = new TreeMap<>();
         final TreeMap<Long, Row> undelivered = new TreeMap<>();
-        final List<Window.Line> inFlight = new ArrayList<>();
+        final List<Line> inFlight = new ArrayList<>();
         long reach;
         long cursor;
         long now;
@@ -83,7 +83,7 @@ class WindowTest {
         }
 
         void fill() {
-            Window.Line line = window.hungry();
+            Line line = window.hungry();
             if (line != null) {
                 window.feed(
                         line,
@@ -103,7 +103,7 @@ class WindowTest {
         }
 
         void send() {
-            Window.Line line = window.take(now);
+            Line line = window.take(now);
             if (line == null) {
                 return;
             }
@@ -123,7 +123,7 @@ class WindowTest {
             if (inFlight.isEmpty()) {
                 return;
             }
-            Window.Line line = inFlight.remove(random.nextInt(inFlight.size()));
+            Line line = inFlight.remove(random.nextInt(inFlight.size()));
             switch (healthy ? -1 : random.nextInt(8)) {
                 case 0 -> window.unavailable(line, now);
                 case 1 -> window.unroutable(line, now);
@@ -210,7 +210,7 @@ class WindowTest {
         int trials = 0;
         int reports = 0;
         for (long now = 0; now < HOUR; now += window.untilReady(now)) {
-            Window.Line line = window.take(now);
+            Line line = window.take(now);
             if (line != null) {
                 trials++;
                 reports += window.unroutable(line, now) ? 1 : 0;
@@ -233,7 +233,7 @@ class WindowTest {
         for (int step = 0; step < 500; step++) {
             world.now += 10_000_000;
             world.fill();
-            Window.Line line = world.window.take(world.now);
+            Line line = world.window.take(world.now);
             if (line != null && line.head().topic().equals("missing")) {
                 world.window.unroutable(line, world.now);
             } else if (line != null) {
@@ -254,7 +254,7 @@ class WindowTest {
         assertThat(window.makeRoom(8, HOUR)).isNotNull();
         // The last page of the scan, whose last message goes over the limit.
         window.offer(List.of(row(25, "missing", 2, 300), row(26, "missing", 3, 150)), HOUR);
-        for (Window.Line line = window.take(HOUR); line != null; line = window.take(HOUR)) {
+        for (Line line = window.take(HOUR); line != null; line = window.take(HOUR)) {
             if (line.head().topic().equals("t")) {
                 window.delivered(line, HOUR);
             } else {
