@@ -6,16 +6,20 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Collectors;
 
 /** The binlog of MariaDB or MySQL. The server keeps nothing for a reader, so each relay reads for itself. */
 record Binlog(Address address, String schema, Pace pace) implements ChangeLog {
     private static final int ACCESS_DENIED = 1227;
+    private static final int XA_REFUSED = 1401;
 
     /** What a server must have, of the settings that it knows. */
     private static final List<Map.Entry<String, String>> NEEDED = List.of(
@@ -59,13 +63,31 @@ record Binlog(Address address, String schema, Pace pace) implements ChangeLog {
     /** Debezium says nothing when the server closes the stream, as in a restart. */
     @Override
     public boolean attend(Tap tap) throws SQLException {
-        return tap.link().connection().isValid((int) Math.max(1, pace.timeout().toSeconds()));
+        if (!tap.link().connection().isValid((int) Math.max(1, pace.timeout().toSeconds()))) {
+            return false;
+        }
+        // After a SET GLOBAL, heartbeats may go on coming through while messages don't.
+        checkSettings(tap.link());
+        return true;
     }
 
-    /** Commits become visible in the binlog's order. */
+    /** Commits become visible in the binlog's order, but an XA transaction's rows are logged when it is prepared. */
     @Override
-    public Set<String> stragglers() {
-        return Set.of();
+    public Set<String> stragglers() throws SQLException {
+        Set<String> prepared = new HashSet<>();
+        try (Link link = connect();
+                Statement statement = link.connection().createStatement();
+                ResultSet rows = statement.executeQuery("XA RECOVER")) {
+            while (rows.next()) {
+                prepared.add(HexFormat.of().formatHex(rows.getBytes("data")));
+            }
+        } catch (SQLException e) {
+            // MySQL lists them only for a user with XA_RECOVER_ADMIN.
+            if (e.getErrorCode() != ACCESS_DENIED && e.getErrorCode() != XA_REFUSED) {
+                throw e;
+            }
+        }
+        return prepared;
     }
 
     @Override
@@ -83,19 +105,7 @@ record Binlog(Address address, String schema, Pace pace) implements ChangeLog {
     }
 
     private void check(Link link) throws SQLException {
-        for (Map.Entry<String, String> needed : NEEDED) {
-            try (Statement statement = link.connection().createStatement();
-                    ResultSet row = statement.executeQuery(
-                            "SHOW GLOBAL VARIABLES WHERE Variable_name = '" + needed.getKey() + "'")) {
-                if (row.next()) {
-                    Unfit.require(
-                            needed.getKey(),
-                            needed.getValue(),
-                            row.getString(2),
-                            "Set it in my.cnf, and restart the server.");
-                }
-            }
-        }
+        checkSettings(link);
         if (!mayListLogs(link)
                 || link.list("SHOW GRANTS").stream()
                         .noneMatch(
@@ -116,6 +126,24 @@ record Binlog(Address address, String schema, Pace pace) implements ChangeLog {
             } catch (ClassNotFoundException e) {
                 throw new Unfit("CDC on MySQL needs MySQL Connector/J on the class path.");
             }
+        }
+    }
+
+    private static void checkSettings(Link link) throws SQLException {
+        Map<String, String> actual = new HashMap<>();
+        String names = NEEDED.stream().map(Map.Entry::getKey).collect(Collectors.joining("', '", "('", "')"));
+        try (Statement statement = link.connection().createStatement();
+                ResultSet rows = statement.executeQuery("SHOW GLOBAL VARIABLES WHERE Variable_name IN " + names)) {
+            while (rows.next()) {
+                actual.put(rows.getString(1), rows.getString(2));
+            }
+        }
+        for (Map.Entry<String, String> needed : NEEDED) {
+            Unfit.require(
+                    needed.getKey(),
+                    needed.getValue(),
+                    actual.getOrDefault(needed.getKey(), needed.getValue()),
+                    "Set it in my.cnf, and restart the server.");
         }
     }
 

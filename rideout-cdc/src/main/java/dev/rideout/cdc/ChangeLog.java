@@ -18,7 +18,10 @@ interface ChangeLog {
     /** Checks again, and prepares a stream that begins now. Empty if another relay has the only one. */
     Optional<Tap> tap() throws SQLException;
 
-    /** Called at each interval once the stream runs. Returns false if the tap's server is gone. */
+    /**
+     * Called at each interval once the stream runs. Returns false if the tap's server is gone, and throws {@link Unfit}
+     * if that is no longer set up.
+     */
     boolean attend(Tap tap) throws SQLException;
 
     /**

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Properties;
 import java.util.UUID;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import org.apache.kafka.connect.data.Struct;
@@ -70,6 +71,12 @@ final class Engine {
         Thread closer = Follower.daemon("closer", this::close);
         closer.start();
         closer.join(LONGEST_STOP.toMillis());
+    }
+
+    /** Returns whether the engine has ended. */
+    boolean awaitEnd(Duration longest) throws InterruptedException {
+        TimeUnit.NANOSECONDS.timedJoin(thread, longest.toNanos());
+        return !thread.isAlive();
     }
 
     private void close() {

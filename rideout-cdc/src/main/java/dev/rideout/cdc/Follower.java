@@ -73,6 +73,10 @@ final class Follower implements Source.Feed {
                 .orElse(chain.get(chain.size() - 1)));
     }
 
+    static String reason(Throwable failure) {
+        return failure instanceof Unfit ? String.valueOf(failure.getMessage()) : describe(failure);
+    }
+
     @Override
     public void close() {
         closed.countDown();
@@ -94,6 +98,12 @@ final class Follower implements Source.Feed {
                 pause = attempt();
             }
             if (ownsSlot) {
+                Session last = session;
+                if (last != null && !last.awaitEngine(Duration.ZERO)) {
+                    // The process may not outlast the engine. And one that is still starting makes the slot again.
+                    release();
+                    last.awaitEngine(Session.LONGEST_START);
+                }
                 release();
             }
         } catch (InterruptedException e) {
@@ -108,7 +118,8 @@ final class Follower implements Source.Feed {
         try {
             Optional<ChangeLog.Tap> tap = log.tap();
             refusals = 0;
-            ownsSlot = tap.isPresent();
+            // A slot that is in use may be held by this relay's last stream.
+            ownsSlot |= tap.isPresent();
             return tap.isPresent() ? follow(tap.get()) : standBy();
         } catch (SQLException | RuntimeException | Error e) {
             standingBySince = null;
@@ -147,6 +158,7 @@ final class Follower implements Source.Feed {
             LOG.info("The slot of {} is in use. This relay polls until it is free.", log.schema());
         } else if (now - standingBySince > 2 * pace.patience().toNanos()) {
             // By now the server would have ended a dead stream of this relay's own.
+            ownsSlot = false;
             watcher.restored("another relay reads the log");
         }
         return pace.interval();
@@ -156,7 +168,7 @@ final class Follower implements Source.Feed {
         if (closed.getCount() == 0) {
             return;
         }
-        String reason = failure instanceof Unfit ? String.valueOf(failure.getMessage()) : describe(failure);
+        String reason = reason(failure);
         watcher.lost(reason);
         // The alert may have been raised for an outage, and not for what now needs a person.
         if (failure instanceof Unfit && !reason.equals(lastComplaint)) {

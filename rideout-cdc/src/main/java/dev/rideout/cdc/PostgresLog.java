@@ -147,6 +147,15 @@ record PostgresLog(Address address, String schema, Pace pace) implements ChangeL
         if (!link.is("SELECT to_regclass(?) IS NOT NULL", schema + ".outbox")) {
             throw new Unfit("The database of the URL for CDC has no outbox in the schema " + schema + ".");
         }
+        // With another identity, the publication would make the server refuse every relay's deletes.
+        String odd = link.text("""
+                SELECT relname FROM pg_class WHERE relnamespace = to_regnamespace(?)
+                    AND (relname = 'outbox' AND relreplident <> 'd'
+                        OR relname IN ('outbox_router', 'outbox_claim') AND relreplident = 'n')""", schema);
+        if (!odd.isEmpty()) {
+            throw new Unfit("CDC needs the default replica identity. Run: ALTER TABLE " + schema + "." + odd
+                    + " REPLICA IDENTITY DEFAULT");
+        }
         if (!isPublished(link, name)) {
             publish(link, name);
         }

@@ -34,6 +34,7 @@ final class Session {
     private volatile long heardAt = System.nanoTime();
     private volatile boolean heard;
     private volatile boolean live;
+    private @Nullable Engine started;
 
     /** Only the heartbeat's thread uses these: the doubt being settled, and the transactions that it waits for. */
     private OptionalLong doubt = OptionalLong.empty();
@@ -58,6 +59,7 @@ final class Session {
                 failure -> end(
                         failure == null ? "the stream ended" : "the stream failed with " + Follower.describe(failure)));
         engine.start();
+        started = engine;
         Future<?> beating = heart.submit(() -> pulse(engine));
         try {
             while (!ended.await(pace.interval().toNanos(), TimeUnit.NANOSECONDS)) {
@@ -72,12 +74,17 @@ final class Session {
                 }
             }
         } catch (SQLException e) {
-            end(Follower.describe(e));
+            end(Follower.reason(e));
         } finally {
             end(null);
             beating.cancel(false);
             engine.stop();
         }
+    }
+
+    /** Returns whether the engine has ended, which can be long after {@link #run} has returned. */
+    boolean awaitEngine(Duration longest) throws InterruptedException {
+        return started == null || started.awaitEnd(longest);
     }
 
     boolean wasLive() {

@@ -1,5 +1,6 @@
 package dev.rideout.cdc;
 
+import static dev.rideout.Event.Alert.Kind.STREAM_LOST;
 import static dev.rideout.cdc.Site.await;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -13,6 +14,7 @@ import java.nio.file.Path;
 import java.security.KeyStore;
 import java.security.cert.CertificateFactory;
 import java.sql.Connection;
+import java.sql.Statement;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -77,6 +79,40 @@ class MariaDbStreamTest extends StreamContract {
         awaitNoPolling(first);
         awaitNoPolling(second);
         assertThat(alerts).isEmpty();
+    }
+
+    @Test
+    void aFormatThatIsChangedUnderTheStreamMeansPollingAndAnAlert() throws Exception {
+        startAndRest();
+        closeLater(() -> site.administer("SET GLOBAL binlog_format = ROW"));
+
+        site.administer("SET GLOBAL binlog_format = MIXED");
+        deliver("as a statement");
+
+        await().until(() -> alerts.contains(STREAM_LOST));
+    }
+
+    @Test
+    void pollingGoesOnWhileAnXaTransactionFromBeforeTheStreamIsPrepared() throws Exception {
+        Connection connection =
+                closeLater(site.server().connect(site.database(), site.server().user()));
+        Spy spy;
+        try (Statement statement = connection.createStatement()) {
+            statement.execute("XA START 'x'");
+            statement.execute("INSERT INTO rideout.outbox (aggregatetype, payload) VALUES ('t', 'prepared')");
+            statement.execute("XA END 'x'");
+            statement.execute("XA PREPARE 'x'");
+            try {
+                spy = start(site.cdc(site.url()));
+                spy.awaitBeats(20);
+                assertThat(spy.resting).isFalse();
+            } finally {
+                statement.execute("XA COMMIT 'x'");
+            }
+        }
+
+        await().until(() -> arrivals.contains("prepared"));
+        awaitNoPolling(spy);
     }
 
     @Test

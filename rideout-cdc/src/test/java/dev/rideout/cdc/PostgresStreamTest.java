@@ -7,13 +7,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.rideout.testkit.DatabaseServer;
+import dev.rideout.testkit.FaultProxy;
 import dev.rideout.testkit.PostgresServer;
 import dev.rideout.testkit.Replication;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Test;
 
 class PostgresStreamTest extends StreamContract {
@@ -143,6 +148,51 @@ class PostgresStreamTest extends StreamContract {
         await().ignoreExceptionsInstanceOf(Unfit.class).until(() -> cdc.dropSlot("rideout"));
 
         assertThat(site.administer("SELECT COUNT(*)" + SLOTS)).isEqualTo("0");
+        assertThat(site.administer("SELECT COUNT(*) FROM pg_publication")).isEqualTo("0");
+    }
+
+    @Test
+    void aRelayThatClosesWhileItsEngineStartsLeavesNoSlot() throws Exception {
+        Set<Thread> others = Thread.getAllStackTraces().keySet();
+        AtomicBoolean held = new AtomicBoolean();
+        AtomicBoolean madeAgain = new AtomicBoolean();
+        CompletableFuture<Boolean> goOn = new CompletableFuture<>();
+        FaultProxy slow = closeLater(FaultProxy.before(site.server()));
+        closeLater(() -> goOn.complete(true));
+        slow.dropRequest(
+                request -> {
+                    String sql = String.join(" ", request.sql());
+                    // Debezium reads the types before it looks for the slot.
+                    if (sql.contains("pg_enum")) {
+                        held.set(true);
+                        goOn.join();
+                    } else if (sql.contains("CREATE_REPLICATION_SLOT")) {
+                        madeAgain.set(true);
+                    }
+                    return false;
+                },
+                1);
+        start(site.cdc(site.url(slow.port())));
+        await().untilTrue(held);
+        List<Thread> own = Thread.getAllStackTraces().keySet().stream()
+                .filter(thread -> thread.getName().startsWith("rideout-cdc-") && !others.contains(thread))
+                .toList();
+
+        relay.close();
+        await().until(() -> site.administer("SELECT COUNT(*)" + SLOTS).equals("0"));
+        goOn.complete(true);
+        await().until(() -> own.stream().noneMatch(Thread::isAlive));
+
+        assertThat(madeAgain).isTrue();
+        assertThat(site.administer("SELECT COUNT(*)" + SLOTS)).isEqualTo("0");
+    }
+
+    @Test
+    void aReplicaIdentityThatThePublicationWouldBreakIsRefusedBeforeOneIsMade() throws Exception {
+        site.administer("ALTER TABLE rideout.outbox REPLICA IDENTITY FULL");
+
+        assertRefused("ALTER TABLE rideout.outbox REPLICA IDENTITY DEFAULT");
+
         assertThat(site.administer("SELECT COUNT(*) FROM pg_publication")).isEqualTo("0");
     }
 

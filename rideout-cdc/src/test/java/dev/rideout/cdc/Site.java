@@ -35,6 +35,8 @@ record Site(DatabaseServer server, String database) {
         PostgresServer server = PostgresServer.launch(Map.of(
                 "wal_level", "logical",
                 "wal_keep_size", "0",
+                // A slow close may find its proxy gone, and leave its slot.
+                "max_replication_slots", "100",
                 "synchronous_commit", "local",
                 "synchronous_standby_names", "absent"));
         new Site(server, DatabaseServer.DATABASE).administer("ALTER ROLE app REPLICATION");

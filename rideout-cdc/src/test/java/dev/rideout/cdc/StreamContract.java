@@ -125,9 +125,9 @@ abstract class StreamContract {
         };
         add("dead");
         // The relay under test never holds a claim, whose renewals would find the retry too.
-        Relay.builder(producer)
+        await().until(() -> Relay.builder(producer)
                 .add(Subscription.handler("d", handler).carryOn())
-                .runOnce();
+                .runOnce());
         refusing.set(false);
         Spy spy = startAndRest();
         awaitNoPolling(spy);
@@ -138,9 +138,9 @@ abstract class StreamContract {
         awaitNoPolling(spy);
 
         add("routed");
-        Relay.builder(producer)
+        await().until(() -> Relay.builder(producer)
                 .add(Subscription.handler("other", delivery -> {}))
-                .runOnce();
+                .runOnce());
         await().until(() -> arrivals.contains("routed"));
     }
 

@@ -24,7 +24,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Delivers an outbox's messages and runs its jobs. Any number may run, in this process or others: they share the work,
- * and take over from one that dies. Its threads are daemons.
+ * and take over from one that dies. Its own threads are daemons, but those of a {@link Source} may not be: with
+ * CDC, the process lives until the relay is closed.
  *
  * <pre>{@code
  * Relay relay = Relay.builder(outbox)
