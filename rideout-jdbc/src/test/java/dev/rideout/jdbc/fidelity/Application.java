@@ -3,6 +3,7 @@ package dev.rideout.jdbc.fidelity;
 import java.lang.reflect.InvocationTargetException;
 import java.sql.BatchUpdateException;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.sql.Statement;
@@ -22,6 +23,7 @@ final class Application implements AutoCloseable {
     private final Side side;
     private final Map<Slot, Object> held = new EnumMap<>(Slot.class);
     private final Set<Slot> failedToRun = EnumSet.noneOf(Slot.class);
+    private final Set<Slot> updatable = EnumSet.noneOf(Slot.class);
     private @Nullable SQLException failure;
 
     Application(Side side, Map<String, String> settings) throws SQLException {
@@ -53,6 +55,11 @@ final class Application implements AutoCloseable {
             // That driver then answers with what an earlier execution left behind.
             return SKIPPED;
         }
+        if (side.engine() == Engine.MYSQL && updatable.contains(call.target()) && isScript(call)) {
+            // That driver asks for the table's keys before it has read the later results, and then reads whatever
+            // comes.
+            return SKIPPED;
+        }
         if (call.name().startsWith("execute")) {
             failedToRun.add(call.target());
         }
@@ -67,12 +74,20 @@ final class Application implements AutoCloseable {
                 return call.target() == Slot.PROXY ? SKIPPED : describe(answer);
             }
             held.put(call.result(), answer);
+            updatable.remove(call.result());
+            if (answer instanceof Statement && call.arguments().contains(ResultSet.CONCUR_UPDATABLE)) {
+                updatable.add(call.result());
+            }
             return answer == null ? "null" : "an object";
         } catch (InvocationTargetException e) {
             return "threw " + describeFailure(e.getCause());
         } catch (IllegalAccessException e) {
             throw new LinkageError(call.toString(), e);
         }
+    }
+
+    private static boolean isScript(Call call) {
+        return call.arguments().stream().anyMatch(argument -> argument instanceof String sql && sql.contains(";"));
     }
 
     private String describe(@Nullable Object answer) {
