@@ -2,6 +2,7 @@ package dev.rideout.outbox;
 
 import dev.rideout.Clock;
 import dev.rideout.outbox.relay.Pruner;
+import dev.rideout.outbox.store.Format;
 import dev.rideout.outbox.store.InboxTable;
 import dev.rideout.outbox.store.Schema;
 import dev.rideout.outbox.store.Sql;
@@ -131,7 +132,7 @@ public final class Inbox {
         /** Connects, and installs or migrates the table if need be. Other instances may be doing the same. */
         public Inbox open() throws SQLException {
             Store store = Store.open(dataSource, schema);
-            store.autocommit(InboxTable.FORMAT::install);
+            Format.install(store, InboxTable.FORMAT::install);
             return new Inbox(store, retention);
         }
     }

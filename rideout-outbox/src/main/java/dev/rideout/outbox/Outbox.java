@@ -4,6 +4,7 @@ import dev.rideout.outbox.job.JobTable;
 import dev.rideout.outbox.relay.Signals;
 import dev.rideout.outbox.store.Census;
 import dev.rideout.outbox.store.DeadTable;
+import dev.rideout.outbox.store.Format;
 import dev.rideout.outbox.store.Headers;
 import dev.rideout.outbox.store.MessageTables;
 import dev.rideout.outbox.store.Schema;
@@ -169,7 +170,7 @@ public final class Outbox {
         /** Connects, and installs or migrates the tables if need be. Other instances may be doing the same. */
         public Outbox open() throws SQLException {
             Store store = Store.open(dataSource, schema);
-            store.autocommit(OutboxSchema::install);
+            Format.install(store, OutboxSchema::install);
             return new Outbox(store, maxSize);
         }
     }

@@ -4,9 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.zaxxer.hikari.HikariDataSource;
+import dev.rideout.jdbc.Database;
 import dev.rideout.outbox.store.Format;
 import dev.rideout.outbox.store.MessageTables;
 import dev.rideout.outbox.store.Store;
+import dev.rideout.testkit.Fault;
+import dev.rideout.testkit.FaultProxy;
+import dev.rideout.testkit.RequestMatcher;
 import java.sql.Connection;
 import java.util.Collections;
 import java.util.List;
@@ -66,6 +70,19 @@ class SchemaTest extends OutboxFixture {
     }
 
     @Test
+    void aStepWhoseReplyIsLostIsRunAgain() throws Exception {
+        FaultProxy proxy = proxy();
+        Database through = database(server.url(proxy));
+        Fault lost = proxy.dropReply(RequestMatcher.running("_cut.outbox_router ("), 1);
+
+        Outbox opened =
+                Outbox.builder(through.dataSource()).schema(schema + "_cut").open();
+
+        assertThat(lost.fired()).isEqualTo(1);
+        assertThat(opened.status().destinations()).isEmpty();
+    }
+
+    @Test
     void aMigrationKeepsTheMessagesAndAnOlderReleaseThenRefusesTheTables() throws Exception {
         add("a1");
         Format next = new Format(
@@ -75,7 +92,10 @@ class SchemaTest extends OutboxFixture {
                         dialect -> dialect.table("outbox_later", "n INTEGER PRIMARY KEY")));
         Store store = outbox.store;
 
-        race(() -> store.autocommit(next::install));
+        race(() -> {
+            Format.install(store, next::install);
+            return null;
+        });
 
         assertThat(store.autocommit(next::version)).isEqualTo(2);
         assertThat(List.of(count("outbox"), count("outbox_later"))).containsExactly(1L, 0L);

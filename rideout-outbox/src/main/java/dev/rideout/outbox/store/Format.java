@@ -15,7 +15,7 @@ import java.util.function.Function;
  * @param versions the steps to each version from the one before, starting with version 1
  */
 public record Format(String part, List<Function<Dialect, List<String>>> versions) {
-    private static final int ATTEMPTS = 5;
+    private static final int ATTEMPTS = 20;
     private static final String CREATE_SCHEMA = "CREATE SCHEMA IF NOT EXISTS {schema}";
 
     /** What an administrator runs. */
@@ -23,6 +23,23 @@ public record Format(String part, List<Function<Dialect, List<String>>> versions
         List<String> steps = new ArrayList<>(List.of(CREATE_SCHEMA));
         steps.addAll(stepsFrom(0, schema.dialect()));
         return steps.stream().map(schema::expand).toList();
+    }
+
+    /**
+     * Starts an installation again, on another connection, if it is unknown what became of a step. Besides an outage, H2's
+     * internal errors in a race between two installers look like that.
+     */
+    public static void install(Store store, Store.Work<Boolean> installation) throws SQLException {
+        for (int attempt = 1; ; attempt++) {
+            try {
+                store.autocommit(installation);
+                return;
+            } catch (SQLException e) {
+                if (attempt == ATTEMPTS || !"08007".equals(e.getSQLState())) {
+                    throw e;
+                }
+            }
+        }
     }
 
     /** Brings the tables up to date, in autocommit, and returns false if they were. */
