@@ -29,7 +29,6 @@ public final class Foreman implements Part {
 
     private static final int BATCH = 100;
     private static final int RENEWALS_PER_LEASE = 4;
-    private static final long LAST_WRITE = Duration.ofSeconds(2).toNanos();
     private static final long LEAST_STALL = Duration.ofMillis(250).toNanos();
     private static final Outcome SILENCE = new Outcome.Failed("a claim that ran out", "", false);
 
@@ -99,7 +98,7 @@ public final class Foreman implements Part {
             Thread.currentThread().interrupt();
         }
         poll.now();
-        loop.finish(System.nanoTime() + LAST_WRITE);
+        loop.finish(deadline);
         runs.forEach(Run::revoke);
         crews.forEach(Crew::close);
     }
