@@ -8,7 +8,6 @@ import org.jspecify.annotations.Nullable;
 /** The messages of one key. A message with no key has a line to itself. Only the {@link Window} changes it. */
 final class Line {
     final @Nullable String key;
-    final int keyHash;
     /** While it is behind, it has seen all of its key up to this position. */
     long reached;
     /** The failed attempts of its head. */
@@ -24,7 +23,6 @@ final class Line {
 
     Line(Row first) {
         key = first.key();
-        keyHash = first.keyHash();
     }
 
     Row head() {
