@@ -19,6 +19,8 @@
     <module>rideout-kafka</module>
     <module>rideout-rabbitmq</module>
     <module>rideout-cdc</module>
+    <module>rideout-micrometer</module>
+    <module>rideout-simulator</module>
     <module>rideout-cli</module>
     <module>compatibility</module>
     <module>benchmarks</module>
@@ -84,6 +86,16 @@
       <dependency>
         <groupId>dev.rideout</groupId>
         <artifactId>rideout-rabbitmq</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.rideout</groupId>
+        <artifactId>rideout-micrometer</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.rideout</groupId>
+        <artifactId>rideout-simulator</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
