@@ -7,6 +7,7 @@ import dev.rideout.cli.command.SchemaOption;
 import dev.rideout.cli.command.Secrets;
 import dev.rideout.cli.command.UsageException;
 import dev.rideout.cli.command.Vendor;
+import dev.rideout.cli.yaml.Value;
 import dev.rideout.jdbc.Database;
 import dev.rideout.jdbc.RideoutDriver;
 import dev.rideout.outbox.Outcome;

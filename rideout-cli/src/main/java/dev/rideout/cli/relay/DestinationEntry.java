@@ -1,6 +1,7 @@
 package dev.rideout.cli.relay;
 
 import dev.rideout.Policy;
+import dev.rideout.cli.yaml.Value;
 import dev.rideout.outbox.Destination;
 import dev.rideout.outbox.Subscription;
 import java.util.HashMap;

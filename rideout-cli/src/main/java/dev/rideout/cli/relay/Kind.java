@@ -1,6 +1,7 @@
 package dev.rideout.cli.relay;
 
 import dev.rideout.cli.command.UsageException;
+import dev.rideout.cli.yaml.Value;
 import dev.rideout.kafka.KafkaDestination;
 import dev.rideout.outbox.Destination;
 import dev.rideout.outbox.Webhook;

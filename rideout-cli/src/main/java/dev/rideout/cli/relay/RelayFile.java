@@ -1,5 +1,7 @@
 package dev.rideout.cli.relay;
 
+import dev.rideout.cli.yaml.Document;
+import dev.rideout.cli.yaml.Value;
 import dev.rideout.outbox.Outbox;
 import dev.rideout.outbox.Relay;
 import dev.rideout.outbox.Source;

@@ -1,5 +1,6 @@
 package dev.rideout.cli.relay;
 
+import dev.rideout.cli.yaml.Document;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Map;

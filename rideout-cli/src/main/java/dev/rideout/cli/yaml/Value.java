@@ -1,4 +1,4 @@
-package dev.rideout.cli.relay;
+package dev.rideout.cli.yaml;
 
 import dev.rideout.cli.command.UsageException;
 import dev.rideout.spi.Settings;
@@ -24,24 +24,24 @@ import org.yaml.snakeyaml.nodes.Tag;
  *
  * @param path the keys that lead here, as in {@code destinations.audit.http}
  */
-record Value(Path file, Variables variables, String path, int line, Node node) {
+public record Value(Path file, Variables variables, String path, int line, Node node) {
     private static final Set<Tag> UNTAGGED = Set.of(Tag.STR, Tag.SEQ, Tag.MAP);
 
     /** The text, with its variables filled in. */
-    String text() {
+    public String text() {
         String typed =
                 shaped(ScalarNode.class, "one value, not a list or a mapping").getValue();
         return checking(() -> variables.expand(typed));
     }
 
     /** The text, through a reader that throws {@link IllegalArgumentException}. */
-    <T> T as(Function<String, T> reader) {
+    public <T> T as(Function<String, T> reader) {
         String text = text();
         return checking(() -> reader.apply(text));
     }
 
     /** Gives this place to the complaint of a check. */
-    <T> T checking(Supplier<T> check) {
+    public <T> T checking(Supplier<T> check) {
         try {
             return check.get();
         } catch (IllegalArgumentException e) {
@@ -49,7 +49,7 @@ record Value(Path file, Variables variables, String path, int line, Node node) {
         }
     }
 
-    String oneOf(List<String> words) {
+    public String oneOf(List<String> words) {
         String word = text();
         if (!words.contains(word)) {
             throw error("Unknown value. Expected " + String.join(" or ", words) + ".");
@@ -57,14 +57,14 @@ record Value(Path file, Variables variables, String path, int line, Node node) {
         return word;
     }
 
-    List<Value> list() {
+    public List<Value> list() {
         return shaped(SequenceNode.class, "a list, such as [a, b]").getValue().stream()
                 .map(item -> new Value(file, variables, path, lineOf(item), item))
                 .toList();
     }
 
     /** A mapping with any keys, in the file's order. */
-    Map<String, Value> entries() {
+    public Map<String, Value> entries() {
         MappingNode mapping = shaped(MappingNode.class, "keys with values, as in 'key: value'");
         Map<String, Value> entries = new LinkedHashMap<>();
         for (NodeTuple tuple : mapping.getValue()) {
@@ -86,7 +86,7 @@ record Value(Path file, Variables variables, String path, int line, Node node) {
     }
 
     /** A mapping with no keys but these. */
-    Section section(Collection<String> keys) {
+    public Section section(Collection<String> keys) {
         Map<String, Value> entries = entries();
         entries.forEach((key, value) -> {
             if (!keys.contains(key)) {
@@ -96,11 +96,11 @@ record Value(Path file, Variables variables, String path, int line, Node node) {
         return new Section(this, entries);
     }
 
-    UsageException unknown(String key, Collection<String> valid) {
+    public UsageException unknown(String key, Collection<String> valid) {
         return error("Unknown key. Did you mean " + Settings.nearest(key, valid) + "?");
     }
 
-    UsageException error(String complaint) {
+    public UsageException error(String complaint) {
         return new UsageException(file + ":" + line + ": " + (path.isEmpty() ? "" : path + ": ") + complaint);
     }
 
@@ -147,12 +147,12 @@ record Value(Path file, Variables variables, String path, int line, Node node) {
     }
 
     /** A mapping whose keys have been checked. */
-    record Section(Value whole, Map<String, Value> entries) {
-        Optional<Value> optional(String key) {
+    public record Section(Value whole, Map<String, Value> entries) {
+        public Optional<Value> optional(String key) {
             return Optional.ofNullable(entries.get(key));
         }
 
-        Value required(String key) {
+        public Value required(String key) {
             return optional(key).orElseThrow(() -> whole.error("The key " + key + " is missing."));
         }
     }

@@ -1,4 +1,4 @@
-package dev.rideout.cli.relay;
+package dev.rideout.cli.yaml;
 
 import java.util.Map;
 import java.util.regex.MatchResult;
@@ -6,7 +6,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Fills in <code>${NAME}</code> and <code>${NAME:-default}</code>, in values that are already parsed. */
-final class Variables {
+public final class Variables {
     /** Aliases and variables both multiply a small file. */
     private static final int MOST_CHARACTERS = 4_000_000;
 

@@ -1,4 +1,4 @@
-package dev.rideout.cli.relay;
+package dev.rideout.cli.yaml;
 
 import dev.rideout.cli.command.UsageException;
 import java.io.ByteArrayInputStream;
@@ -27,7 +27,7 @@ import org.yaml.snakeyaml.reader.UnicodeReader;
 import org.yaml.snakeyaml.resolver.Resolver;
 
 /** Reads a YAML file into a tree in which every scalar is text. No error quotes the file, which holds secrets. */
-final class Document {
+public final class Document {
     private static final int MOST_KIB = 256;
     private static final int DEEPEST = 10;
     private static final int MOST_ALIASES = 100;
@@ -53,7 +53,13 @@ final class Document {
 
     private Document() {}
 
-    static Value read(Path file, Map<String, String> environment) {
+    /** Reads a relay's file, or one of settings. */
+    public static Value read(Path file, Map<String, String> environment) {
+        return read(file, environment, "database and destinations");
+    }
+
+    /** Reads a file. If it is empty, the error says that it {@code needs} something. */
+    public static Value read(Path file, Map<String, String> environment, String needs) {
         var options = new LoaderOptions();
         options.setNestingDepthLimit(DEEPEST);
         options.setMaxAliasesForCollections(MOST_ALIASES);
@@ -82,7 +88,7 @@ final class Document {
             throw malformed(file, reader.getMark(), "", "escape");
         }
         if (root == null) {
-            throw new UsageException(file + ":1: The file is empty. It needs database and destinations.");
+            throw new UsageException(file + ":1: The file is empty. It needs " + needs + ".");
         }
         return new Value(
                 file, new Variables(environment), "", root.getStartMark().getLine() + 1, root);
