@@ -4,6 +4,8 @@ import org.jspecify.annotations.NullMarked;
 @NullMarked
 module dev.rideout {
     requires static transitive org.jspecify;
+    requires java.management;
+    requires java.net.http;
     requires java.sql;
     requires org.slf4j;
 

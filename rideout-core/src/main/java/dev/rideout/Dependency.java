@@ -103,6 +103,11 @@ public final class Dependency implements AutoCloseable {
         return parts.gate.state();
     }
 
+    /** Its circuit, to watch or to force. */
+    public CircuitHandle circuit() {
+        return parts.gate;
+    }
+
     /** Adds a listener for the events from now on. */
     public void addListener(Listener listener) {
         parts.gate.addListener(listener);
@@ -176,6 +181,18 @@ public final class Dependency implements AutoCloseable {
         /** Starts the async attempts that follow a wait. Without it they start on the clock's workers. */
         public Builder executor(Executor executor) {
             this.executor = Objects.requireNonNull(executor, "executor");
+            return this;
+        }
+
+        /** Says what it guards, for meters and the journal. */
+        public Builder kind(CircuitHandle.Kind kind) {
+            gate.kind(kind);
+            return this;
+        }
+
+        /** Keeps its events from the log, the journal and listeners on the class path, as a simulation should. */
+        public Builder isolated() {
+            gate.isolated();
             return this;
         }
 

@@ -53,6 +53,12 @@ public sealed interface Event {
     /** The circuit moved. */
     record StateChanged(String dependency, Instant at, CircuitState from, CircuitState to) implements Event {}
 
+    /** An operator gave an order. */
+    record Forced(String dependency, Instant at, CircuitHandle.Force force) implements Event {}
+
+    /** A probe began, after a backoff of {@code waited}, with {@code waiting} callers held. */
+    record ProbeStarted(String dependency, Instant at, int probe, Duration waited, int waiting) implements Event {}
+
     /** A probe failed or expired; {@code probe} counts from 1 in each outage. */
     record ProbeFailed(String dependency, Instant at, int probe, String cause) implements Event {}
 

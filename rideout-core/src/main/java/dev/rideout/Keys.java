@@ -2,6 +2,8 @@ package dev.rideout;
 
 import dev.rideout.spi.Settings;
 import java.math.BigDecimal;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collections;
@@ -48,6 +50,7 @@ final class Keys {
         keys.put("half-open-after", new Key("1s", Keys::positive));
         keys.put("max-concurrent", new Key(UNLIMITED, or(UNLIMITED, count(1))));
         keys.put("max-waiting", new Key(UNLIMITED, or(UNLIMITED, count(0))));
+        keys.put("journal", new Key(NONE, Keys::path));
         return Collections.unmodifiableMap(keys);
     }
 
@@ -99,11 +102,19 @@ final class Keys {
         if (text == null) {
             throw new IllegalArgumentException("No value for " + name + ": its default is " + key.byDefault());
         }
-        return key.reader().apply(name, text.strip().toLowerCase(Locale.ROOT));
+        String value = text.strip();
+        return key.reader().apply(name, name.equals("journal") ? value : value.toLowerCase(Locale.ROOT));
     }
 
-    static String word(Enum<?> constant) {
-        return constant.name().toLowerCase(Locale.ROOT);
+    private static String path(String key, String text) {
+        try {
+            if (!text.isEmpty() && Path.of(text).getFileName() != null) {
+                return text.equalsIgnoreCase(NONE) ? NONE : text;
+            }
+        } catch (InvalidPathException e) {
+            // Refused below.
+        }
+        throw Settings.invalid(key, text, "the path of a file, or none");
     }
 
     /** The waits of a backoff that is a list; none for a shape. */
@@ -117,7 +128,7 @@ final class Keys {
     }
 
     private static List<String> words(Enum<?>[] constants) {
-        return Arrays.stream(constants).map(Keys::word).toList();
+        return Arrays.stream(constants).map(Settings::word).toList();
     }
 
     private static String backoff(String key, String text) {

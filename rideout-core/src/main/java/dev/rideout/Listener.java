@@ -13,4 +13,10 @@ package dev.rideout;
 public interface Listener {
     /** Handles one event. */
     void on(Event event);
+
+    /** Called once as this listener is added to a circuit, on the thread that adds it, so it must not block. */
+    default void watch(CircuitHandle circuit) {}
+
+    /** Called once as that circuit's owner is closed. Its last events may still follow. */
+    default void unwatch(CircuitHandle circuit) {}
 }

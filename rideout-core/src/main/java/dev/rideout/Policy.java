@@ -1,6 +1,7 @@
 package dev.rideout;
 
 import dev.rideout.spi.Settings;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
@@ -182,6 +183,13 @@ public final class Policy {
         return count("max-waiting");
     }
 
+    /** The file that events are appended to. */
+    public Optional<Path> journal() {
+        return Optional.of(value("journal"))
+                .filter(text -> !text.equals(Keys.NONE))
+                .map(Path::of);
+    }
+
     /** How long after a loss the circuit opens, before jitter, if every probe fails at once. */
     public Duration opensAfter() {
         int failures = openAfterFailures();
@@ -269,12 +277,12 @@ public final class Policy {
 
         /** Sets {@code preset}. */
         public Builder preset(Preset preset) {
-            return set("preset", Keys.word(preset).replace('_', '-'));
+            return set("preset", Settings.word(preset));
         }
 
         /** Sets {@code backoff}. */
         public Builder backoff(Backoff.Shape shape) {
-            return set("backoff", Keys.word(shape));
+            return set("backoff", Settings.word(shape));
         }
 
         /** Sets {@code backoff}. */
@@ -299,12 +307,12 @@ public final class Policy {
 
         /** Sets {@code jitter}. */
         public Builder jitter(Backoff.Jitter jitter) {
-            return set("jitter", Keys.word(jitter));
+            return set("jitter", Settings.word(jitter));
         }
 
         /** Sets {@code reconnect.backoff}. */
         public Builder reconnectBackoff(Backoff.Shape shape) {
-            return set("reconnect.backoff", Keys.word(shape));
+            return set("reconnect.backoff", Settings.word(shape));
         }
 
         /** Sets {@code reconnect.backoff}. */
@@ -329,7 +337,7 @@ public final class Policy {
 
         /** Sets {@code reconnect.jitter}. */
         public Builder reconnectJitter(Backoff.Jitter jitter) {
-            return set("reconnect.jitter", Keys.word(jitter));
+            return set("reconnect.jitter", Settings.word(jitter));
         }
 
         /** Sets {@code max-attempts}. */
@@ -385,6 +393,11 @@ public final class Policy {
         /** Sets {@code max-waiting}. */
         public Builder maxWaiting(int count) {
             return set("max-waiting", Integer.toString(count));
+        }
+
+        /** Sets {@code journal}. */
+        public Builder journal(Path file) {
+            return set("journal", file.toString());
         }
 
         /** Sets any key from text, which is also how a limit becomes {@code none} or {@code unlimited}. */

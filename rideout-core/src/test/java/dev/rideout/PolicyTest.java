@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import dev.rideout.spi.Settings;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -98,10 +99,11 @@ class PolicyTest {
                 .halfOpenAfter(ofSeconds(14))
                 .maxConcurrent(15)
                 .maxWaiting(0)
+                .journal(Path.of("Logs/App.jsonl"))
                 .build();
         assertThat(String.join(" ", typed.settings().values()))
                 .isEqualTo(
-                        "classic-ha 1s,1.5s 1ms 1.5 2s decorrelated 3 240s 5s 6% fibonacci 7ms 8 9s full 10 11s 12% 13s 14s 15 0");
+                        "classic-ha 1s,1.5s 1ms 1.5 2s decorrelated 3 240s 5s 6% fibonacci 7ms 8 9s full 10 11s 12% 13s 14s 15 0 Logs/App.jsonl");
         assertThat(Policy.keys()).allMatch(typed::isSet);
         assertThat(Policy.of(typed.settings())).isEqualTo(typed).hasSameHashCodeAs(typed);
     }

@@ -6,6 +6,7 @@ import static dev.rideout.CircuitState.OPEN;
 import static dev.rideout.CircuitState.RAMPING;
 import static dev.rideout.CircuitState.RECONNECTING;
 
+import dev.rideout.CircuitHandle.Force;
 import dev.rideout.CircuitOpenException;
 import dev.rideout.CircuitState;
 import dev.rideout.Clock;
@@ -40,6 +41,8 @@ final class Circuit {
     /** The circuit closed on a probe's word alone, and no call has succeeded since. */
     private volatile boolean unproven;
 
+    private volatile Force forced = Force.NONE;
+    private boolean shutDown;
     private Outage outage;
 
     Circuit(String name, Policy policy, Clock clock, RandomGenerator random, @Nullable Probe probe, Events events) {
@@ -59,6 +62,14 @@ final class Circuit {
 
     CircuitState state() {
         return phase.state;
+    }
+
+    Health health() {
+        return health;
+    }
+
+    Force forced() {
+        return forced;
     }
 
     Waiters<Permit> waiters() {
@@ -95,8 +106,28 @@ final class Circuit {
         return new CircuitOpenException(name);
     }
 
+    void force(Force order) {
+        monitor.run(() -> {
+            Force before = forced;
+            if (shutDown || order == before) {
+                return;
+            }
+            forced = order;
+            events.emit(new Event.Forced(name, clock.now(), order));
+            if (order == Force.OPEN) {
+                holdOpen();
+            } else if (order == Force.CLOSED && phase.state != CLOSED) {
+                stopProber();
+                close();
+            } else if (before == Force.OPEN) {
+                ramp();
+            }
+        });
+    }
+
     void shutDown() {
         monitor.run(() -> {
+            shutDown = true;
             stopProber();
             phase.cancelTimers();
             phase = new Phase(OPEN);
@@ -156,7 +187,7 @@ final class Circuit {
     private void failedWhileClosed(Throwable cause, boolean unreachable) {
         long now = clock.nanoTime();
         boolean lost = unreachable && prober != null;
-        if (!lost && !health.failed(now)) {
+        if (!lost && (!health.failed(now) || forced == Force.CLOSED)) {
             return;
         }
         if (!unproven || now - phase.began > RELAPSE_WINDOW.toNanos()) {
@@ -247,12 +278,26 @@ final class Circuit {
         }
     }
 
+    /** No alert is raised, since the operator knows. One already raised gets its recovery in the end. */
+    private void holdOpen() {
+        stopProber();
+        if (phase.state == CLOSED) {
+            outage = new Outage(clock.nanoTime());
+        }
+        moveTo(OPEN);
+        waiters.failAll(this::rejection);
+    }
+
     private void tryAgainLater() {
         if (prober == null) {
             unlessMoved(outage.nextWait(policy.halfOpen(), random), () -> moveTo(HALF_OPEN));
         } else {
             Duration wait = outage.nextWait(policy.reconnect(), random);
-            prober.probeAfter(wait.compareTo(Policy.SHORTEST_PROBE_WAIT) < 0 ? Policy.SHORTEST_PROBE_WAIT : wait);
+            Duration delay = wait.compareTo(Policy.SHORTEST_PROBE_WAIT) < 0 ? Policy.SHORTEST_PROBE_WAIT : wait;
+            prober.probeAfter(
+                    delay,
+                    () -> events.emit(
+                            new Event.ProbeStarted(name, clock.now(), outage.waits(), delay, waiters.size())));
         }
     }
 
@@ -284,7 +329,8 @@ final class Circuit {
             Duration length = Duration.ofMillis((clock.nanoTime() - outage.began) / 1_000_000);
             alert(
                     Event.Alert.Kind.RECOVERED,
-                    "The circuit closed, " + Settings.text(length) + " after the outage began.");
+                    (forced == Force.CLOSED ? "The circuit was forced closed, " : "The circuit closed, ")
+                            + Settings.text(length) + " after the outage began.");
         }
     }
 
@@ -292,7 +338,9 @@ final class Circuit {
         Phase left = phase;
         left.cancelTimers();
         phase = new Phase(state);
-        events.emit(new Event.StateChanged(name, clock.now(), left.state, state));
+        if (left.state != state) {
+            events.emit(new Event.StateChanged(name, clock.now(), left.state, state));
+        }
     }
 
     private void unlessMoved(Duration delay, Runnable action) {
@@ -301,7 +349,7 @@ final class Circuit {
     }
 
     private boolean outageIsPastLimits() {
-        return health.pastLimits(outage.failures, clock.nanoTime() - outage.failingSince);
+        return forced != Force.CLOSED && health.pastLimits(outage.failures, clock.nanoTime() - outage.failingSince);
     }
 
     private void stopProber() {
@@ -360,16 +408,20 @@ final class Circuit {
                 if (unproven) {
                     unproven = false;
                 }
+            } else {
+                health.countSuccess();
             }
         }
 
         @Override
         public void failed(Throwable cause) {
+            health.countFailure();
             ifCurrent(() -> failedWhileClosed(cause, false));
         }
 
         @Override
         public void unreachable(Throwable cause) {
+            health.countFailure();
             ifCurrent(() -> failedWhileClosed(cause, true));
         }
 
@@ -396,29 +448,35 @@ final class Circuit {
 
         @Override
         public void succeeded() {
-            end(issuer::succeeded, () -> succeededWhileRecovering(age()));
+            end(issuer::succeeded, health::countSuccess, () -> succeededWhileRecovering(age()));
         }
 
         @Override
         public void failed(Throwable cause) {
-            end(() -> issuer.failed(cause), () -> failedWhileRecovering(cause, false, stamp, age()));
+            end(
+                    () -> issuer.failed(cause),
+                    health::countFailure,
+                    () -> failedWhileRecovering(cause, false, stamp, age()));
         }
 
         @Override
         public void unreachable(Throwable cause) {
-            end(() -> issuer.unreachable(cause), () -> failedWhileRecovering(cause, true, stamp, age()));
+            end(
+                    () -> issuer.unreachable(cause),
+                    health::countFailure,
+                    () -> failedWhileRecovering(cause, true, stamp, age()));
         }
 
         @Override
         public void release() {
-            end(() -> {}, () -> {});
+            end(() -> {}, () -> {}, () -> {});
         }
 
         private long age() {
             return clock.nanoTime() - issued;
         }
 
-        private void end(Runnable whileClosed, Runnable whileRecovering) {
+        private void end(Runnable whileClosed, Runnable count, Runnable whileRecovering) {
             if (!ended.compareAndSet(false, true)) {
                 return;
             }
@@ -426,6 +484,7 @@ final class Circuit {
             if (issuer.state == CLOSED) {
                 whileClosed.run();
             } else {
+                count.run();
                 vacate(whileRecovering);
             }
         }

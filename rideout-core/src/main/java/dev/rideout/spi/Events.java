@@ -1,5 +1,6 @@
 package dev.rideout.spi;
 
+import dev.rideout.CircuitHandle;
 import dev.rideout.Clock;
 import dev.rideout.Event;
 import dev.rideout.Listener;
@@ -11,6 +12,7 @@ import java.util.ServiceLoader;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.concurrent.locks.ReentrantLock;
 
 /** Hands one gate's events to its listeners, each through a mailbox of its own. */
 final class Events {
@@ -22,16 +24,37 @@ final class Events {
     private final List<Mailbox> mailboxes = new CopyOnWriteArrayList<>();
     private final LongAdder rejections = new LongAdder();
     private final AtomicBoolean reportDue = new AtomicBoolean();
+    private final ReentrantLock watching = new ReentrantLock();
+    private boolean closed;
 
     Events(String name, Clock clock) {
         this.name = name;
         this.clock = clock;
-        add(new LogListener(clock));
-        addProviders();
     }
 
-    void add(Listener listener) {
-        mailboxes.add(new Mailbox(name, listener, clock));
+    void add(Listener listener, CircuitHandle circuit) {
+        Mailbox mailbox = new Mailbox(name, listener, clock);
+        watching.lock();
+        try {
+            mailboxes.add(mailbox);
+            if (!closed) {
+                mailbox.tell(() -> listener.watch(circuit));
+            }
+        } finally {
+            watching.unlock();
+        }
+    }
+
+    void close(CircuitHandle circuit) {
+        watching.lock();
+        try {
+            if (!closed) {
+                closed = true;
+                mailboxes.forEach(mailbox -> mailbox.tell(() -> mailbox.listener.unwatch(circuit)));
+            }
+        } finally {
+            watching.unlock();
+        }
     }
 
     void emit(Event event) {
@@ -57,11 +80,11 @@ final class Events {
     }
 
     /** A listener that can't be loaded must not keep the application from its database. */
-    private void addProviders() {
+    void addProviders(CircuitHandle circuit) {
         Iterator<Listener> providers = ServiceLoader.load(Listener.class).iterator();
         for (int broken = 0; broken < MOST_BROKEN_PROVIDERS; broken++) {
             try {
-                providers.forEachRemaining(this::add);
+                providers.forEachRemaining(listener -> add(listener, circuit));
                 return;
             } catch (ServiceConfigurationError | LinkageError e) {
                 LogListener.LOG.error(

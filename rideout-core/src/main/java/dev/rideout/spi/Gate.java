@@ -1,5 +1,6 @@
 package dev.rideout.spi;
 
+import dev.rideout.CircuitHandle;
 import dev.rideout.CircuitOpenException;
 import dev.rideout.CircuitState;
 import dev.rideout.Clock;
@@ -10,6 +11,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
@@ -34,8 +36,10 @@ import org.jspecify.annotations.Nullable;
  * }
  * }</pre>
  */
-public final class Gate implements AutoCloseable {
+public final class Gate implements CircuitHandle, AutoCloseable {
     private final String name;
+    private final Kind kind;
+    private final Policy policy;
     private final Clock clock;
     private final RandomGenerator random;
     private final Events events;
@@ -46,8 +50,10 @@ public final class Gate implements AutoCloseable {
         clock = builder.clock;
         random = builder.random;
         events = new Events(name, clock);
-        builder.listeners.forEach(events::add);
-        circuit = new Circuit(name, builder.policy, clock, random, builder.probe, events);
+        kind = builder.kind;
+        policy = builder.policy;
+        Policy own = builder.boundsWaiting ? policy : policy.with(Map.of("max-waiting", "unlimited"));
+        circuit = new Circuit(name, own, clock, random, builder.probe, events);
     }
 
     /** Starts a gate. The name appears in events, logs and errors, so it must hold no secret. */
@@ -55,9 +61,19 @@ public final class Gate implements AutoCloseable {
         return new Builder(name, policy);
     }
 
-    /** The name of the remote thing. */
+    @Override
     public String name() {
         return name;
+    }
+
+    @Override
+    public Kind kind() {
+        return kind;
+    }
+
+    @Override
+    public Policy policy() {
+        return policy;
     }
 
     /** The clock that this gate runs on. */
@@ -70,14 +86,34 @@ public final class Gate implements AutoCloseable {
         return random;
     }
 
-    /** Where the circuit stands. */
+    @Override
     public CircuitState state() {
         return circuit.state();
     }
 
-    /** How many callers wait for the prober or the ramp. */
+    @Override
     public int waiting() {
         return circuit.waiters().size();
+    }
+
+    @Override
+    public long succeeded() {
+        return circuit.health().successes();
+    }
+
+    @Override
+    public long failed() {
+        return circuit.health().failures();
+    }
+
+    @Override
+    public Force forced() {
+        return circuit.forced();
+    }
+
+    @Override
+    public void force(Force force) {
+        circuit.force(Objects.requireNonNull(force, "force"));
     }
 
     /**
@@ -131,7 +167,7 @@ public final class Gate implements AutoCloseable {
 
     /** Adds a listener for the events from now on. */
     public void addListener(Listener listener) {
-        events.add(Objects.requireNonNull(listener, "listener"));
+        events.add(Objects.requireNonNull(listener, "listener"), this);
     }
 
     /** Reports that an attempt, counted from 1, failed and that another follows. */
@@ -154,10 +190,16 @@ public final class Gate implements AutoCloseable {
         emit(new Event.Shed(name, now()));
     }
 
+    /** Tells the listeners that its owner has let go of it. Unlike {@link #close}, it leaves calls alone. */
+    public void retire() {
+        events.close(this);
+    }
+
     /** Stops the prober and fails the waiters. From now on the circuit is open, with no alert. */
     @Override
     public void close() {
         circuit.shutDown();
+        retire();
     }
 
     /** Collects the optional parts of a gate. */
@@ -168,6 +210,9 @@ public final class Gate implements AutoCloseable {
         private Clock clock = Clock.system();
         private RandomGenerator random = () -> ThreadLocalRandom.current().nextLong();
         private @Nullable Probe probe;
+        private Kind kind = Kind.DEPENDENCY;
+        private boolean boundsWaiting = true;
+        private boolean isolated;
 
         private Builder(String name, Policy policy) {
             if (name.isBlank()) {
@@ -201,9 +246,34 @@ public final class Gate implements AutoCloseable {
             return this;
         }
 
+        /** Says what the gate guards. */
+        public Builder kind(Kind kind) {
+            this.kind = Objects.requireNonNull(kind, "kind");
+            return this;
+        }
+
+        /** Leaves {@code max-waiting} for the owner to enforce. */
+        public Builder ownerBoundsWaiting() {
+            boundsWaiting = false;
+            return this;
+        }
+
+        /** Keeps events from the log, the journal and listeners on the class path. */
+        public Builder isolated() {
+            isolated = true;
+            return this;
+        }
+
         /** A closed gate. It starts no thread until something fails. */
         public Gate build() {
-            return new Gate(this);
+            Gate gate = new Gate(this);
+            if (!isolated) {
+                gate.addListener(new LogListener(clock));
+                policy.journal().ifPresent(file -> gate.addListener(new Journal(gate, probe != null, file)));
+                gate.events.addProviders(gate);
+            }
+            listeners.forEach(gate::addListener);
+            return gate;
         }
     }
 }

@@ -1,6 +1,7 @@
 package dev.rideout.spi;
 
 import dev.rideout.Policy;
+import java.util.concurrent.atomic.LongAdder;
 
 /** Judges when failures are enough to open the circuit. Successes are counted without the monitor. */
 final class Health {
@@ -11,6 +12,8 @@ final class Health {
     private final double rateToOpen;
     private final Tally successes;
     private final Tally failures;
+    private final LongAdder unjudgedSuccesses = new LongAdder();
+    private final LongAdder allFailures = new LongAdder();
     private volatile boolean failing;
     private long run;
     private long runStart;
@@ -34,7 +37,24 @@ final class Health {
         }
     }
 
-    /** Counts a failure, and says whether it was one too many. */
+    /** Counts a success that says nothing of the closed circuit: one during a recovery, or from before it. */
+    void countSuccess() {
+        unjudgedSuccesses.increment();
+    }
+
+    void countFailure() {
+        allFailures.increment();
+    }
+
+    long successes() {
+        return successes.total() + unjudgedSuccesses.sum();
+    }
+
+    long failures() {
+        return allFailures.sum();
+    }
+
+    /** Weighs a failure, and says whether it was one too many. */
     boolean failed(long now) {
         if (!failing) {
             failing = true;

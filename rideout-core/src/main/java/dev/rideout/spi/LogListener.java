@@ -1,5 +1,6 @@
 package dev.rideout.spi;
 
+import dev.rideout.CircuitHandle;
 import dev.rideout.Clock;
 import dev.rideout.Event;
 import dev.rideout.Listener;
@@ -54,7 +55,8 @@ final class LogListener implements Listener {
         }
         Allowance allowance = allowances.computeIfAbsent(event.getClass(), type -> new Allowance());
         // Each of these asks for a person's attention, and an unknown commit's id is needed to settle it.
-        boolean vital = event instanceof Event.Alert || event instanceof Event.CommitUnknown;
+        boolean vital =
+                event instanceof Event.Alert || event instanceof Event.CommitUnknown || event instanceof Event.Forced;
         if (vital || allowance.take(clock.nanoTime())) {
             Line line = line(event);
             String more = allowance.skipped == 0 ? "" : " (" + allowance.skipped + " more like this were not logged)";
@@ -89,6 +91,13 @@ final class LogListener implements Listener {
             return new Line(level, "ALERT " + e.kind() + ": " + e.message());
         } else if (event instanceof Event.StateChanged e) {
             return info("the circuit went from " + words(e.from()) + " to " + words(e.to()));
+        } else if (event instanceof Event.Forced e) {
+            return warn(
+                    e.force() == CircuitHandle.Force.NONE
+                            ? "an operator released the circuit"
+                            : "an operator forced the circuit " + words(e.force()));
+        } else if (event instanceof Event.ProbeStarted e) {
+            return new Line(Level.DEBUG, "probe " + e.probe() + " began; " + e.waiting() + " wait");
         } else if (event instanceof Event.ProbeFailed e) {
             return warn("probe " + e.probe() + " failed with " + e.cause());
         } else if (event instanceof Event.RampChanged e) {

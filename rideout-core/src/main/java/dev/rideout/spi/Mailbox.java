@@ -15,13 +15,13 @@ final class Mailbox {
     private static final int ALERT_ROOM = 64;
 
     private final String name;
-    private final Listener listener;
+    final Listener listener;
     private final Clock clock;
     private final ReentrantLock lock = new ReentrantLock();
     private final Queue<Event> queue = new ArrayDeque<>();
     private long dropped;
     private boolean delivering;
-    private boolean complained;
+    private volatile boolean complained;
 
     Mailbox(String name, Listener listener, Clock clock) {
         this.name = name;
@@ -51,17 +51,23 @@ final class Mailbox {
 
     private void deliver() {
         for (Event event = next(); event != null; event = next()) {
-            try {
-                listener.on(event);
-            } catch (Exception | Error e) {
-                if (!complained) {
-                    complained = true;
-                    LogListener.LOG.warn(
-                            "{}: the listener {} threw {}. It still gets events; this is logged once.",
-                            name,
-                            listener.getClass().getName(),
-                            Causes.describe(e));
-                }
+            Event current = event;
+            tell(() -> listener.on(current));
+        }
+    }
+
+    /** Calls the listener, whose failure is nobody else's. */
+    void tell(Runnable call) {
+        try {
+            call.run();
+        } catch (Exception | Error e) {
+            if (!complained) {
+                complained = true;
+                LogListener.LOG.warn(
+                        "{}: the listener {} threw {}. It still gets events; this is logged once.",
+                        name,
+                        listener.getClass().getName(),
+                        Causes.describe(e));
             }
         }
     }

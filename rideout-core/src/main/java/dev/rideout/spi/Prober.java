@@ -32,10 +32,10 @@ final class Prober {
         this.onDown = onDown;
     }
 
-    void probeAfter(Duration wait) {
+    void probeAfter(Duration wait, Runnable onStart) {
         Run run = new Run();
         current = run;
-        run.timer = clock.schedule(wait, () -> monitor.run(run::start));
+        run.timer = clock.schedule(wait, () -> monitor.run(() -> run.start(onStart)));
     }
 
     void stop() {
@@ -51,10 +51,11 @@ final class Prober {
         private Clock.Task timer = () -> {};
         private Clock.Task work = () -> {};
 
-        void start() {
+        void start(Runnable onStart) {
             if (over) {
                 return;
             }
+            onStart.run();
             timer = clock.schedule(timeout, () -> monitor.run(this::expire));
             if (threads < MOST_THREADS) {
                 work = clock.execute(this::check);

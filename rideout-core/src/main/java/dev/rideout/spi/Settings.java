@@ -108,4 +108,9 @@ public final class Settings {
         }
         return from.length() + to.length() - 2 * shared[from.length()][to.length()];
     }
+
+    /** A constant as settings, journals and meters spell it: {@code half-open}. */
+    public static String word(Enum<?> constant) {
+        return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
 }

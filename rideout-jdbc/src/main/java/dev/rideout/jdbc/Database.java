@@ -1,5 +1,6 @@
 package dev.rideout.jdbc;
 
+import dev.rideout.CircuitHandle;
 import dev.rideout.CircuitState;
 import dev.rideout.Clock;
 import dev.rideout.Listener;
@@ -92,6 +93,11 @@ public final class Database implements AutoCloseable {
         return endpoint.gate().state();
     }
 
+    /** The database's circuit, to watch or to force. */
+    public CircuitHandle circuit() {
+        return endpoint.gate();
+    }
+
     /** Closes the pool, and stops probing. */
     @Override
     public void close() {
@@ -165,15 +171,19 @@ public final class Database implements AutoCloseable {
             listeners.forEach(endpoint::addListener);
             int size =
                     poolSize > 0 ? poolSize : endpoint.policy().maxConcurrent().orElse(DEFAULT_POOL_SIZE);
-            Pool pool = Pool.open(endpoint, parsed.login(), size);
+            Pool pool = null;
             try {
+                pool = Pool.open(endpoint, parsed.login(), size);
                 return new Database(
                         endpoint,
                         pool,
                         endpoint.replicas() == null ? pool : Pool.openForReads(endpoint, parsed.login(), size),
                         false);
-            } catch (SQLException e) {
-                pool.close();
+            } catch (SQLException | RuntimeException e) {
+                if (pool != null) {
+                    pool.close();
+                }
+                endpoint.close();
                 throw e;
             }
         }

@@ -1,5 +1,6 @@
 package dev.rideout.jdbc;
 
+import dev.rideout.CircuitHandle;
 import dev.rideout.CircuitState;
 import dev.rideout.Listener;
 
@@ -14,6 +15,9 @@ import dev.rideout.Listener;
 public interface RideoutConnection {
     /** Where the database's circuit stands. */
     CircuitState circuitState();
+
+    /** The database's circuit, to watch or to force. */
+    CircuitHandle circuit();
 
     /** Sends the database's events to a listener from now on. Adding the same one again does nothing. */
     void addListener(Listener listener);

@@ -1,5 +1,6 @@
 package dev.rideout.kafka;
 
+import dev.rideout.CircuitHandle;
 import dev.rideout.Event;
 import dev.rideout.Listener;
 import dev.rideout.Policy;
@@ -26,7 +27,7 @@ final class Notices implements AutoCloseable {
     private final AtomicReference<@Nullable Instant> lostAt = new AtomicReference<>();
 
     Notices(String group, Policy policy, List<Listener> listeners) {
-        Gate.Builder builder = Gate.builder(group, policy);
+        Gate.Builder builder = Gate.builder(group, policy).kind(CircuitHandle.Kind.CONSUMER);
         listeners.forEach(builder::listener);
         events = builder.build();
     }

@@ -1,5 +1,6 @@
 package dev.rideout.outbox;
 
+import dev.rideout.CircuitHandle;
 import dev.rideout.Listener;
 import dev.rideout.Policy;
 import dev.rideout.outbox.job.Crew;
@@ -194,7 +195,7 @@ public final class Relay implements AutoCloseable {
                 Route route = new Route(wanted, given.destination, given.policy, given.maxInFlight, given.carryOn);
                 couriers.add(new Courier(route, outbox.store, listeners, lease, once ? Duration.ZERO : LINGER));
             }
-            Gate.Builder events = Gate.builder("outbox", Policy.defaults());
+            Gate.Builder events = Gate.builder("outbox", Policy.defaults()).kind(CircuitHandle.Kind.RELAY);
             listeners.forEach(events::listener);
             List<Part> parts = new ArrayList<>(couriers);
             parts.add(

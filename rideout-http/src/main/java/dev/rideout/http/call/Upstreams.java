@@ -1,5 +1,6 @@
 package dev.rideout.http.call;
 
+import dev.rideout.CircuitHandle;
 import dev.rideout.Clock;
 import dev.rideout.Dependency;
 import dev.rideout.Listener;
@@ -10,6 +11,7 @@ import dev.rideout.http.balance.Balancer;
 import dev.rideout.http.balance.HealthChecks;
 import dev.rideout.http.balance.Origin;
 import dev.rideout.http.jdk.RetryingClient;
+import dev.rideout.spi.Gate;
 import java.net.http.HttpClient;
 import java.time.Duration;
 import java.util.Collection;
@@ -68,6 +70,17 @@ public final class Upstreams implements RideoutHttp {
     @Override
     public void close() {
         checks.close();
+        services.values().forEach(Upstreams::retire);
+        lock.lock();
+        try {
+            recent.values().forEach(Upstreams::retire);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private static void retire(Upstream upstream) {
+        ((Gate) upstream.dependency().circuit()).retire();
     }
 
     public Clock clock() {
@@ -100,7 +113,7 @@ public final class Upstreams implements RideoutHttp {
             Upstream upstream = recent.computeIfAbsent(origin, first -> create(first, null));
             if (recent.size() > MOST_ORIGINS) {
                 // Not closed: calls may be under way, and without a prober it holds no thread.
-                recent.remove(recent.keySet().iterator().next());
+                retire(recent.remove(recent.keySet().iterator().next()));
             }
             return upstream;
         } finally {
@@ -109,8 +122,10 @@ public final class Upstreams implements RideoutHttp {
     }
 
     private Upstream create(Origin origin, @Nullable Balancer balancer) {
-        Dependency.Builder builder =
-                Dependency.builder(origin.toString(), policy).clock(clock).onDiscard(Reply.class, Reply::discard);
+        Dependency.Builder builder = Dependency.builder(origin.toString(), policy)
+                .kind(CircuitHandle.Kind.HTTP)
+                .clock(clock)
+                .onDiscard(Reply.class, Reply::discard);
         listeners.forEach(builder::listener);
         return new Upstream(builder.build(), balancer, keyed.contains(origin));
     }

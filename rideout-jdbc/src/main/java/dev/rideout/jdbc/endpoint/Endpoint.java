@@ -1,5 +1,6 @@
 package dev.rideout.jdbc.endpoint;
 
+import dev.rideout.CircuitHandle;
 import dev.rideout.CircuitState;
 import dev.rideout.Clock;
 import dev.rideout.Event;
@@ -84,6 +85,7 @@ public final class Endpoint implements AutoCloseable {
         this.dialer = new Dialer(name, driver, dialect, clock);
         this.connector = new Connector(this, dialer, route, installsGuard);
         this.replicas = options.replicas().isEmpty() ? null : replicas(url);
+        options.listeners().forEach(this::addListener);
     }
 
     private Replicas replicas(RideoutUrl url) throws SQLException {
@@ -103,7 +105,9 @@ public final class Endpoint implements AutoCloseable {
 
     private Gate newGate() {
         // The lobby bounds the waiters, since only it knows which of them have a commit at stake.
-        Gate.Builder builder = Gate.builder(name, options.policy().with(Map.of("max-waiting", "unlimited")))
+        Gate.Builder builder = Gate.builder(name, options.policy())
+                .kind(CircuitHandle.Kind.JDBC)
+                .ownerBoundsWaiting()
                 .clock(clock)
                 .probe(this::probe);
         listeners.forEach(builder::listener);
@@ -114,6 +118,7 @@ public final class Endpoint implements AutoCloseable {
         if (isUnusedFor(FORSAKEN)) {
             Gate forsaken = gate;
             gate = newGate();
+            gate.force(forsaken.forced());
             forsaken.close();
             return;
         }

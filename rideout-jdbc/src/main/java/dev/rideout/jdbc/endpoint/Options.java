@@ -1,10 +1,15 @@
 package dev.rideout.jdbc.endpoint;
 
+import dev.rideout.AlertWebhook;
+import dev.rideout.JmxCircuits;
+import dev.rideout.Listener;
 import dev.rideout.Policy;
 import dev.rideout.jdbc.dialect.Guard;
 import dev.rideout.jdbc.dialect.Route;
 import dev.rideout.spi.Settings;
+import java.net.URI;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -30,7 +35,8 @@ public record Options(
         Route.Wanted role,
         Duration stallAfter,
         List<String> replicas,
-        Duration maxReplicaLag) {
+        Duration maxReplicaLag,
+        List<Listener> listeners) {
     private static final Map<String, String> DEFAULTS = Map.of(
             "guard",
             "auto",
@@ -47,7 +53,11 @@ public record Options(
             "replicas",
             "",
             "max-replica-lag",
-            "10s");
+            "10s",
+            "alert-webhook",
+            "",
+            "jmx",
+            "false");
 
     private static final Pattern HOST = Pattern.compile("([\\w.-]+|\\[[\\w:.%]+])(?::(\\d{1,5}))?");
     private static final Duration SHORTEST = Duration.ofMillis(400);
@@ -81,7 +91,8 @@ public record Options(
                 role(own.getOrDefault("role", "")),
                 duration("stall-after", own),
                 hosts(own.getOrDefault("replicas", "")),
-                duration("max-replica-lag", own));
+                duration("max-replica-lag", own),
+                listeners(own.getOrDefault("alert-webhook", ""), own.getOrDefault("jmx", "")));
     }
 
     /** The same, for one of its replicas. */
@@ -95,7 +106,27 @@ public record Options(
                 Route.Wanted.ANY,
                 stallAfter,
                 List.of(),
-                maxReplicaLag);
+                maxReplicaLag,
+                List.of());
+    }
+
+    private static List<Listener> listeners(String webhook, String jmx) {
+        List<Listener> listeners = new ArrayList<>();
+        if (!webhook.isEmpty()) {
+            try {
+                listeners.add(AlertWebhook.to(URI.create(webhook)));
+            } catch (IllegalArgumentException e) {
+                // The URL may hold a token, so neither it nor the parser's message is shown.
+                throw new IllegalArgumentException(
+                        "alert-webhook must be an http or https URL, with no user or password");
+            }
+        }
+        if (jmx.equalsIgnoreCase("true")) {
+            listeners.add(new JmxCircuits());
+        } else if (!jmx.equalsIgnoreCase("false")) {
+            throw Settings.invalid("jmx", jmx, "true or false");
+        }
+        return List.copyOf(listeners);
     }
 
     private static Route.Wanted role(String text) {

@@ -25,7 +25,9 @@ public final class Registry {
         if (endpoint == null) {
             endpoint = new Endpoint(url, Options.of(Policy.defaults(), url.settings()), Clock.system());
             if (endpoints.size() == LIMIT) {
-                endpoints.remove(endpoints.keySet().iterator().next());
+                var eldest = endpoints.values().iterator();
+                eldest.next().gate().retire();
+                eldest.remove();
             }
             endpoints.put(key, endpoint);
         }

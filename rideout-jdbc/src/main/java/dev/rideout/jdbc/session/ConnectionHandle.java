@@ -59,6 +59,9 @@ final class ConnectionHandle extends Handle implements Target {
             case "circuitState" -> {
                 return session.endpoint.gate().state();
             }
+            case "circuit" -> {
+                return session.endpoint.gate();
+            }
             case "isClosed" -> {
                 return session.isClosed();
             }

@@ -1,5 +1,6 @@
 package dev.rideout.jdbc.session;
 
+import dev.rideout.CircuitHandle;
 import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.dialect.Fault;
 import dev.rideout.jdbc.dialect.Storage;
@@ -36,6 +37,7 @@ final class Runner {
         running = execution;
         session.reconnection.limitTo(execution.timeoutSeconds());
         try {
+            refuseIfForcedOpen(execution.profile);
             session.route(execution.profile);
             if (execution.profile.effect() == Effect.ROLLBACK) {
                 // Losing the connection would roll back too, so there is nothing to replay.
@@ -53,6 +55,22 @@ final class Runner {
             cancelled = false;
             session.recheckState();
         }
+    }
+
+    /** A working connection never asks the circuit, so an operator's order is checked here, as new work begins. */
+    private void refuseIfForcedOpen(SqlProfile profile) throws SQLException {
+        if (session.endpoint.gate().forced() != CircuitHandle.Force.OPEN
+                || session.transaction.started
+                || session.transaction.typed
+                || profile.effect() == Effect.ROLLBACK) {
+            return;
+        }
+        // Dooms it, so that a caller who swallows the error can't commit the rest after a release.
+        session.transaction.started = session.transactional();
+        throw session.recovery.giveUp(Failures.unavailable(
+                session.endpoint.name(),
+                "an operator has forced its circuit open",
+                session.endpoint.gate().rejection()));
     }
 
     private void inTransaction(Execution execution) throws SQLException {

@@ -1,5 +1,6 @@
 package dev.rideout.outbox.consume;
 
+import dev.rideout.CircuitHandle;
 import dev.rideout.CircuitState;
 import dev.rideout.Event;
 import dev.rideout.Listener;
@@ -49,7 +50,8 @@ public final class Attempts implements AutoCloseable {
         this.policy = HandlerDestination.withTenAttempts(policy);
         threads = new HandlerDestination(handler);
         threads.start(name, policy);
-        Gate.Builder builder = Gate.builder(name, policy).probe(threads::probe);
+        Gate.Builder builder =
+                Gate.builder(name, policy).kind(CircuitHandle.Kind.CONSUMER).probe(threads::probe);
         listeners.forEach(builder::listener);
         gate = builder.build();
     }

@@ -1,5 +1,6 @@
 package dev.rideout.outbox.job;
 
+import dev.rideout.CircuitHandle;
 import dev.rideout.CircuitState;
 import dev.rideout.Event;
 import dev.rideout.Listener;
@@ -43,7 +44,8 @@ public final class Crew {
                 delivery -> Objects.requireNonNull(underWay.remove(delivery)).perform(handler, delivery));
         String name = JobTable.DESTINATION + "/" + type;
         threads.start(name, policy);
-        Gate.Builder builder = Gate.builder(name, policy).probe(threads::probe);
+        Gate.Builder builder =
+                Gate.builder(name, policy).kind(CircuitHandle.Kind.JOBS).probe(threads::probe);
         listeners.forEach(builder::listener);
         gate = builder.build();
     }

@@ -1,5 +1,6 @@
 package dev.rideout.outbox.relay;
 
+import dev.rideout.CircuitHandle;
 import dev.rideout.Listener;
 import dev.rideout.outbox.store.Store;
 import dev.rideout.spi.Causes;
@@ -19,7 +20,9 @@ public final class Courier implements Part {
     public Courier(Route route, Store store, List<Listener> listeners, Duration lease, Duration linger) {
         this.route = route;
         desk = new Desk(route);
-        Gate.Builder builder = Gate.builder(route.name(), route.policy()).probe(route.destination()::probe);
+        Gate.Builder builder = Gate.builder(route.name(), route.policy())
+                .kind(CircuitHandle.Kind.DESTINATION)
+                .probe(route.destination()::probe);
         listeners.forEach(builder::listener);
         gate = builder.build();
         clerk = new Clerk(route, desk, store, gate, lease, linger);
