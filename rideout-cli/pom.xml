@@ -44,6 +44,10 @@
     </dependency>
     <dependency>
       <groupId>dev.rideout</groupId>
+      <artifactId>rideout-simulator</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.rideout</groupId>
       <artifactId>rideout-testkit</artifactId>
     </dependency>
     <dependency>
@@ -100,6 +104,17 @@
       <groupId>org.commonmark</groupId>
       <artifactId>commonmark</artifactId>
       <version>0.33.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.rideout</groupId>
+      <artifactId>rideout-simulator</artifactId>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.seleniumhq.selenium</groupId>
+      <artifactId>selenium-chrome-driver</artifactId>
       <scope>test</scope>
     </dependency>
   </dependencies>

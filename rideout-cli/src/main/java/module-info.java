@@ -12,6 +12,7 @@ module dev.rideout.cli {
     requires dev.rideout.kafka;
     requires dev.rideout.outbox;
     requires dev.rideout.rabbitmq;
+    requires dev.rideout.simulator;
     requires dev.rideout.testkit;
     requires info.picocli;
     requires io.github.resilience4j.circuitbreaker;

@@ -1,0 +1,12 @@
+import org.jspecify.annotations.NullMarked;
+
+/** Outage reports, and the real core on the virtual clock. */
+@NullMarked
+module dev.rideout.simulator {
+    requires static transitive org.jspecify;
+    requires transitive dev.rideout;
+    requires com.fasterxml.jackson.databind;
+    requires dev.rideout.testkit;
+
+    exports dev.rideout.simulator.page;
+}
