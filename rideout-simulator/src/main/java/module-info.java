@@ -8,5 +8,6 @@ module dev.rideout.simulator {
     requires com.fasterxml.jackson.databind;
     requires dev.rideout.testkit;
 
+    exports dev.rideout.simulator;
     exports dev.rideout.simulator.page;
 }
