@@ -109,12 +109,8 @@ final class JournalFile {
     private static void refuseUnlessJournal(Path file) throws IOException {
         try (InputStream in = Files.newInputStream(file)) {
             // A full disk may have cut even the first line short.
-            String start = new String(in.readNBytes(OPENING.length() + 1), US_ASCII)
-                    .strip()
-                    .lines()
-                    .findFirst()
-                    .orElse("");
-            if (!start.startsWith(OPENING) && !OPENING.startsWith(start)) {
+            String start = new String(in.readNBytes(2 * OPENING.length()), US_ASCII);
+            if (!start.contains(OPENING) && !OPENING.startsWith(start)) {
                 throw new FileSystemException(file.toString(), null, "it holds something other than a journal");
             }
         }

@@ -113,7 +113,9 @@ public final class Upstreams implements RideoutHttp {
             Upstream upstream = recent.computeIfAbsent(origin, first -> create(first, null));
             if (recent.size() > MOST_ORIGINS) {
                 // Not closed: calls may be under way, and without a prober it holds no thread.
-                retire(recent.remove(recent.keySet().iterator().next()));
+                var eldest = recent.values().iterator();
+                retire(eldest.next());
+                eldest.remove();
             }
             return upstream;
         } finally {
