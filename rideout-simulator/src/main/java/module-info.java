@@ -10,4 +10,5 @@ module dev.rideout.simulator {
 
     exports dev.rideout.simulator;
     exports dev.rideout.simulator.page;
+    exports dev.rideout.simulator.report;
 }
