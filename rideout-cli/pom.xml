@@ -101,6 +101,19 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <!-- The tests render diagrams with its one self-contained file. -->
+      <groupId>org.webjars.npm</groupId>
+      <artifactId>mermaid</artifactId>
+      <version>11.6.0</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
       <groupId>org.commonmark</groupId>
       <artifactId>commonmark</artifactId>
       <version>0.33.0</version>

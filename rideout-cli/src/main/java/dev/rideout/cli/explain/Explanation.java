@@ -1,28 +1,78 @@
 package dev.rideout.cli.explain;
 
 import dev.rideout.Policy;
-import dev.rideout.jdbc.RideoutDriver;
+import dev.rideout.cli.command.Secrets;
+import java.time.Duration;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 
-/** A policy with its schedules worked out, which every rendering reads. */
-record Explanation(Policy policy, Map<String, String> settings, boolean database, Schedule retries, Schedule probes) {
+/**
+ * A policy with its schedules worked out, which every rendering reads.
+ *
+ * @param settings the values in force, free of secrets
+ */
+record Explanation(
+        Source source,
+        Policy policy,
+        Map<String, String> settings,
+        DriverKeys driver,
+        Schedule retries,
+        Schedule probes) {
+    private static final String HIDDEN = "(hidden)";
+    private static final Duration HTTP_TIMEOUT = Duration.ofSeconds(10);
 
-    static Explanation of(Map<String, String> given, boolean database) {
-        Policy policy = database ? RideoutDriver.policy(given) : Policy.of(given);
+    static Explanation of(Source source) {
+        Map<String, String> given = source.checked();
+        given.computeIfPresent(DriverKeys.WEBHOOK, (key, url) -> url.isBlank() ? "" : HIDDEN);
+        var known = new LinkedHashMap<>(given);
+        known.remove(DriverKeys.WEBHOOK);
+        Policy policy = source.policy(known);
         var settings = new LinkedHashMap<>(policy.settings());
         // What is left are the driver's own keys.
         given.forEach(settings::putIfAbsent);
-        return new Explanation(policy, settings, database, Schedule.ofRetries(policy), Schedule.ofProbes(policy));
+        // Two values are free text, and take in whatever follows a mistyped separator.
+        settings.replaceAll((key, value) -> Secrets.in(List.of(value))
+                .hide(value)
+                .replaceFirst("(?is)(" + DriverKeys.WEBHOOK + "=).*", "$1" + HIDDEN));
+        if (source.subject() == Subject.HTTP && !policy.isSet("attempt-timeout")) {
+            settings.put("attempt-timeout", HTTP_TIMEOUT.toSeconds() + "s");
+        }
+        return new Explanation(
+                source, policy, settings, new DriverKeys(given), Schedule.ofRetries(policy), Schedule.ofProbes(policy));
     }
 
+    Subject subject() {
+        return source.subject();
+    }
+
+    boolean database() {
+        return subject() == Subject.DATABASE;
+    }
+
+    /** Whether the user or the preset gave this key. */
     boolean isSet(String key) {
         return !Policy.keys().contains(key) || policy.isSet(key);
     }
 
+    /** Whether the user gave this key. */
+    boolean isGiven(String key) {
+        return source.origin(key).isPresent();
+    }
+
     String setting(String key) {
-        return Objects.requireNonNull(policy.settings().get(key), key);
+        return Objects.requireNonNull(settings.get(key), key);
+    }
+
+    /** The limit on one attempt of a call. A database's statement has none. */
+    Optional<Duration> attemptTimeout() {
+        return switch (subject()) {
+            case DATABASE -> Optional.empty();
+            case HTTP -> policy.isSet("attempt-timeout") ? policy.attemptTimeout() : Optional.of(HTTP_TIMEOUT);
+            case OTHER -> policy.attemptTimeout();
+        };
     }
 
     /** How the real waits of the schedule with this key prefix differ from the listed ones. */
@@ -36,7 +86,7 @@ record Explanation(Policy policy, Map<String, String> settings, boolean database
 
     /** When failing calls open the circuit. */
     String openingRule() {
-        return policy.openAfterFailures() + " failures in a row"
+        return Words.count(policy.openAfterFailures(), "failure") + " in a row"
                 + (policy.openAfter().isZero() ? "" : " over at least " + setting("open-after"))
                 + (policy.openAtFailureRate().isPresent()
                         ? ", or " + setting("open-at-failure-rate") + " of recent calls failing"

@@ -14,13 +14,21 @@ final class JsonExplanation {
     static ObjectNode of(Explanation explanation) {
         Policy policy = explanation.policy();
         ObjectNode json = JsonNodeFactory.instance.objectNode();
-        json.put("for", explanation.database() ? "database" : "other");
+        json.put("for", explanation.subject().word());
         explanation.settings().forEach(json.putObject("settings")::put);
         json.put("deadline_ms", millis(policy.deadline()));
         describe(explanation.retries(), json.putObject("retry"))
                 .put("max_attempts", policy.maxAttempts())
                 .put("waits_within_deadline", explanation.retries().within(policy.deadline()));
         describe(explanation.probes(), json.putObject("reconnect")).put("opens_after_ms", millis(policy.opensAfter()));
+        ObjectNode worst = json.putObject("worst_case");
+        new WorstCase(explanation).bounds().forEach(bound -> worst.put(bound.id() + "_ms", millis(bound.most())));
+        ArrayNode warnings = json.putArray("warnings");
+        for (Warnings.Warning warning : Warnings.of(explanation)) {
+            ObjectNode entry = warnings.addObject().put("code", warning.code()).put("message", warning.message());
+            warning.keys().forEach(entry.putArray("keys")::add);
+        }
+        explanation.source().notes().forEach(json.putArray("notes")::add);
         return json;
     }
 

@@ -46,10 +46,15 @@ record Schedule(List<Duration> waits, boolean truncated) {
 
     /** How many of the listed waits end in time, if attempts take no time. */
     int within(Duration deadline) {
+        return within(deadline, Duration.ZERO);
+    }
+
+    /** The same, if each attempt takes this long. A wait that would reach the deadline is not started. */
+    int within(Duration deadline, Duration attempt) {
         Duration left = deadline;
         for (int i = 0; i < waits.size(); i++) {
-            left = left.minus(waits.get(i));
-            if (left.isNegative()) {
+            left = left.minus(attempt).minus(waits.get(i));
+            if (left.isNegative() || left.isZero()) {
                 return i;
             }
         }

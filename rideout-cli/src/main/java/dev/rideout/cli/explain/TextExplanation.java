@@ -2,9 +2,11 @@ package dev.rideout.cli.explain;
 
 import dev.rideout.Policy;
 import dev.rideout.cli.command.Table;
+import dev.rideout.cli.command.Terminal;
 import dev.rideout.spi.Settings;
 import java.io.PrintWriter;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** An explanation for people. */
 final class TextExplanation {
@@ -13,14 +15,42 @@ final class TextExplanation {
     private TextExplanation() {}
 
     static void print(Explanation explanation, PrintWriter out) {
-        out.println("Settings for " + (explanation.database() ? "a database" : "a dependency other than a database"));
+        out.println("Settings for " + explanation.subject().phrase());
         Table settings = Table.ofText();
-        explanation.settings().forEach((key, value) -> settings.row(key, value, explanation.isSet(key) ? "(set)" : ""));
+        explanation
+                .settings()
+                .forEach((key, value) ->
+                        settings.row(key, Terminal.visible(value), explanation.isSet(key) ? "(set)" : ""));
         settings.print(out);
         out.println();
         printRetries(explanation, out);
         out.println();
-        printProbes(explanation, out);
+        if (explanation.subject() != Subject.HTTP) {
+            printProbes(explanation, out);
+            out.println();
+        }
+        if (!explanation.database()) {
+            out.println("Without a probe, the circuit opens on " + explanation.openingRule() + ".");
+            out.println("The first trial call follows within " + explanation.setting("half-open-after") + ".");
+            out.println();
+        }
+        out.println("Longest wait, whatever the jitter");
+        Table bounds = Table.ofText();
+        new WorstCase(explanation).bounds().forEach(bound -> bounds.row(bound.when(), Settings.text(bound.most())));
+        bounds.print(out);
+        List<String> remarks = remarks(explanation);
+        if (!remarks.isEmpty()) {
+            out.println();
+            remarks.forEach(out::println);
+        }
+    }
+
+    /** The notes and warnings, a line each. */
+    static List<String> remarks(Explanation explanation) {
+        return Stream.concat(
+                        explanation.source().notes().stream().map(note -> "Note: " + Terminal.visible(note)),
+                        Warnings.of(explanation).stream().map(warning -> "Warning: " + warning.message()))
+                .toList();
     }
 
     private static void printRetries(Explanation explanation, PrintWriter out) {
@@ -50,11 +80,6 @@ final class TextExplanation {
         print("probe", explanation.probes(), out);
         out.println("  Callers wait for up to " + explanation.setting("deadline") + ". The circuit opens after "
                 + Settings.text(explanation.policy().opensAfter()) + ": calls then fail at once, and probing goes on.");
-        if (!explanation.database()) {
-            out.println();
-            out.println("Without a probe, the circuit opens on " + explanation.openingRule() + ".");
-            out.println("The first trial call follows within " + explanation.setting("half-open-after") + ".");
-        }
     }
 
     private static void print(String step, Schedule schedule, PrintWriter out) {

@@ -94,7 +94,8 @@ public final class Document {
                 file, new Variables(environment), "", root.getStartMark().getLine() + 1, root);
     }
 
-    private static String text(Path file) {
+    /** The text of a settings file in any format, within the same limits. */
+    public static String text(Path file) {
         var text = new StringWriter();
         try (InputStream in = Files.newInputStream(file)) {
             byte[] bytes = in.readNBytes(MOST_KIB * 1024 + 1);
