@@ -3,6 +3,7 @@ package dev.rideout.cli.drill;
 import dev.rideout.testkit.Fault;
 import dev.rideout.testkit.FaultProxy;
 import dev.rideout.testkit.RequestMatcher;
+import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +26,10 @@ abstract class CommitStrikes implements Disruption {
         List<FirstCommits> aims = lanes.stream()
                 .map(lane -> new FirstCommits(lane.contender(), lane.bank()))
                 .toList();
+        long began = System.nanoTime();
+        long[] lastStruck = new long[lanes.size()];
+        int[] struck = new int[lanes.size()];
+        Arrays.fill(lastStruck, began);
         int[] armed = new int[lanes.size()];
         for (int fired = 0; fired < TIMES * lanes.size(); fired = fired(lanes)) {
             for (int i = 0; i < lanes.size(); i++) {
@@ -39,10 +44,18 @@ abstract class CommitStrikes implements Disruption {
             if (!director.await(() -> fired(lanes) > before)) {
                 break;
             }
+            for (int i = 0; i < lanes.size(); i++) {
+                int count = lanes.get(i).proxy().fired();
+                if (count > struck[i]) {
+                    struck[i] = count;
+                    lastStruck[i] = System.nanoTime();
+                }
+            }
         }
         var impacts = new EnumMap<Contender, Impact>(Contender.class);
         for (Lane lane : lanes) {
             lane.proxy().heal();
+            director.struck(lane, began, lastStruck[lanes.indexOf(lane)]);
             impacts.put(lane.contender(), Impact.of(lane.proxy().fired(), TIMES));
         }
         return impacts;

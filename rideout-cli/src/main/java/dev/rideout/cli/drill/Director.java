@@ -23,6 +23,7 @@ final class Director {
     private static final long TICK_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final List<Lane> lanes;
+    private final Trace trace;
     private final PrintWriter progress;
     private final BooleanSupplier cancelled;
     private final long began = System.nanoTime();
@@ -30,7 +31,8 @@ final class Director {
     private OptionalLong othersUntil = OptionalLong.empty();
     private String phase = "warming up";
 
-    Director(List<Lane> lanes, PrintWriter progress, BooleanSupplier cancelled) {
+    Director(List<Lane> lanes, Trace trace, PrintWriter progress, BooleanSupplier cancelled) {
+        this.trace = trace;
         this.lanes = lanes;
         this.progress = progress;
         this.cancelled = cancelled;
@@ -39,6 +41,15 @@ final class Director {
     void enter(String nextPhase) {
         phase = nextPhase;
         show();
+    }
+
+    /** Notes when the fault was at work, by two readings of {@link System#nanoTime}. */
+    void struck(long from, long to) {
+        lanes.forEach(lane -> struck(lane, from, to));
+    }
+
+    void struck(Lane lane, long from, long to) {
+        trace.struck(lane.contender(), from, to);
     }
 
     void pause(Duration time) {
@@ -76,7 +87,7 @@ final class Director {
                 && System.nanoTime() - othersUntil.getAsLong() >= 0;
     }
 
-    private boolean await(BooleanSupplier condition, Duration limit) {
+    boolean await(BooleanSupplier condition, Duration limit) {
         long start = System.nanoTime();
         while (true) {
             if (cancelled.getAsBoolean()) {

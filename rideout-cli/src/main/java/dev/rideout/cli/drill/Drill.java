@@ -21,7 +21,7 @@ record Drill(List<FaultKind> chosen, Workload workload, Duration outage, int thr
     private static final String ENCRYPTED = "the connection is encrypted, so the proxy cannot tell a COMMIT from other"
             + " traffic. Where that is safe, drill without encryption (sslmode=disable for PostgreSQL, sslMode=disable for MariaDB).";
 
-    Report run(Target target, PrintWriter progress, BooleanSupplier cancelled) throws SQLException {
+    Report run(Target target, Recorder recorder, PrintWriter progress, BooleanSupplier cancelled) throws SQLException {
         var skipped = new EnumMap<FaultKind, String>(FaultKind.class);
         var kinds = new ArrayList<FaultKind>();
         for (FaultKind kind : candidates()) {
@@ -42,7 +42,8 @@ record Drill(List<FaultKind> chosen, Workload workload, Duration outage, int thr
         progress.println("Drilling " + target.description() + ", in the schema " + target.schema() + ".");
         var inForce = new HashMap<>(settings);
         inForce.putAll(target.settings());
-        var round = new Round(target, workload, threads, inForce, progress, cancelled);
+        inForce.putAll(recorder.settings());
+        var round = new Round(target, workload, threads, inForce, recorder, progress, cancelled);
         var results = new ArrayList<Report.FaultResult>();
         for (FaultKind kind : kinds) {
             results.add(round.run(kind, outage));

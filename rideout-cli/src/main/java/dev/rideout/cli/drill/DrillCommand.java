@@ -1,5 +1,6 @@
 package dev.rideout.cli.drill;
 
+import dev.rideout.Policy;
 import dev.rideout.cli.command.Login;
 import dev.rideout.cli.command.LoginOptions;
 import dev.rideout.cli.command.SettingOptions;
@@ -12,6 +13,7 @@ import dev.rideout.cli.storm.StormOptions;
 import dev.rideout.jdbc.RideoutDriver;
 import dev.rideout.spi.Settings;
 import dev.rideout.testkit.DatabaseServer;
+import java.nio.file.Path;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -47,6 +49,7 @@ import picocli.CommandLine.Spec;
         footer = {
             "  rideout drill",
             "  rideout drill --db postgresql --fault crash --outage 10s --set deadline=5s",
+            "  rideout drill --fault crash --html drill.html --journal drill.jsonl",
             "  rideout drill --db mariadb --fault black-hole,reset --workload keys",
             "  rideout drill --url jdbc:postgresql://localhost/staging --user app",
             "  rideout drill --scenario outbox --db postgresql"
@@ -106,6 +109,18 @@ public final class DrillCommand implements Callable<Integer> {
     @Option(names = "--json", description = "Print JSON, for scripts.")
     private boolean json;
 
+    @Option(
+            names = "--html",
+            paramLabel = "FILE",
+            description = "Also draw the drill, as one page that works offline. Not for the outbox.")
+    private @Nullable Path html;
+
+    @Option(
+            names = "--journal",
+            paramLabel = "FILE",
+            description = "Append Rideout's events to this journal, for 'rideout report'. Only for the database.")
+    private @Nullable Path journal;
+
     @Mixin
     private StormOptions storm = new StormOptions();
 
@@ -124,15 +139,18 @@ public final class DrillCommand implements Callable<Integer> {
             return drillOutbox(given);
         }
         if (storm.isChosen()) {
-            return storm.run(terminal, settings.settings(), json);
+            Outputs outputs = new Outputs(Optional.ofNullable(html), Optional.empty());
+            return storm.run(terminal, settings.settings(), json, outputs.html());
         }
         Drill drill = drill();
+        Outputs outputs = outputs();
         // Before the guard is up, so that Ctrl-C at the password prompt ends the command at once.
         Opener opener = opener(drill);
-        try (var guard = new ExitGuard(terminal.err())) {
+        try (var guard = new ExitGuard(terminal.err());
+                var recorder = new Recorder(outputs.journal(), outputs.html().isPresent(), terminal.err())) {
             Report report;
             try (Target target = opener.open()) {
-                report = drill.run(target, terminal.err(), guard::isExiting);
+                report = drill.run(target, recorder, terminal.err(), guard::isExiting);
             } catch (SQLException | RuntimeException e) {
                 if (guard.isExiting()) {
                     return INTERRUPTED;
@@ -144,8 +162,19 @@ public final class DrillCommand implements Callable<Integer> {
             } else {
                 TextReport.print(report, terminal.out());
             }
+            outputs.html().ifPresent(file -> {
+                HtmlReport.write(report, recorder, file);
+                terminal.err().println("Wrote the page to " + file + ".");
+            });
             return report.problems().isEmpty() ? 0 : 1;
         }
+    }
+
+    private Outputs outputs() {
+        Optional<Path> set = Optional.ofNullable(settings.settings().get("journal"))
+                .flatMap(file -> Policy.of(Map.of("journal", file)).journal());
+        return new Outputs(
+                Optional.ofNullable(html), Optional.ofNullable(journal).or(() -> set));
     }
 
     private int drillOutbox(ParseResult given) throws SQLException {
@@ -233,6 +262,8 @@ public final class DrillCommand implements Callable<Integer> {
         var given = new HashMap<>(login.url().map(RideoutDriver::settings).orElse(Map.of()));
         given.putAll(settings.settings());
         RideoutDriver.policy(given);
+        // A journal that the URL names is a real service's, where staged outages would mislead.
+        given.remove("journal");
         return given;
     }
 }

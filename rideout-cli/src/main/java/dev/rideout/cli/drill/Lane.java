@@ -3,10 +3,14 @@ package dev.rideout.cli.drill;
 import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.pool.HikariPool;
+import dev.rideout.CircuitHandle;
+import dev.rideout.CircuitState;
 import dev.rideout.cli.command.Login;
 import dev.rideout.cli.command.UsageException;
+import dev.rideout.jdbc.RideoutConnection;
 import dev.rideout.testkit.FaultProxy;
 import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -16,6 +20,7 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** One contender's application for one round: its threads, its pool, its proxies and its tables. */
 final class Lane implements AutoCloseable {
@@ -29,12 +34,15 @@ final class Lane implements AutoCloseable {
     private final List<FaultProxy> proxies;
     private final HikariDataSource pool;
     private final UnaryOperator<Callable<Boolean>> wrapper;
+    private final Trace trace;
     private final Tally tally = new Tally();
     private final List<Thread> workers = new ArrayList<>();
     private volatile boolean stopping;
+    private @Nullable CircuitHandle circuit;
 
-    Lane(Contender contender, Bank bank, Target target, Map<String, String> settings) {
+    Lane(Contender contender, Bank bank, Target target, Map<String, String> settings, Trace trace) {
         this.contender = contender;
+        this.trace = trace;
         this.bank = bank;
         wrapper = contender.wrapper();
         proxies = target.newProxies();
@@ -60,6 +68,22 @@ final class Lane implements AutoCloseable {
         return new HikariDataSource(config);
     }
 
+    /** Lets the trace hear Rideout's events. */
+    void listen() throws SQLException {
+        if (contender == Contender.RIDEOUT) {
+            try (Connection connection = pool.getConnection()) {
+                RideoutConnection rideout = connection.unwrap(RideoutConnection.class);
+                rideout.addListener(trace);
+                circuit = rideout.circuit();
+            }
+        }
+    }
+
+    /** Whether a circuit that is listened to has yet to close. */
+    boolean isRecovering() {
+        return circuit != null && circuit.state() != CircuitState.CLOSED;
+    }
+
     void start(int threads) {
         for (int i = 0; i < threads; i++) {
             var worker = new Thread(this::work, "drill-" + contender.key() + "-" + i);
@@ -76,8 +100,10 @@ final class Lane implements AutoCloseable {
             try {
                 tally.succeeded(
                         operation, wrapper.apply(() -> perform(operation)).call(), began);
+                trace.answered(contender, true, began);
             } catch (Exception e) {
                 tally.failed(operation, e, began);
+                trace.answered(contender, false, began);
             }
             // Without a pause the contenders would fight for the processors, and the figures would measure that.
             LockSupport.parkNanos(

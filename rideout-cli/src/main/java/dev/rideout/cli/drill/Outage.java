@@ -53,6 +53,7 @@ abstract class Outage implements Disruption {
         // Only now, so that a reply from before the outage, counted late, cannot pass for a recovery.
         lanes.forEach(lane -> lane.tally().watchForSuccess());
         Moment up = end(lanes, director);
+        director.struck(down.nanos(), up.nanos());
         director.enter("back");
         director.awaitEach(lane -> lane.tally().nextSuccess().isPresent());
 

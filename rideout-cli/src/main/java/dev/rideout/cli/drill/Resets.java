@@ -22,6 +22,8 @@ final class Resets implements Disruption {
         var cut = new EnumMap<Contender, Integer>(Contender.class);
         for (int i = 0; i < TIMES; i++) {
             director.pause(i == 0 ? Duration.ZERO : INTERVAL);
+            long now = System.nanoTime();
+            director.struck(now, now);
             lanes.forEach(lane -> cut.merge(lane.contender(), lane.proxy().resetAll(), Integer::sum));
         }
         var impacts = new EnumMap<Contender, Impact>(Contender.class);

@@ -17,8 +17,11 @@ record Round(
         Workload workload,
         int threads,
         Map<String, String> settings,
+        Recorder recorder,
         PrintWriter progress,
         BooleanSupplier cancelled) {
+    private static final Duration LONGEST_RAMP = Duration.ofSeconds(10);
+    private static final Duration MARGIN = Duration.ofMillis(500);
 
     Report.FaultResult run(FaultKind kind, Duration outage) throws SQLException {
         Disruption disruption = kind.on(target, outage);
@@ -27,8 +30,9 @@ record Round(
         var answers = new ArrayList<Tally.Answers>();
         Map<Contender, Disruption.Impact> impacts;
         try {
-            open(kind, lanes);
-            impacts = play(disruption, lanes);
+            Trace trace = open(kind, lanes);
+            impacts = play(disruption, lanes, trace);
+            trace.end();
             lanes.forEach(lane -> answers.add(lane.tally().answers()));
         } finally {
             lanes.forEach(Lane::close);
@@ -46,7 +50,8 @@ record Round(
         return new Report.FaultResult(kind, disruption.description(), scores, workload.mayBeRefused(kind, target));
     }
 
-    private void open(FaultKind kind, List<Lane> lanes) throws SQLException {
+    private Trace open(FaultKind kind, List<Lane> lanes) throws SQLException {
+        Trace trace = recorder.add(kind);
         try (Connection connection = target.direct().connect()) {
             for (Contender contender : Contender.values()) {
                 Bank bank = Bank.in(
@@ -55,13 +60,18 @@ record Round(
                         workload,
                         target.direct().vendor());
                 bank.create(connection, target.direct().vendor());
-                lanes.add(new Lane(contender, bank, target, settings));
+                lanes.add(new Lane(contender, bank, target, settings, trace));
             }
         }
+        for (Lane lane : lanes) {
+            lane.listen();
+        }
+        return trace;
     }
 
-    private Map<Contender, Disruption.Impact> play(Disruption disruption, List<Lane> lanes) {
-        var director = new Director(lanes, progress, cancelled);
+    private Map<Contender, Disruption.Impact> play(Disruption disruption, List<Lane> lanes, Trace trace) {
+        var director = new Director(lanes, trace, progress, cancelled);
+        trace.begin();
         lanes.forEach(lane -> lane.start(threads));
         director.await(() -> lanes.stream().allMatch(Lane::isWarm));
         for (Lane lane : lanes) {
@@ -76,6 +86,11 @@ record Round(
         // Each pool may still hold dead connections, whose errors belong to this fault.
         int[] before = lanes.stream().mapToInt(lane -> lane.tally().successes()).toArray();
         director.awaitEach(lane -> lane.tally().successes() >= before[lanes.indexOf(lane)] + 2 * threads);
+        if (recorder.isWanted()) {
+            // The audit needs no more, but a reader wants to see the recovery to its end.
+            director.await(() -> lanes.stream().noneMatch(Lane::isRecovering), LONGEST_RAMP);
+            director.pause(MARGIN);
+        }
         director.stopLanes();
         director.enter("auditing");
         return impacts;

@@ -62,6 +62,7 @@ final class Lane implements AutoCloseable {
         return new Score(
                 IntStream.of(offered).boxed().toList(),
                 IntStream.range(0, offered.length).mapToObj(good::get).toList(),
+                server.receivedBySecond(),
                 server.received(),
                 server.crashes());
     }

@@ -3,6 +3,11 @@ package dev.rideout.cli.storm;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.rideout.cli.command.Table;
+import dev.rideout.simulator.page.Chart;
+import dev.rideout.simulator.page.Page;
+import dev.rideout.simulator.page.Point;
+import dev.rideout.simulator.page.Span;
+import dev.rideout.simulator.page.Tone;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
@@ -11,6 +16,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalInt;
 import java.util.function.Function;
+import java.util.function.IntToDoubleFunction;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -59,27 +66,68 @@ record Report(Plan plan, Map<Contender, Score> scores, double lateShare) {
     void print(PrintWriter out) {
         out.println(plan.description());
         out.println();
-        Table table = Table.ofFigures();
-        row(table, "", contender -> contender.title);
-        row(table, "calls offered", contender -> "" + of(contender).totalOffered());
-        row(table, "requests sent", contender -> "" + of(contender).sent());
-        row(
-                table,
-                "amplification",
-                contender -> String.format(Locale.ROOT, "%.2f", of(contender).amplification()));
-        row(table, "goodput", contender -> percent(of(contender).goodput()));
-        row(table, "time to 95%", contender -> {
-            OptionalInt seconds = secondsTo95(of(contender));
-            return seconds.isEmpty() ? "not reached" : seconds.getAsInt() + " s";
-        });
-        row(table, "crashes", contender -> "" + of(contender).crashes());
+        Table table = Table.ofFigures().row(header().toArray(String[]::new));
+        rows().forEach(row -> table.row(row.toArray(String[]::new)));
         table.print(out);
         out.println();
-        List<String> problems = problems();
-        problems.forEach(problem -> out.println("FAILED: " + problem));
-        if (problems.isEmpty()) {
-            out.println("PASSED: Rideout met its targets.");
+        verdict().forEach(out::println);
+    }
+
+    Page page() {
+        Page page = Page.titled(problems().isEmpty() ? "The storm drill passed" : "The storm drill failed");
+        page.paragraph(plan.description());
+        verdict().forEach(page::paragraph);
+        Chart goodput = Chart.titled("Goodput").y("% of the calls offered");
+        Chart load = Chart.titled("Load on the service").y("requests a second").x("seconds");
+        for (Contender contender : Contender.values()) {
+            Score score = of(contender);
+            goodput.line(contender.title, bySecond(second -> 100 * score.goodputIn(second)));
+            load.line(contender.title, bySecond(score.received()::get));
         }
+        load.line("capacity when healthy", bySecond(second -> plan.capacity()), Tone.NEUTRAL);
+        if (plan.trouble() instanceof Plan.Stall stall) {
+            Span stalled = new Span(stall.from(), Math.min(stall.until(), plan.seconds()), "stalled", Tone.WAIT);
+            goodput.shade(stalled);
+            load.shade(stalled);
+        }
+        return page.table(header(), rows())
+                .timeline(List.of(goodput, load))
+                .note("Goodput counts the calls that succeeded within " + Plan.USEFUL.toSeconds()
+                        + " s, in the second in which they were offered. Each contender has a service of its own.");
+    }
+
+    private List<Point> bySecond(IntToDoubleFunction value) {
+        return IntStream.range(0, plan.seconds())
+                .mapToObj(second -> new Point(second + 0.5, value.applyAsDouble(second)))
+                .toList();
+    }
+
+    private List<String> verdict() {
+        return problems().isEmpty()
+                ? List.of("PASSED: Rideout met its targets.")
+                : problems().stream().map(problem -> "FAILED: " + problem).toList();
+    }
+
+    private static List<String> header() {
+        return row("", contender -> contender.title);
+    }
+
+    private List<List<String>> rows() {
+        return List.of(
+                row("calls offered", contender -> "" + of(contender).totalOffered()),
+                row("requests sent", contender -> "" + of(contender).sent()),
+                row(
+                        "amplification",
+                        contender ->
+                                String.format(Locale.ROOT, "%.2f", of(contender).amplification())),
+                row("goodput", contender -> percent(of(contender).goodput())),
+                row(
+                        "time to 95%",
+                        contender -> {
+                            OptionalInt seconds = secondsTo95(of(contender));
+                            return seconds.isEmpty() ? "not reached" : seconds.getAsInt() + " s";
+                        }),
+                row("crashes", contender -> "" + of(contender).crashes()));
     }
 
     /** The field names are a contract, so they are spelled out here and not derived. */
@@ -112,9 +160,9 @@ record Report(Plan plan, Map<Contender, Score> scores, double lateShare) {
         return score.secondsTo95(plan.recoveryBegins());
     }
 
-    private static void row(Table table, String label, Function<Contender, String> cell) {
-        table.row(Stream.concat(Stream.of(label), Stream.of(Contender.values()).map(cell))
-                .toArray(String[]::new));
+    private static List<String> row(String label, Function<Contender, String> cell) {
+        return Stream.concat(Stream.of(label), Stream.of(Contender.values()).map(cell))
+                .toList();
     }
 
     private static String percent(double share) {

@@ -8,9 +8,10 @@ import java.util.OptionalInt;
  *
  * @param offered the calls offered in each second
  * @param good how many of those succeeded in time
- * @param sent the requests that reached the server
+ * @param received the requests that reached the server in each second
+ * @param sent all that reached it, also after the last call was offered
  */
-record Score(List<Integer> offered, List<Integer> good, int sent, int crashes) {
+record Score(List<Integer> offered, List<Integer> good, List<Integer> received, int sent, int crashes) {
     /** A recovery counts only if the run went on long enough to see it hold. */
     private static final int SECONDS_TO_HOLD = 5;
 

@@ -14,7 +14,9 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.function.LongSupplier;
+import java.util.stream.IntStream;
 
 /** A {@link Backlog} behind HTTP on loopback. The server's one dispatching thread is the only one to touch it. */
 final class Server implements AutoCloseable {
@@ -29,10 +31,12 @@ final class Server implements AutoCloseable {
     private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
     private final Set<HttpExchange> held = ConcurrentHashMap.newKeySet();
     private final AtomicInteger received = new AtomicInteger();
+    private final AtomicIntegerArray bySecond;
     private final AtomicInteger crashes = new AtomicInteger();
 
     Server(Plan plan, LongSupplier time, Lag lag) throws IOException {
         backlog = new Backlog(plan);
+        bySecond = new AtomicIntegerArray(plan.seconds());
         this.time = time;
         this.lag = lag;
         http = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), ACCEPT_QUEUE);
@@ -53,6 +57,10 @@ final class Server implements AutoCloseable {
         return received.get();
     }
 
+    List<Integer> receivedBySecond() {
+        return IntStream.range(0, bySecond.length()).mapToObj(bySecond::get).toList();
+    }
+
     int crashes() {
         return crashes.get();
     }
@@ -61,6 +69,9 @@ final class Server implements AutoCloseable {
         received.incrementAndGet();
         held.add(exchange);
         long now = time.getAsLong();
+        if (now < bySecond.length() * Plan.SECOND) {
+            bySecond.incrementAndGet((int) (now / Plan.SECOND));
+        }
         Backlog.Fate fate = backlog.arrive(now);
         if (fate instanceof Backlog.Served served) {
             long wait = Math.min(served.at() - now, LONGEST_HOLD);

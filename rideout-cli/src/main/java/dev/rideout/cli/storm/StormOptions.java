@@ -4,8 +4,10 @@ import dev.rideout.Policy;
 import dev.rideout.cli.command.Terminal;
 import dev.rideout.cli.command.UsageException;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
@@ -16,7 +18,7 @@ import picocli.CommandLine.Spec;
 /** The drill's choice of scenario, as in {@code rideout drill --scenario storm --cold}. */
 public final class StormOptions {
     private static final int INTERRUPTED = 130;
-    private static final Set<String> OPTIONS = Set.of("--scenario", "--cold", "--set", "--json");
+    private static final Set<String> OPTIONS = Set.of("--scenario", "--cold", "--set", "--json", "--html");
 
     @Spec(Spec.Target.MIXEE)
     private @Nullable CommandSpec drill;
@@ -49,17 +51,17 @@ public final class StormOptions {
     }
 
     /** Runs the storm, and returns the exit code. */
-    public int run(Terminal terminal, Map<String, String> settings, boolean json) {
+    public int run(Terminal terminal, Map<String, String> settings, boolean json, Optional<Path> html) {
         Policy policy = Policy.of(settings);
         if (Runtime.getRuntime().availableProcessors() <= 2) {
             // With a common pool of one, the JDK's client starts a thread for every response, which two cores can't
             // keep up. The pool reads this when it is first used, and nothing has used it yet.
             System.setProperty("java.util.concurrent.ForkJoinPool.common.parallelism", "2");
         }
-        return run(cold ? Plan.COLD : Plan.STALL, terminal, policy, json);
+        return run(cold ? Plan.COLD : Plan.STALL, terminal, policy, json, html);
     }
 
-    static int run(Plan plan, Terminal terminal, Policy policy, boolean json) {
+    static int run(Plan plan, Terminal terminal, Policy policy, boolean json, Optional<Path> html) {
         Report report;
         try {
             report = Storm.run(plan, policy, terminal.err());
@@ -74,6 +76,14 @@ public final class StormOptions {
         } else {
             report.print(terminal.out());
         }
+        html.ifPresent(file -> {
+            try {
+                report.page().write(file);
+            } catch (IOException e) {
+                throw new UsageException("Cannot write the page to " + file, e);
+            }
+            terminal.err().println("Wrote the page to " + file + ".");
+        });
         return report.problems().isEmpty() ? 0 : 1;
     }
 }

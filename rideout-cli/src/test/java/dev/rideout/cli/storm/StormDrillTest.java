@@ -6,23 +6,26 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.rideout.Policy;
 import dev.rideout.cli.Run;
 import dev.rideout.cli.command.Terminal;
+import dev.rideout.simulator.page.Browser;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class StormDrillTest {
-    private static Run run(Plan plan, boolean json) {
+    private static Run run(Plan plan, boolean json, Optional<Path> html) {
         var out = new StringWriter();
         var err = new StringWriter();
         var terminal = new Terminal(new PrintWriter(out), new PrintWriter(err), Map.of(), prompt -> Optional.empty());
-        int exit = StormOptions.run(plan, terminal, Policy.defaults(), json);
+        int exit = StormOptions.run(plan, terminal, Policy.defaults(), json, html);
         return new Run(exit, out.toString(), err.toString());
     }
 
@@ -30,7 +33,7 @@ class StormDrillTest {
     private static Score score(int steadyFrom, int sent, int crashes) {
         List<Integer> good =
                 IntStream.range(0, 38).mapToObj(s -> s < steadyFrom ? 0 : 100).toList();
-        return new Score(Collections.nCopies(38, 100), good, sent, crashes);
+        return new Score(Collections.nCopies(38, 100), good, good, sent, crashes);
     }
 
     private static Report report(Plan plan, Score rideout, double late) {
@@ -40,8 +43,10 @@ class StormDrillTest {
     }
 
     @Test
-    void aServiceThatNeverLeavesItsStallFailsTheDrill() throws Exception {
-        Run run = run(new Plan(4, 20, 30, 4, new Plan.Stall(0, 60)), true).exited(1);
+    void aServiceThatNeverLeavesItsStallFailsTheDrill(@TempDir Path folder) throws Exception {
+        Path page = folder.resolve("storm.html");
+        Run run = run(new Plan(4, 20, 30, 4, new Plan.Stall(0, 60)), true, Optional.of(page))
+                .exited(1);
 
         JsonNode totals = run.json().get("totals");
         assertThat(totals.fieldNames()).toIterable().containsExactly("no_retry", "resilience4j", "rideout");
@@ -55,11 +60,17 @@ class StormDrillTest {
                 .isGreaterThan(totals.at("/no_retry/sent").asInt());
         assertThat(run.json().get("problems").toString()).contains("did not get to 95%");
         assertThat(run.err()).contains("0 s  goodput:");
+        try (Browser browser = Browser.start()) {
+            assertThat(browser.open(page).text())
+                    .contains("The storm drill failed", "did not get to 95%", "Resilience4j", "stalled");
+            assertThat(browser.plotsDrawn()).isEqualTo(2);
+            assertThat(browser.consoleErrors()).isEmpty();
+        }
     }
 
     @Test
     void aFloodCrashesEachContendersColdService() {
-        Run run = run(new Plan(4, 40, 50, 2, new Plan.Cold(1, 1500, 3, 60)), false);
+        Run run = run(new Plan(4, 40, 50, 2, new Plan.Cold(1, 1500, 3, 60)), false, Optional.empty());
 
         assertThat(run.out()).containsPattern("no retry +Resilience4j +Rideout").containsPattern("crashes +1 +1 +1");
     }
@@ -111,6 +122,8 @@ class StormDrillTest {
         "drill --scenario gale, database or storm",
         "drill --cold, needs --scenario storm",
         "drill --scenario storm --threads 4, --threads doesn't apply",
+        "drill --scenario storm --journal j, --journal doesn't apply",
+        "drill --scenario storm --html no/such/page.html, its folder doesn't exist",
         "drill --scenario storm --set max-atempts=2, Did you mean max-attempts"
     })
     void badUsageIsRefusedBeforeAnythingStarts(String line, String message) {

@@ -62,6 +62,12 @@ public final class Chart {
         return this;
     }
 
+    /** Makes the y axis reach at least this far, so that several charts can have one scale. */
+    public Chart upTo(double y) {
+        json.put("upTo", new Point(0, y).y());
+        return this;
+    }
+
     public Chart line(String name, List<Point> points) {
         return series("line", name, points, "");
     }

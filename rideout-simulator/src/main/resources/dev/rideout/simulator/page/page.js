@@ -12,7 +12,7 @@ function add(parent, tag, className, ...content) {
 
 function entry(parent, tag, {kind, colour, label}) {
   const element = add(parent, tag, "");
-  add(element, "i", "swatch " + kind).style.background = `var(--${colour})`;
+  add(element, "i", `swatch ${kind} ${colour}`).style.background = `var(--${colour})`;
   element.append(label);
   return element;
 }

@@ -43,7 +43,7 @@ function backdrop(chart, labelled, colour) {
     const drawn = [], ends = [-Infinity, -Infinity];
     for (const [from, to, , tone] of chart.shades) {
       const at = visible(area, px(from), px(to), 1.5);
-      if (at) drawn.push(rect(at[0], area.y, at[1], area.height, colour(tone), at[1] < 3 ? 0.4 : 0.13));
+      if (at) drawn.push(rect(at[0], area.y, at[1], area.height, colour(tone), at[1] < 3 ? 0.5 : tone === "neutral" ? 0.26 : 0.14));
     }
     for (const mark of chart.marks) {
       const x = px(mark[0]);
@@ -59,7 +59,7 @@ function backdrop(chart, labelled, colour) {
       }
     }
     return drawn;
-  });
+  }, [0, chart.upTo ?? 0]);
 }
 
 function lanes(rows, colour) {
@@ -86,17 +86,19 @@ function columns(all, colour) {
   const blocks = all.flatMap(series => series.points.filter(([, y]) => y).map(([x, y]) => {
     const base = tops.get(x) ?? 0;
     tops.set(x, base + y);
-    return {x, base, top: base + y, colour: colour(series.colour)};
+    return {x, base, top: base + y, colour: series.colour};
   }));
   const xs = [...new Set(all.flatMap(series => series.points.map(([x]) => x)))].sort((a, b) => a - b);
   const gap = xs.reduce((least, x, i) => i ? Math.min(least, x - xs[i - 1]) : least, Infinity);
   const extent = blocks.reduce(([low, high], block) => [Math.min(low, block.top), Math.max(high, block.top)], [0, 0]);
+  // Failures must stand out from successes, also to a reader who can't tell red from green.
+  const opacity = block => block.colour === "good" ? 0.55 : 1;
   return shapes(2, (area, px, py) => {
     const half = xs.length > 1 ? Math.min(0.42 * (px(gap) - px(0)), 20) : 6;
     return blocks.flatMap(block => {
       const at = visible(area, px(block.x) - half, px(block.x) + half, 1.5);
       const height = Math.max(Math.abs(py(block.base) - py(block.top)), 1.5);
-      return at ? [rect(at[0], Math.max(py(block.base), py(block.top)) - height, at[1], height, block.colour)] : [];
+      return at ? [rect(at[0], Math.max(py(block.base), py(block.top)) - height, at[1], height, colour(block.colour), opacity(block))] : [];
     });
   }, extent);
 }

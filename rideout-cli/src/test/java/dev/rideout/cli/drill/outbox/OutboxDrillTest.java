@@ -67,6 +67,8 @@ class OutboxDrillTest {
         "--threads=4, --threads doesn't apply",
         "--workload=keys, --workload doesn't apply",
         "--set=deadline=5s, --set doesn't apply",
+        "--html=page.html, --html doesn't apply",
+        "--journal=journal, --journal doesn't apply",
         "--cold, --cold doesn't apply",
         "--outage=2m, from 100ms to 1m",
         "--db=oracle, Unknown database",
