@@ -70,7 +70,8 @@ class StormDrillTest {
 
     @Test
     void aFloodCrashesEachContendersColdService() {
-        Run run = run(new Plan(4, 40, 50, 2, new Plan.Cold(1, 1500, 3, 60)), false, Optional.empty());
+        // Long enough to get a rehearsal. Without one, a busy machine spends the whole run loading classes.
+        Run run = run(new Plan(4, 40, 50, 4, new Plan.Cold(1, 1500, 3, 60)), false, Optional.empty());
 
         assertThat(run.out()).containsPattern("no retry +Resilience4j +Rideout").containsPattern("crashes +1 +1 +1");
     }
