@@ -13,6 +13,7 @@ import dev.rideout.outbox.relay.Router;
 import dev.rideout.outbox.store.Registry;
 import dev.rideout.spi.Gate;
 import dev.rideout.spi.Settings;
+import java.nio.file.Path;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -52,6 +53,17 @@ public final class Relay implements AutoCloseable {
         return new Builder(outbox);
     }
 
+    /** How many messages each destination has acknowledged to this relay, repeats included. It asks no database. */
+    public Map<String, Long> delivered() {
+        Map<String, Long> counts = new LinkedHashMap<>();
+        for (Part part : parts) {
+            if (part instanceof Courier courier) {
+                counts.put(courier.name(), courier.delivered());
+            }
+        }
+        return counts;
+    }
+
     /** Lets attempts under way finish, stores their results, hands its share over, and closes its destinations. */
     @Override
     public void close() {
@@ -80,6 +92,7 @@ public final class Relay implements AutoCloseable {
         private final Map<String, Worker> workers = new LinkedHashMap<>();
         private final List<Listener> listeners = new ArrayList<>();
         private @Nullable Source source;
+        private @Nullable Path journal;
         private Duration pollInterval = Duration.ofMillis(250);
         private Duration lease = Duration.ofSeconds(2);
         private Duration stopTimeout = Duration.ofSeconds(5);
@@ -110,6 +123,12 @@ public final class Relay implements AutoCloseable {
         /** Adds a listener for the events of every destination and worker. */
         public Builder listener(Listener listener) {
             listeners.add(listener);
+            return this;
+        }
+
+        /** Journals the relay's own events, and those of each destination and worker whose policy names no journal. */
+        public Builder journal(Path file) {
+            journal = file;
             return this;
         }
 
@@ -170,7 +189,7 @@ public final class Relay implements AutoCloseable {
             List<Part> parts = new ArrayList<>(subscriptions.isEmpty() ? List.of() : messageParts(once));
             if (!workers.isEmpty()) {
                 List<Crew> crews = workers.values().stream()
-                        .map(worker -> new Crew(worker.type, worker::run, worker.policy, listeners))
+                        .map(worker -> new Crew(worker.type, worker::run, journaled(worker.policy), listeners))
                         .toList();
                 parts.add(new Foreman(outbox.store, outbox.jobSignals, crews, pollInterval, lease, once));
             }
@@ -192,10 +211,12 @@ public final class Relay implements AutoCloseable {
                 Registry.Entry wanted =
                         new Registry.Entry(registry.named(given.name).id(), given.name, given.topics);
                 given.destination.start(given.name, given.policy);
-                Route route = new Route(wanted, given.destination, given.policy, given.maxInFlight, given.carryOn);
+                Route route =
+                        new Route(wanted, given.destination, journaled(given.policy), given.maxInFlight, given.carryOn);
                 couriers.add(new Courier(route, outbox.store, listeners, lease, once ? Duration.ZERO : LINGER));
             }
-            Gate.Builder events = Gate.builder("outbox", Policy.defaults()).kind(CircuitHandle.Kind.RELAY);
+            Gate.Builder events =
+                    Gate.builder("outbox", journaled(Policy.defaults())).kind(CircuitHandle.Kind.RELAY);
             listeners.forEach(events::listener);
             List<Part> parts = new ArrayList<>(couriers);
             parts.add(
@@ -203,6 +224,12 @@ public final class Relay implements AutoCloseable {
                     new Router(
                             outbox.store, outbox.messageSignals, couriers, events.build(), pollInterval, used, once));
             return parts;
+        }
+
+        private Policy journaled(Policy policy) {
+            return journal == null || policy.journal().isPresent()
+                    ? policy
+                    : policy.with(Map.of("journal", journal.toAbsolutePath().toString()));
         }
 
         private static Duration within(String key, Duration value, Duration least) {

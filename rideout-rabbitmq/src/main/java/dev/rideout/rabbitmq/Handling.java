@@ -28,7 +28,7 @@ final class Handling {
     private final String name;
     private final Queues queues;
     private final boolean ordered;
-    private final Attempts attempts;
+    final Attempts attempts;
     private final Copier copier;
     private final Lanes lanes;
     private final Trouble copying;

@@ -60,6 +60,7 @@ final class Reader implements Runnable {
                     // A JVM that can start no thread now may later, and nothing would start this one again.
                     if (!stopping) {
                         reading.met(e);
+                        handling.attempts.brokerLost(e);
                     }
                 }
                 failures = Math.min(failures + 1, 1000);
@@ -111,6 +112,7 @@ final class Reader implements Runnable {
         for (int looks = 0; ordered && !link.ask(connection -> takeOver(connection, channel)); looks++) {
             if (looks == LOOKS_UNTIL_STEADY) {
                 LOG.info("{} stands by, since the queue {} has another consumer", name, queues.main());
+                handling.attempts.brokerBack();
             }
             if (!waited(LOOK)) {
                 return;
@@ -130,6 +132,7 @@ final class Reader implements Runnable {
             if (looks == LOOKS_UNTIL_STEADY) {
                 failures = 0;
                 reading.over();
+                handling.attempts.brokerBack();
             }
         }
     }

@@ -10,6 +10,7 @@ import static dev.rideout.rabbitmq.Sending.await;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.rabbitmq.client.ConnectionFactory;
+import dev.rideout.Event;
 import dev.rideout.Policy;
 import dev.rideout.outbox.Handler;
 import dev.rideout.outbox.PermanentFailureException;
@@ -194,12 +195,18 @@ class ConsumerOutageTest {
             }
         };
         factory.setUri(SERVER.uri());
+        List<Class<?>> events = new CopyOnWriteArrayList<>();
         try (Log log = new Log();
                 var consumer = RetryingRabbitMqConsumer.builder(factory, "shipping")
+                        .listener(event -> events.add(event.getClass()))
                         .queue(queue)
                         .start(delivery -> seen.add(delivery.id()))) {
             await(() -> seen.contains("a1"));
-            assertThat(log.lines("OutOfMemoryError")).hasSize(1);
+            assertThat(log.lines("OutOfMemoryError"))
+                    .filteredOn(line -> line.contains(queue))
+                    .hasSize(1);
+            await(() -> events.contains(Event.Reconnected.class));
+            assertThat(events).containsExactly(Event.ConnectionLost.class, Event.Reconnected.class);
         }
     }
 

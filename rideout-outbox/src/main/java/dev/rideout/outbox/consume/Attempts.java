@@ -10,12 +10,15 @@ import dev.rideout.outbox.Delivery;
 import dev.rideout.outbox.Handler;
 import dev.rideout.outbox.Outcome;
 import dev.rideout.outbox.relay.HandlerDestination;
+import dev.rideout.spi.Causes;
 import dev.rideout.spi.Deadline;
 import dev.rideout.spi.Gate;
 import dev.rideout.spi.Permit;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -44,6 +47,7 @@ public final class Attempts implements AutoCloseable {
     private final Policy policy;
     private final HandlerDestination threads;
     private final Gate gate;
+    private final AtomicReference<@Nullable Instant> lostAt = new AtomicReference<>();
     private volatile boolean closed;
 
     public Attempts(String name, Handler handler, Policy policy, List<Listener> listeners) {
@@ -91,6 +95,21 @@ public final class Attempts implements AutoCloseable {
     public void parked(String id, Park park) {
         gate.emit(new Event.Parked(
                 gate.name(), gate.now(), id, park.attempts(), park.failure().error()));
+    }
+
+    /** Reports that the broker can't be read, unless that is known. */
+    public void brokerLost(Throwable failure) {
+        if (lostAt.compareAndSet(null, gate.now())) {
+            gate.emit(new Event.ConnectionLost(gate.name(), gate.now(), Causes.describe(failure)));
+        }
+    }
+
+    /** Reports the end of {@link #brokerLost}, if there was one. */
+    public void brokerBack() {
+        Instant since = lostAt.getAndSet(null);
+        if (since != null) {
+            gate.emit(new Event.Reconnected(gate.name(), gate.now(), Duration.between(since, gate.now())));
+        }
     }
 
     /** Interrupts the handlers that are running. Their failures count for nothing. */

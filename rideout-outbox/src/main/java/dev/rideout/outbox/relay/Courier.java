@@ -14,6 +14,7 @@ public final class Courier implements Part {
     private final Desk desk;
     private final Gate gate;
     private final Clerk clerk;
+    private final Sender sender;
     private final Loop sending;
     private final Loop clerking;
 
@@ -26,8 +27,17 @@ public final class Courier implements Part {
         listeners.forEach(builder::listener);
         gate = builder.build();
         clerk = new Clerk(route, desk, store, gate, lease, linger);
-        sending = new Loop(route.name() + " sender", new Sender(route, desk, gate)::step);
+        sender = new Sender(route, desk, gate);
+        sending = new Loop(route.name() + " sender", sender::step);
         clerking = new Loop(route.name() + " clerk", clerk::step);
+    }
+
+    public String name() {
+        return route.name();
+    }
+
+    public long delivered() {
+        return sender.delivered();
     }
 
     /** No queue has a position above this one. */

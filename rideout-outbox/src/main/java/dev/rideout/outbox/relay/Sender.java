@@ -32,12 +32,18 @@ final class Sender {
     private final Gate gate;
     private final int concurrency;
     private long pausedUntil;
+    /** Guarded by the desk's lock. */
+    private long delivered;
 
     Sender(Route route, Desk desk, Gate gate) {
         this.route = route;
         this.desk = desk;
         this.gate = gate;
         concurrency = route.policy().maxConcurrent().orElse(route.destination().concurrency());
+    }
+
+    long delivered() {
+        return desk.get(() -> delivered);
     }
 
     boolean step() throws InterruptedException {
@@ -170,6 +176,7 @@ final class Sender {
                 }
             } else {
                 desk.window.delivered(line, now);
+                delivered++;
             }
             if (unrecorded == 0) {
                 desk.firstResult = now;
