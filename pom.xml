@@ -34,6 +34,7 @@
     <jackson.version>2.23.0</jackson.version>
     <kafka.version>4.4.0</kafka.version>
     <liquibase.version>4.33.0</liquibase.version>
+    <micrometer.version>1.18.0</micrometer.version>
     <!-- A module whose tests mostly wait raises this. Each JVM starts servers of its own. -->
     <test.forks>1</test.forks>
     <slf4j.version>2.0.20</slf4j.version>
