@@ -36,6 +36,10 @@
     </dependency>
     <dependency>
       <groupId>dev.rideout</groupId>
+      <artifactId>rideout-micrometer</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.rideout</groupId>
       <artifactId>rideout-outbox</artifactId>
     </dependency>
     <dependency>
@@ -53,6 +57,11 @@
     <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.micrometer</groupId>
+      <artifactId>micrometer-registry-prometheus</artifactId>
+      <version>${micrometer.version}</version>
     </dependency>
     <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>

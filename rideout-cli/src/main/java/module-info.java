@@ -10,6 +10,7 @@ module dev.rideout.cli {
     requires dev.rideout.http;
     requires dev.rideout.jdbc;
     requires dev.rideout.kafka;
+    requires dev.rideout.micrometer;
     requires dev.rideout.outbox;
     requires dev.rideout.rabbitmq;
     requires dev.rideout.simulator;
@@ -22,6 +23,7 @@ module dev.rideout.cli {
     requires java.net.http;
     requires jdk.httpserver;
     requires kafka.clients;
+    requires micrometer.registry.prometheus;
     requires org.yaml.snakeyaml;
 
     opens dev.rideout.cli to
@@ -33,6 +35,8 @@ module dev.rideout.cli {
     opens dev.rideout.cli.explain to
             info.picocli;
     opens dev.rideout.cli.guard to
+            info.picocli;
+    opens dev.rideout.cli.monitor to
             info.picocli;
     opens dev.rideout.cli.outbox to
             info.picocli;

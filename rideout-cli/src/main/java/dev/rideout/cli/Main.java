@@ -7,6 +7,7 @@ import dev.rideout.cli.drill.DrillCommand;
 import dev.rideout.cli.explain.ExplainCommand;
 import dev.rideout.cli.guard.OutcomeCommand;
 import dev.rideout.cli.guard.SchemaCommand;
+import dev.rideout.cli.monitor.CircuitCommand;
 import dev.rideout.cli.outbox.DeadCommand;
 import dev.rideout.cli.outbox.OutboxCommand;
 import dev.rideout.cli.relay.RelayCommand;
@@ -41,7 +42,7 @@ public final class Main {
         // pgjdbc logs a URL that it cannot parse, password and all.
         LogManager.getLogManager().reset();
         if (args.length > 0 && args[0].equals("relay")) {
-            RelayCommand.enableLog();
+            RelayCommand.prepareProcess();
         }
         System.exit(run(Terminal.system(), args));
     }
@@ -57,6 +58,7 @@ public final class Main {
                 .addSubcommand(new RelayCommand(terminal))
                 .addSubcommand(new OutboxCommand(terminal))
                 .addSubcommand(new DeadCommand(terminal))
+                .addSubcommand(new CircuitCommand(terminal))
                 .setExpandAtFiles(false)
                 .setOut(terminal.out())
                 .setErr(terminal.err())

@@ -1,11 +1,14 @@
 package dev.rideout.cli.relay;
 
 import dev.rideout.Policy;
+import dev.rideout.cli.monitor.Monitor;
 import dev.rideout.cli.relay.Supervisor.Task;
 import dev.rideout.outbox.Outbox;
 import dev.rideout.outbox.Relay;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
 
 /** Runs a relay until it is asked to stop. */
 final class Daemon {
@@ -24,8 +27,19 @@ final class Daemon {
     }
 
     int run() {
-        var opener = new Opener(file, supervisor, log);
-        Task<?> task = Task.start("relay", () -> opener.run(Policy.defaults(), Supervisor.FOR_EVER, this::relay));
+        Optional<Monitor> monitor = file.monitor().map(entry -> Monitor.start(entry, log::info, log::warn));
+        try {
+            return run(monitor);
+        } finally {
+            monitor.ifPresent(Monitor::close);
+        }
+    }
+
+    private int run(Optional<Monitor> monitor) {
+        var opener = new Opener(
+                file, supervisor, log, monitor.map(Monitor::listeners).orElse(List.of()));
+        Task<?> task = Task.start(
+                "relay", () -> opener.run(Policy.defaults(), Supervisor.FOR_EVER, outbox -> relay(outbox, monitor)));
         supervisor.await(Supervisor.FOR_EVER, task.result());
         if (!supervisor.isStopping()) {
             // Only a failure ends the work unasked.
@@ -42,14 +56,16 @@ final class Daemon {
         return 0;
     }
 
-    private boolean relay(Outbox outbox) throws SQLException {
+    private boolean relay(Outbox outbox, Optional<Monitor> monitor) throws SQLException {
         if (supervisor.isStopping()) {
             return false;
         }
         Relay.Builder builder = file.builder(outbox);
         file.destinations().forEach(entry -> builder.add(entry.subscription()));
+        monitor.ifPresent(present -> present.listeners().forEach(builder::listener));
         try (Relay relay = builder.start()) {
             running = true;
+            monitor.ifPresent(present -> present.watch(file.database().schema(), outbox, relay));
             log.info("The relay is running, from schema " + file.database().schema() + " to " + file.summary() + ".");
             return supervisor.awaitStop(Supervisor.FOR_EVER);
         }

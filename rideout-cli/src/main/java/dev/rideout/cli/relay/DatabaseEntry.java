@@ -1,5 +1,6 @@
 package dev.rideout.cli.relay;
 
+import dev.rideout.Listener;
 import dev.rideout.Policy;
 import dev.rideout.cdc.Cdc;
 import dev.rideout.cli.command.Login;
@@ -60,9 +61,10 @@ record DatabaseEntry(Value place, Login login, String schema) {
         return url;
     }
 
-    Database open(Policy policy, int poolSize) throws SQLException {
+    Database open(Policy policy, int poolSize, List<Listener> listeners) throws SQLException {
         Database.Builder builder = Database.builder(login.url()).policy(policy).poolSize(poolSize);
         login.properties(Map.of()).forEach((key, value) -> builder.property(key.toString(), value.toString()));
+        listeners.forEach(builder::listener);
         return builder.open();
     }
 

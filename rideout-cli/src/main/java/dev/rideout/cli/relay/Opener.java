@@ -1,17 +1,20 @@
 package dev.rideout.cli.relay;
 
 import dev.rideout.Backoff;
+import dev.rideout.Listener;
 import dev.rideout.Policy;
 import dev.rideout.jdbc.Database;
 import dev.rideout.outbox.Outbox;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Stream;
 
 /** Opens the file's outbox for some work, and tries again while the database is down. */
-record Opener(RelayFile file, Supervisor supervisor, Log log) {
+record Opener(RelayFile file, Supervisor supervisor, Log log, List<Listener> listeners) {
     private static final Backoff BACKOFF =
             Policy.of(Map.of("reconnect.max-delay", "1s")).reconnect();
     private static final Duration BETWEEN_LINES = Duration.ofMinutes(10);
@@ -25,12 +28,17 @@ record Opener(RelayFile file, Supervisor supervisor, Log log) {
     <T> Optional<T> run(Policy policy, Duration patience, Work<T> work) throws InterruptedException {
         DatabaseEntry entry = file.database();
         // One for each destination's clerk, one for the router, and one to spare while another is replaced.
-        // A source's heartbeat takes another.
+        // A source's heartbeat takes another. The meters borrow the spare one.
         int poolSize = file.destinations().size() + (file.source().isPresent() ? 3 : 2);
+        Policy journaled = file.journal()
+                .map(path -> policy.with(Map.of("journal", path.toString())))
+                .orElse(policy);
+        List<Listener> all =
+                Stream.concat(listeners.stream(), file.alerts().stream()).toList();
         long start = System.nanoTime();
         Duration nextLine = Duration.ZERO;
         for (int attempt = 1; ; attempt = Math.min(attempt + 1, 1000)) {
-            try (Database database = entry.open(policy, poolSize)) {
+            try (Database database = entry.open(journaled, poolSize, all)) {
                 return Optional.of(work.run(Outbox.builder(database.dataSource())
                         .schema(entry.schema())
                         .open()));

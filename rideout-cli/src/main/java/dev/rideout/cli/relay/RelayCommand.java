@@ -2,6 +2,7 @@ package dev.rideout.cli.relay;
 
 import dev.rideout.cli.command.Terminal;
 import dev.rideout.cli.command.UsageException;
+import dev.rideout.cli.monitor.Monitor;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -40,8 +41,9 @@ public final class RelayCommand implements Callable<Integer> {
         this.terminal = terminal;
     }
 
-    /** Turns on Rideout's own log, unless the user has set its level. It must precede the first use of a logger. */
-    public static void enableLog() {
+    /** Turns on Rideout's own log and the monitor's limits, unless the user has set them. Call it first of all. */
+    public static void prepareProcess() {
+        Monitor.limitServers();
         System.getProperties().putIfAbsent("org.slf4j.simpleLogger.log.dev.rideout", "info");
     }
 

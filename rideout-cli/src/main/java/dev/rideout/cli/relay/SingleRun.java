@@ -40,7 +40,7 @@ final class SingleRun {
     }
 
     int run() {
-        var opener = new Opener(file, supervisor, log);
+        var opener = new Opener(file, supervisor, log, List.of());
         Policy policy = Policy.builder().deadline(PATIENCE).build();
         Task<Optional<Report>> task = Task.start("relay", () -> opener.run(policy, PATIENCE, this::deliver));
         supervisor.await(LONGEST_STEP, task.result(), started);

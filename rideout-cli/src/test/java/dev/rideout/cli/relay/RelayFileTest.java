@@ -48,6 +48,12 @@ class RelayFileTest {
                 arguments("3s", "3s\nlease: 4s", "5: lease: Duplicate key, first given on line 4"),
                 arguments("3s", "${SECRET}", "4: lease: Expected a duration"),
                 arguments("3s", "199ms", "4: lease: Expected a duration from 200ms to 1h"),
+                arguments("lease: 3s", "monitor: 9000", "4: monitor: Expected off, or keys"),
+                arguments("lease: 3s", "monitor: {port: 65536}", "4: monitor.port: Expected a port"),
+                arguments("lease: 3s", "monitor: {host: '0.0.0.0:80'}", "4: monitor.host: Expected an address"),
+                arguments("lease: 3s", "monitor: {token: hunter2}", "4: monitor.token: A token has 16"),
+                arguments("lease: 3s", "alerts: {webhook: 'http://a/ hunter2'}", "4: alerts.webhook: Expected an http"),
+                arguments("lease: 3s", "alerts: {webhook: hunter2}", "4: alerts.webhook: An alert webhook needs"),
                 arguments("lease: 3s", "source: log", "4: source: Unknown value."),
                 arguments("  url: jdbc:" + url + "\n", "", "1: database: The key url is missing"),
                 arguments(url, "sqlite:hunter2", "2: database.url: The URL must start with"),
@@ -172,7 +178,17 @@ class RelayFileTest {
 
         assertThat(files).hasSizeGreaterThan(2);
         for (String text : files) {
-            Run run = check(write(text), Map.of("DB_PASSWORD", "a", "MQ_PASSWORD", "b", "AUDIT_TOKEN", "c"));
+            Run run = check(
+                    write(text),
+                    Map.of(
+                            "DB_PASSWORD",
+                            "a",
+                            "MQ_PASSWORD",
+                            "b",
+                            "AUDIT_TOKEN",
+                            "c",
+                            "ALERT_URL",
+                            "http://127.0.0.1/"));
             assertThat(run.exited(0).out()).contains("is fine", "events (kafka)");
         }
     }
