@@ -139,6 +139,11 @@ function seriesOption(chart, labelled, range, width, colour) {
   const option = frame(range, headroom(labelled), width, colour);
   const shown = chart.series.filter(series => !series.hidden);
   if (shown.every(series => series.points.every(([, y]) => Number.isInteger(y ?? 0)))) option.yAxis.minInterval = 1;
+  // Left alone, the axis of a percentage would run to 120.
+  const fits = series => series.kind !== "columns" && series.points.every(([, y]) => y >= 0 && y <= 100);
+  if (chart.y.includes("%") && shown.every(fits) && shown.some(series => series.points.some(([, y]) => y > 90))) {
+    Object.assign(option.yAxis, {max: 100, interval: 25});
+  }
   option.series = [
     backdrop(chart, labelled, colour),
     columns(shown.filter(series => series.kind === "columns"), colour),
