@@ -78,24 +78,25 @@ class OutboxMetersTest {
             }
             assertThat(queries).hasValue(1);
 
-            awaitNextCount();
-            eventually(() -> read.sum("outbox.backlog") == 7);
+            readUntil(() -> read.sum("outbox.backlog") == 7);
         }
     }
 
     @Test
     void aDatabaseThatFailsOrHangsLeavesTheLastValuesAndTheirAge() {
+        var hanging = new CountDownLatch(1);
         var answer = new CountDownLatch(1);
         try (OutboxMeters meters = open()) {
             database = () -> {
                 throw new SQLException();
             };
-            awaitNextCount();
+            readUntil(() -> queries.get() > 1);
             database = () -> {
+                hanging.countDown();
                 answer.await();
                 return status(0, 0);
             };
-            awaitNextCount();
+            readUntil(() -> hanging.getCount() == 0);
             int asked = queries.get();
             now.addAndGet(Duration.ofHours(1).toNanos());
 
@@ -135,12 +136,11 @@ class OutboxMetersTest {
         return meters;
     }
 
-    private void awaitNextCount() {
-        int before = queries.get();
+    private void readUntil(Callable<Boolean> condition) {
         eventually(() -> {
             now.addAndGet(Sampler.INTERVAL.toNanos());
             read.sum("outbox.status.age");
-            return queries.get() > before;
+            return condition.call();
         });
     }
 
