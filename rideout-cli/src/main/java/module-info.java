@@ -42,6 +42,8 @@ module dev.rideout.cli {
             info.picocli;
     opens dev.rideout.cli.relay to
             info.picocli;
+    opens dev.rideout.cli.report to
+            info.picocli;
     opens dev.rideout.cli.storm to
             info.picocli;
 }

@@ -11,6 +11,7 @@ import dev.rideout.cli.monitor.CircuitCommand;
 import dev.rideout.cli.outbox.DeadCommand;
 import dev.rideout.cli.outbox.OutboxCommand;
 import dev.rideout.cli.relay.RelayCommand;
+import dev.rideout.cli.report.ReportCommand;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
@@ -53,6 +54,7 @@ public final class Main {
         CommandLine line = new CommandLine(new Main())
                 .addSubcommand(new DrillCommand(terminal))
                 .addSubcommand(new ExplainCommand(terminal))
+                .addSubcommand(new ReportCommand(terminal))
                 .addSubcommand(new SchemaCommand(terminal))
                 .addSubcommand(new OutcomeCommand(terminal))
                 .addSubcommand(new RelayCommand(terminal))

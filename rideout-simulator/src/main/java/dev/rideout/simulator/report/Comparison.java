@@ -8,6 +8,7 @@ import dev.rideout.simulator.WhatIf;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -53,6 +54,10 @@ record Comparison(
             int opened,
             long failing,
             long gap) {
+        Option named(String other) {
+            return new Option(other, changes, resumed, resumedRange, tries, opened, failing, gap);
+        }
+
         String asUrl() {
             return joined("rideout.", "&");
         }
@@ -83,14 +88,15 @@ record Comparison(
         List<Long> lengths = tries > MANY_TRIES ? spread(server, 2, 1) : spread(server, RETURN_TIMES, SEEDS);
         List<Option> options = new ArrayList<>();
         options.add(simulate("present settings", Map.of(), present, setup, lengths));
-        candidates(setup, server.most()).forEach((name, settings) -> {
+        candidates(setup, present, server.most()).forEach((name, settings) -> {
             Map<String, String> changes = new LinkedHashMap<>(settings);
             changes.entrySet().removeAll(present.settings().entrySet());
-            options.add(simulate(name, changes, present, setup, lengths));
+            options.add(
+                    changes.isEmpty() ? options.get(0).named(name) : simulate(name, changes, present, setup, lengths));
         });
         Option now = options.get(0);
         Option better = options.stream()
-                .filter(option -> beats(option, now))
+                .filter(option -> beats(option, now) && !givesUpSooner(present.with(option.changes()), present))
                 .min(Comparator.comparingLong((Option option) -> option.failing() + option.resumed()))
                 .orElse(null);
         return new Comparison(setup, lengths.size(), options, better);
@@ -105,11 +111,17 @@ record Comparison(
         return fewerErrors || (sooner && option.failing() <= now.failing());
     }
 
+    /** One short outage is no reason to be less ready for a long one. */
+    private static boolean givesUpSooner(Policy other, Policy present) {
+        return other.deadline().compareTo(present.deadline()) < 0
+                || other.opensAfter().toSeconds() < present.opensAfter().toSeconds();
+    }
+
     private static boolean gains(long then, long now) {
         return now - then >= Math.max(WORTHWHILE, now / 4);
     }
 
-    private static Map<String, Map<String, String>> candidates(Setup setup, long outage) {
+    private static Map<String, Map<String, String>> candidates(Setup setup, Policy present, long outage) {
         Map<String, Map<String, String>> candidates = new LinkedHashMap<>();
         if (!setup.hasProbe()) {
             String standard = Policy.defaults().settings().getOrDefault("half-open-after", "");
@@ -125,14 +137,23 @@ record Comparison(
             Policy policy = Policy.builder().preset(preset).build();
             candidates.put("preset " + policy.settings().get("preset"), recoveryKeys(policy));
         }
+        if (givesUpSooner(defaults, present)) {
+            candidates.put("defaults, as patient as now", patient(defaults, present, Duration.ZERO));
+        }
         long hold = (outage * 5 / 4 / (5 * SECOND) + 1) * 5 * SECOND;
         if (setup.isJdbc() && outage >= micros(defaults.openAfter()) && hold <= LONGEST_HOLD) {
-            String time = hold / SECOND + "s";
             candidates.put(
-                    "defaults, waiting " + time,
-                    recoveryKeys(defaults.with(Map.of("open-after", time, "deadline", time))));
+                    "defaults, waiting " + hold / SECOND + " s",
+                    patient(defaults, present, Duration.of(hold, ChronoUnit.MICROS)));
         }
         return candidates;
+    }
+
+    private static Map<String, String> patient(Policy defaults, Policy present, Duration least) {
+        Duration opens = Duration.ofSeconds(present.opensAfter().toSeconds());
+        Duration openAfter = Collections.max(List.of(least, opens, defaults.openAfter()));
+        Duration deadline = Collections.max(List.of(least, present.deadline(), defaults.deadline()));
+        return recoveryKeys(defaults.with(Map.of("open-after", openAfter.toString(), "deadline", deadline.toString())));
     }
 
     /** The keys that a preset sets. They are spelled out, because a preset would lose to keys already in the URL. */

@@ -39,16 +39,16 @@ final class Drawing {
             panels.add(waits);
         }
         if (outage.peakWaiting > 0 || has(episode -> episode.rampLimit)) {
-            Chart callers = panel("Callers waiting, and the ramp", "callers");
-            steps(callers, "waiting", episode -> episode.waiting);
-            steps(callers, "ramp limit", episode -> episode.rampLimit);
+            Chart callers = panel("Callers waiting at each " + finding.tryWord() + ", and the ramp", "callers");
+            steps(callers, "waiting", false, episode -> episode.waiting);
+            steps(callers, "ramp limit", false, episode -> episode.rampLimit);
             panels.add(callers);
         }
         if (has(episode -> episode.failed) || has(episode -> episode.rejected) || has(episode -> episode.shed)) {
             Chart errors = panel("Errors so far", "calls");
-            steps(errors, "failed", episode -> episode.failed);
-            steps(errors, "refused", episode -> episode.rejected);
-            steps(errors, "shed", episode -> episode.shed);
+            steps(errors, "gave up", true, episode -> episode.failed);
+            steps(errors, "refused", true, episode -> episode.rejected);
+            steps(errors, "shed", true, episode -> episode.shed);
             panels.add(errors);
         }
         page.timeline(panels);
@@ -64,21 +64,25 @@ final class Drawing {
 
     private List<Figure> figures() {
         List<Figure> figures = new ArrayList<>();
-        figures.add(new Figure(outage.isOver() ? "Until the circuit closed" : "So far", Story.length(outage)));
         Recovery recovery = finding.recovery();
-        if (recovery != null) {
+        if (recovery == null) {
+            figures.add(new Figure(outage.isOver() ? "Lasted" : "So far", Story.length(outage)));
+        } else {
+            figures.add(new Figure(
+                    "Until calls resumed",
+                    (outage.startSeen ? "" : "at least ") + Words.time(recovery.resumedAfter())));
             figures.add(new Figure("Server away", range(recovery.server())));
             figures.add(new Figure("Our backoff", range(recovery.backoff())));
         }
         Tally tally = outage.tally;
-        figures.add(new Figure("Calls that failed", number(tally.count(What.GAVE_UP))));
+        figures.add(new Figure("Calls that gave up", number(tally.count(What.GAVE_UP))));
         long turnedAway = tally.count(What.REJECTED) + tally.count(What.SHED);
         if (turnedAway > 0) {
             figures.add(new Figure("Refused or shed", number(turnedAway)));
         }
         for (What what : List.of(What.DATA_LOST, What.COMMIT_UNKNOWN, What.REPLAYED, What.COMMIT_SETTLED)) {
             if (tally.count(what) > 0) {
-                figures.add(new Figure(what.label, number(tally.count(what))));
+                figures.add(new Figure(what == What.REPLAYED ? "Replays" : what.label, number(tally.count(what))));
             }
         }
         return figures;
@@ -99,7 +103,9 @@ final class Drawing {
             }
             List<Span> tries = new ArrayList<>(ticks(episode.failedTries, "failed", Tone.BAD));
             tries.addAll(ticks(episode.goodTries, "succeeded", Tone.GOOD));
-            chart.lane(named("circuit", episode), spans).ticks(named(finding.tryWord() + "s", episode), tries);
+            String process = episodes.size() == 1 ? "" : ": " + episode.process;
+            chart.lane(named("circuit", episode) + process, spans)
+                    .ticks(named(finding.tryWord() + "s", episode), tries);
         }
         return chart;
     }
@@ -114,7 +120,7 @@ final class Drawing {
             chart.shade(new Span(
                     x(outage.began + server.least()),
                     x(outage.began + server.most()),
-                    "the server returned in here",
+                    "server returned in here",
                     Tone.NEUTRAL));
         }
         return chart;
@@ -124,12 +130,15 @@ final class Drawing {
         return episodes.stream().anyMatch(episode -> series.apply(episode).size() > 0);
     }
 
-    private void steps(Chart chart, String name, Function<Episode, Series> of) {
+    /** A running total starts at zero. Of a gauge, nothing is known before its first reading. */
+    private void steps(Chart chart, String name, boolean total, Function<Episode, Series> of) {
         for (Episode episode : episodes) {
             Series series = of.apply(episode);
             if (series.size() > 0) {
-                List<Point> points = new ArrayList<>(List.of(new Point(x(episode.began), 0)));
-                points.addAll(points(series));
+                List<Point> points = new ArrayList<>(points(series));
+                if (total) {
+                    points.add(0, new Point(x(episode.began), 0));
+                }
                 points.add(new Point(x(episode.last), series.value(series.size() - 1)));
                 chart.steps(named(name, episode), points);
             }
@@ -150,7 +159,7 @@ final class Drawing {
 
     /** Numbered, because one process may give several accounts. */
     private String named(String name, Episode episode) {
-        return episodes.size() == 1 ? name : name + " " + (episodes.indexOf(episode) + 1) + ": " + episode.process;
+        return episodes.size() == 1 ? name : name + " #" + (episodes.indexOf(episode) + 1);
     }
 
     private double x(long at) {

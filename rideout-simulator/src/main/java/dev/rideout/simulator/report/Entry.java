@@ -17,6 +17,7 @@ record Entry(long at, Map<String, String> fields, Map<String, String> settings) 
     static final int LONGEST_TEXT = 300;
     static final long SECOND = 1_000_000;
 
+    private static final String CURRENT = Integer.toString(VERSION);
     private static final JsonFactory JSON = new JsonFactory();
     private static final Instant LATEST = Instant.parse("9999-01-01T00:00:00Z");
     /** No sum of counts can overflow. */
@@ -51,7 +52,7 @@ record Entry(long at, Map<String, String> fields, Map<String, String> settings) 
         if (undated.isNewer()) {
             return undated;
         }
-        if (undated.number("v") != VERSION || !fields.containsKey("dependency") || !fields.containsKey("event")) {
+        if (!undated.text("v").equals(CURRENT) || !fields.containsKey("dependency") || !fields.containsKey("event")) {
             return null;
         }
         Instant at = Instant.parse(undated.text("at"));
@@ -81,7 +82,7 @@ record Entry(long at, Map<String, String> fields, Map<String, String> settings) 
     }
 
     boolean isNewer() {
-        return number("v") > VERSION;
+        return !text("v").equals(CURRENT) && number("v") > VERSION;
     }
 
     String event() {

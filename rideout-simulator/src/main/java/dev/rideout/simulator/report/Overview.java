@@ -24,7 +24,7 @@ final class Overview {
         notes(ledger).forEach(sheet::note);
         if (findings.size() > 1) {
             sheet.table(
-                    List.of("Outage", "Dependency", "Began", "Lasted", "Failed", "Refused or shed", "End"),
+                    List.of("Outage", "Dependency", "Began", "Lasted", "Gave up", "Refused or shed", "End"),
                     findings.stream().map(Overview::row).toList());
         }
     }

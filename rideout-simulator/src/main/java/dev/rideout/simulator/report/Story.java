@@ -38,18 +38,28 @@ final class Story {
         sheet.heading("Outage " + finding.number() + ": " + outage.dependency);
         String end;
         if (outage.isOver()) {
-            end = "The circuit was closed again " + time(outage.length()) + " later.";
+            end = "It ended " + time(outage.length()) + " later.";
         } else if (outage.closing.state().equals(Episode.RAMPING)) {
-            end = "Calls were getting through again, still ramping, where its journal ends, " + time(outage.length())
-                    + " later.";
+            end = "Its journal ends " + time(outage.length())
+                    + " later, with calls getting through and the ramp under way.";
         } else {
             end = "It was still going where its journal ends, " + time(outage.length()) + " later.";
         }
         sheet.paragraph((outage.startSeen ? "It began at " : "It was already under way at ") + date(outage.began)
                 + ". " + end + " " + harm()
                 + (outage.relapses == 0 ? "" : " Recovery began and fell back " + count(outage.relapses, "time") + ".")
-                + (outage.forced ? " An operator forced the circuit." : ""));
+                + (outage.forced ? " An operator forced the circuit." : "") + verdict());
         caveats(finding).forEach(sheet::note);
+    }
+
+    private String verdict() {
+        Comparison comparison = finding.comparison();
+        if (comparison == null) {
+            return "";
+        }
+        return comparison.better() == null
+                ? " None of the other settings compared is clearly better."
+                : " Other settings would have done better: see the recommendation below.";
     }
 
     private String harm() {
@@ -197,7 +207,7 @@ final class Story {
         if (better == null) {
             boolean lucky = comparison.options().stream().anyMatch(option -> option.resumed() < now.resumed());
             return "Keep the present settings. None of the others is clearly better for an outage like this."
-                    + (lucky ? " A shorter delay above is too small a gain, costs errors, or is luck of timing." : "");
+                    + (lucky ? " A shorter delay above is a small gain, is luck of timing, or gives up sooner." : "");
         }
         String errors = "";
         if (better.failing() < now.failing()) {

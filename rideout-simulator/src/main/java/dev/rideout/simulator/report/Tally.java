@@ -10,11 +10,13 @@ import java.util.Map;
 final class Tally {
     static final int MOST_CAUSES = 40;
 
+    private static final String OTHERS = "(other causes)";
+
     /** In the order of the report: what needs a person first, then errors, then what was mended. */
     enum What {
         DATA_LOST("Commits that the server lost"),
         COMMIT_UNKNOWN("Commits left unknown"),
-        GAVE_UP("Calls that failed"),
+        GAVE_UP("Calls that gave up"),
         REJECTED("Calls refused by the open circuit"),
         SHED("Callers shed"),
         REPLAY_REFUSED("Replays refused"),
@@ -43,6 +45,7 @@ final class Tally {
 
     private final Map<What, Long> totals = new EnumMap<>(What.class);
     private final Map<Cause, Long> causes = new HashMap<>();
+    private int named;
     private boolean cut;
 
     void add(Entry entry) {
@@ -86,9 +89,13 @@ final class Tally {
     private void add(What what, String text, long count) {
         totals.merge(what, count, Long::sum);
         var cause = new Cause(what, text);
-        if (causes.size() >= MOST_CAUSES && !text.isEmpty() && !causes.containsKey(cause)) {
-            cut = true;
-            cause = new Cause(what, "(other causes)");
+        if (!text.isEmpty() && !text.equals(OTHERS) && !causes.containsKey(cause)) {
+            if (named < MOST_CAUSES) {
+                named++;
+            } else {
+                cut = true;
+                cause = new Cause(what, OTHERS);
+            }
         }
         causes.merge(cause, count, Long::sum);
     }

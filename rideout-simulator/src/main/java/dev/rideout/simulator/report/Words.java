@@ -42,7 +42,9 @@ final class Words {
         if (least.equals(most)) {
             return most;
         }
-        return (range.least() == 0 ? "0" : least) + " to " + most;
+        String unit = most.substring(most.indexOf(' '));
+        String from = least.endsWith(unit) && unit.length() <= " ms".length() ? least.replace(unit, "") : least;
+        return (range.least() == 0 ? "0" : from) + " to " + most;
     }
 
     static String number(long count) {
