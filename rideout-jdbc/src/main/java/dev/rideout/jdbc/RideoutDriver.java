@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * The driver for {@code jdbc:rideout:} URLs. {@link DriverManager} finds it by itself.
  *
  * <pre>{@code
- * DriverManager.getConnection("jdbc:rideout:postgresql://db/shop?rideout.deadline=1m", user, password);
+ * DriverManager.getConnection("jdbc:rideout:postgresql://db/shop?rideout.deadline=10s", user, password);
  * }</pre>
  */
 public final class RideoutDriver implements Driver {

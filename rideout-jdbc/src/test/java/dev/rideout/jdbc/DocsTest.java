@@ -103,7 +103,7 @@ class DocsTest {
                 .user(user)
                 .password(password)
                 .poolSize(20)
-                .policy(Policy.builder().deadline(Duration.ofMinutes(1)).build())
+                .policy(Policy.builder().deadline(Duration.ofSeconds(20)).build())
                 .listener(events::add)
                 .open();
         // docs:end
