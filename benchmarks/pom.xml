@@ -27,6 +27,10 @@
     </dependency>
     <dependency>
       <groupId>dev.rideout</groupId>
+      <artifactId>rideout-simulator</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.rideout</groupId>
       <artifactId>rideout-testkit</artifactId>
     </dependency>
     <dependency>

@@ -44,6 +44,8 @@ module dev.rideout.cli {
             info.picocli;
     opens dev.rideout.cli.report to
             info.picocli;
+    opens dev.rideout.cli.simulate to
+            info.picocli;
     opens dev.rideout.cli.storm to
             info.picocli;
 }

@@ -12,6 +12,7 @@ import dev.rideout.cli.outbox.DeadCommand;
 import dev.rideout.cli.outbox.OutboxCommand;
 import dev.rideout.cli.relay.RelayCommand;
 import dev.rideout.cli.report.ReportCommand;
+import dev.rideout.cli.simulate.SimulateCommand;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
@@ -55,6 +56,7 @@ public final class Main {
                 .addSubcommand(new DrillCommand(terminal))
                 .addSubcommand(new ExplainCommand(terminal))
                 .addSubcommand(new ReportCommand(terminal))
+                .addSubcommand(new SimulateCommand(terminal))
                 .addSubcommand(new SchemaCommand(terminal))
                 .addSubcommand(new OutcomeCommand(terminal))
                 .addSubcommand(new RelayCommand(terminal))

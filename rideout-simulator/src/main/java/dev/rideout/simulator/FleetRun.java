@@ -50,13 +50,15 @@ final class FleetRun {
         }
     }
 
-    /** The clients' Poisson streams add up to one, so the clock needs no timer for each client. */
+    /** Calls reach the fleet at random times, and are dealt to its processes in turn, as a load balancer would. */
     Outcome run() {
         double meanGap = 1e9 / scenario.demand();
         long end = scenario.duration.toNanos();
+        int turn = 0;
         for (long next = gap(meanGap); next < end; next += gap(meanGap)) {
             advanceTo(next);
-            call(arrivals.nextInt(processes.length));
+            call(turn);
+            turn = (turn + 1) % processes.length;
         }
         advanceTo(end);
         while (ledger.underWay() > 0) {

@@ -63,7 +63,7 @@ public final class Scenario {
         if (database && given.containsKey("timeout")) {
             throw new IllegalArgumentException("timeout is only for http: a database's statements are never cut short");
         }
-        clients = Integer.parseInt(value("clients", "200"));
+        clients = Integer.parseInt(value("clients", "100"));
         rate = Double.parseDouble(value("rate", "5"));
         String mostThreads = value("threads", "unlimited");
         threads = mostThreads.equals("unlimited") ? Integer.MAX_VALUE : Integer.parseInt(mostThreads);

@@ -3,9 +3,6 @@ package dev.rideout.testkit.clock;
 import dev.rideout.Clock;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Comparator;
-import java.util.NavigableSet;
-import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.locks.ReentrantLock;
@@ -32,10 +29,8 @@ public final class VirtualClock implements Clock {
 
     private final Instant origin;
     private final ReentrantLock lock = new ReentrantLock();
-    private final NavigableSet<Entry> agenda =
-            new TreeSet<>(Comparator.<Entry>comparingLong(entry -> entry.at).thenComparingLong(entry -> entry.order));
+    private final Agenda<Entry> agenda = new Agenda<>();
     private volatile long nanos;
-    private long submitted;
     private @Nullable Entry running;
 
     /** Starts at midnight UTC on 1 January 2000. */
@@ -120,7 +115,7 @@ public final class VirtualClock implements Clock {
     private Entry add(long at, Runnable task, boolean interruptible) {
         lock.lock();
         try {
-            Entry entry = new Entry(at, submitted++, task, interruptible);
+            Entry entry = new Entry(at, task, interruptible);
             agenda.add(entry);
             return entry;
         } finally {
@@ -152,7 +147,7 @@ public final class VirtualClock implements Clock {
     private @Nullable Entry takeDue(long end) {
         lock.lock();
         try {
-            return agenda.isEmpty() || agenda.first().at > end ? null : agenda.pollFirst();
+            return agenda.takeDue(end);
         } finally {
             lock.unlock();
         }
@@ -173,16 +168,13 @@ public final class VirtualClock implements Clock {
         }
     }
 
-    private final class Entry implements Task {
-        final long at;
-        final long order;
+    private final class Entry extends Agenda.Item implements Task {
         final Runnable task;
         private final boolean interruptible;
         volatile boolean interrupted;
 
-        Entry(long at, long order, Runnable task, boolean interruptible) {
-            this.at = at;
-            this.order = order;
+        Entry(long at, Runnable task, boolean interruptible) {
+            super(at);
             this.task = task;
             this.interruptible = interruptible;
         }

@@ -8,7 +8,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.rideout.Clock;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
+import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
@@ -18,6 +20,34 @@ class VirtualClockTest {
 
     private Runnable note(String name) {
         return () -> seen.add(name + "@" + clock.elapsed().toSeconds());
+    }
+
+    @Test
+    void thousandsOfTasksKeepTheirOrderWhileOthersAreCancelled() {
+        record Planned(int number, long at, Clock.Task task) {}
+        var random = new SplittableRandom(1);
+        List<Planned> kept = new ArrayList<>();
+        List<Integer> ran = new ArrayList<>();
+        for (int i = 0; i < 5000; i++) {
+            int number = i;
+            long at = clock.elapsed().toSeconds() + random.nextInt(100);
+            kept.add(new Planned(number, at, clock.schedule(ofSeconds(at).minus(clock.elapsed()), () -> ran.add(number))));
+            int victim = random.nextInt(kept.size());
+            if (random.nextBoolean()) {
+                kept.get(victim).task().cancel();
+                if (!ran.contains(kept.get(victim).number())) {
+                    kept.remove(victim);
+                }
+            }
+            if (i % 50 == 0) {
+                clock.advance(ofSeconds(1));
+            }
+        }
+        assertThat(clock.pending()).isEqualTo(kept.size() - ran.size()).isGreaterThan(500);
+        clock.advance(ofHours(1));
+
+        kept.sort(Comparator.comparingLong(Planned::at).thenComparingInt(Planned::number));
+        assertThat(ran).isEqualTo(kept.stream().map(Planned::number).toList());
     }
 
     @Test
