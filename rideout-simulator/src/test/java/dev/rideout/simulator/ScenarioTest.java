@@ -1,6 +1,7 @@
 package dev.rideout.simulator;
 
 import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -47,7 +48,9 @@ class ScenarioTest {
     void withoutRetriesExactlyTheCallsOfTheOutageFail() {
         Outcome outcome = small("warm-up=0s").run(Candidate.named("no-retry"));
 
-        long during = outcome.seconds().subList(10, 30).stream().mapToLong(Second::calls).sum();
+        long during = outcome.seconds().subList(10, 30).stream()
+                .mapToLong(Second::calls)
+                .sum();
         assertThat(during).isCloseTo(2000, withinPercentage(10));
         // A call under way as the server goes is cut off too.
         assertThat(outcome.errors()).isBetween(during, during + 5);
@@ -134,7 +137,7 @@ class ScenarioTest {
         Outcome outcome = small("duration=35s").run(policy("reconnect.backoff=1h deadline=10m open-after=1d"));
 
         assertThat(outcome.recovery()).isNull();
-        assertThat(outcome.slowest()).isEqualTo(ofSeconds(600));
+        assertThat(outcome.slowest()).isEqualTo(ofMinutes(10));
         assertThat(outcome.errors()).isCloseTo(2500, withinPercentage(10));
     }
 

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** The results of several policies in one scenario. JSON's field names are a contract, so they are spelled out. */
 sealed interface Comparison permits OutageComparison, ContentionComparison {
@@ -58,13 +59,15 @@ sealed interface Comparison permits OutageComparison, ContentionComparison {
                 .table(
                         List.of("policy", "settings, other than the defaults"),
                         candidates.stream()
-                                .map(candidate -> List.of(candidate.name(), joined(given(candidate.policy()), "=", ", ")))
+                                .map(candidate ->
+                                        List.of(candidate.name(), joined(given(candidate.policy()), "=", ", ")))
                                 .toList())
                 .heading("The scenario, as a file")
                 .code("scenario: " + scenario + "\n" + joined(settings, ": ", "\n"));
     }
 
-    static String format(String pattern, Object... values) {
+    @SuppressWarnings("AnnotateFormatMethod") // The annotation is not among our dependencies.
+    static String format(String pattern, @Nullable Object... values) {
         return String.format(Locale.ROOT, pattern, values);
     }
 

@@ -62,7 +62,10 @@ record ContentionComparison(Contention contention, List<Result> results) impleme
                 .chart(bars("Calls", "writes attempted", Result::calls))
                 .chart(bars("Time", "seconds", ContentionComparison::seconds));
         return Comparison.withSources(
-                page, "contention", contention.settings(), results.stream().map(Result::candidate).toList());
+                page,
+                "contention",
+                contention.settings(),
+                results.stream().map(Result::candidate).toList());
     }
 
     private Chart bars(String title, String unit, ToDoubleFunction<Result> figure) {

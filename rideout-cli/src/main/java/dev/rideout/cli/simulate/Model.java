@@ -45,9 +45,11 @@ enum Model {
     Comparison run(Map<String, String> settings, List<Candidate> candidates) {
         if (this == OUTAGE) {
             Scenario scenario = Scenario.of(settings);
-            return new OutageComparison(scenario, candidates.stream().map(scenario::run).toList());
+            return new OutageComparison(
+                    scenario, candidates.stream().map(scenario::run).toList());
         }
         Contention contention = Contention.of(settings);
-        return new ContentionComparison(contention, candidates.stream().map(contention::run).toList());
+        return new ContentionComparison(
+                contention, candidates.stream().map(contention::run).toList());
     }
 }

@@ -90,7 +90,8 @@ final class OutagePage {
         for (Outcome outcome : outcomes) {
             chart.steps(
                     outcome.candidate().name(),
-                    starts().mapToObj(s -> new Point(s, highest(outcome, s, figure))).toList());
+                    starts().mapToObj(s -> new Point(s, highest(outcome, s, figure)))
+                            .toList());
         }
         return chart;
     }

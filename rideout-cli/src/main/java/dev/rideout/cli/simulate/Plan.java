@@ -44,7 +44,11 @@ final class Plan {
 
     Comparison run() {
         List<Candidate> all = new ArrayList<>(
-                builtIn == null ? model.usualRivals(settings).stream().map(model::builtIn).toList() : builtIn);
+                builtIn == null
+                        ? model.usualRivals(settings).stream()
+                                .map(model::builtIn)
+                                .toList()
+                        : builtIn);
         all.addAll(own);
         if (all.isEmpty() || all.size() > MOST_POLICIES) {
             throw new UsageException("A run compares 1 to " + MOST_POLICIES + " policies, but this one has "

@@ -28,13 +28,16 @@ final class ScenarioFile {
     static Plan read(Path file, Terminal terminal, @Nullable String scenario) {
         Value.Section top = Document.read(file, terminal.environment(), "a key, such as 'clients: 500'")
                 .section(KEYS);
-        Model written = top.optional("scenario").map(name -> name.as(Model::named)).orElse(Model.OUTAGE);
+        Model written =
+                top.optional("scenario").map(name -> name.as(Model::named)).orElse(Model.OUTAGE);
         var plan = new Plan(scenario == null ? written : Model.named(scenario));
         top.entries().forEach((key, value) -> {
             switch (key) {
                 case "scenario" -> {}
                 case "compare" ->
-                    plan.compare(value.list().stream().map(name -> name.as(plan.model()::builtIn)).toList());
+                    plan.compare(value.list().stream()
+                            .map(name -> name.as(plan.model()::builtIn))
+                            .toList());
                 case "policies" -> value.entries().forEach((name, policy) -> plan.add(candidate(name, policy)));
                 default -> value.as(text -> plan.set(key, text));
             }

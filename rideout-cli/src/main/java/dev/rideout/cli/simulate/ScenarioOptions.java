@@ -16,19 +16,34 @@ final class ScenarioOptions {
     @Option(names = "--rate", paramLabel = "N", description = "Calls a second, for each client. Default: 5.")
     private @Nullable String rate;
 
-    @Option(names = "--threads", paramLabel = "N", description = "The most calls that a client has under way. Default: unlimited.")
+    @Option(
+            names = "--threads",
+            paramLabel = "N",
+            description = "The most calls that a client has under way. Default: unlimited.")
     private @Nullable String threads;
 
-    @Option(names = "--timeout", paramLabel = "TIME", description = "For http, how long an attempt waits for its answer. Default: 10s.")
+    @Option(
+            names = "--timeout",
+            paramLabel = "TIME",
+            description = "For http, how long an attempt waits for its answer. Default: 10s.")
     private @Nullable String timeout;
 
-    @Option(names = "--capacity", paramLabel = "N", description = "Requests a second that the server can answer. Default: twice the calls.")
+    @Option(
+            names = "--capacity",
+            paramLabel = "N",
+            description = "Requests a second that the server can answer. Default: twice the calls.")
     private @Nullable String capacity;
 
-    @Option(names = "--latency", paramLabel = "TIME", description = "How long an answer takes with no queue. Default: 10ms.")
+    @Option(
+            names = "--latency",
+            paramLabel = "TIME",
+            description = "How long an answer takes with no queue. Default: 10ms.")
     private @Nullable String latency;
 
-    @Option(names = "--queue", paramLabel = "TIME", description = "The longest backlog; past it the server turns requests away. Default: 30s.")
+    @Option(
+            names = "--queue",
+            paramLabel = "TIME",
+            description = "The longest backlog; past it the server turns requests away. Default: 30s.")
     private @Nullable String queue;
 
     @Option(names = "--outage-at", paramLabel = "TIME", description = "When the server goes away. Default: 10s.")
@@ -37,13 +52,22 @@ final class ScenarioOptions {
     @Option(names = "--outage", paramLabel = "TIME", description = "How long it stays away. Default: 20s.")
     private @Nullable String outage;
 
-    @Option(names = "--warm-up", paramLabel = "TIME", description = "How long it takes from a tenth of its capacity to all. Default: 10s.")
+    @Option(
+            names = "--warm-up",
+            paramLabel = "TIME",
+            description = "How long it takes from a tenth of its capacity to all. Default: 10s.")
     private @Nullable String warmUp;
 
-    @Option(names = "--duration", paramLabel = "TIME", description = "The length of the run. Default: until 90s after the warm-up.")
+    @Option(
+            names = "--duration",
+            paramLabel = "TIME",
+            description = "The length of the run. Default: until 90s after the warm-up.")
     private @Nullable String duration;
 
-    @Option(names = "--runs", paramLabel = "N", description = "Under contention, how many runs to average. Default: 100.")
+    @Option(
+            names = "--runs",
+            paramLabel = "N",
+            description = "Under contention, how many runs to average. Default: 100.")
     private @Nullable String runs;
 
     @Option(names = "--seed", paramLabel = "N", description = "The same seed gives the same output. Default: 1.")

@@ -51,7 +51,8 @@ public final class SimulateCommand implements Runnable {
             names = "--compare",
             paramLabel = "NAME",
             split = ",",
-            description = "The built-in policies to run: no-retry, naive-retry, defaults, classic, classic-ha, economy.")
+            description =
+                    "The built-in policies to run: no-retry, naive-retry, defaults, classic, classic-ha, economy.")
     private List<String> compare = new ArrayList<>();
 
     @Mixin

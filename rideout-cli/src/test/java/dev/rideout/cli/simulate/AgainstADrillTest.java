@@ -1,6 +1,7 @@
 package dev.rideout.cli.simulate;
 
 import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rideout.Policy;
@@ -40,7 +41,8 @@ class AgainstADrillTest {
         Outcome predicted = predict("classic", classic, real);
 
         assertThat(real.errors()).isEqualTo(predicted.errors()).isZero();
-        assertThat(real.probes()).isBetween(2L, simulate(classic, real.away().plusMillis(50)).probes());
+        assertThat(real.probes())
+                .isBetween(2L, simulate(classic, real.away().plusMillis(50)).probes());
         // Had no real probe been late, the last would have come after just these waits.
         Outcome punctual = simulate(classic, real.waited().minusMillis(100));
         assertThat(punctual.probes()).isEqualTo(real.probes());
@@ -50,7 +52,7 @@ class AgainstADrillTest {
 
     @Test
     void withTheDefaultsAboutAsManyProbesAreMadeAndNoCallFails() throws Exception {
-        Measured real = RealOutage.of(server, Policy.defaults(), ofMillis(2000), 6);
+        Measured real = RealOutage.of(server, Policy.defaults(), ofSeconds(2), 6);
         Outcome predicted = predict("defaults", Policy.defaults(), real);
 
         assertThat(real.errors()).isEqualTo(predicted.errors()).isZero();
@@ -62,8 +64,15 @@ class AgainstADrillTest {
     @Test
     void whereTheSimulatedCircuitOpensTheRealOneFailsCallsToo() throws Exception {
         Policy impatient = Policy.of(Map.of(
-                "reconnect.backoff", "300ms", "reconnect.jitter", "none", "open-after-failures", "3", "open-after", "0s"));
-        Measured real = RealOutage.of(server, impatient, ofMillis(2000), 5);
+                "reconnect.backoff",
+                "300ms",
+                "reconnect.jitter",
+                "none",
+                "open-after-failures",
+                "3",
+                "open-after",
+                "0s"));
+        Measured real = RealOutage.of(server, impatient, ofSeconds(2), 5);
         Outcome predicted = predict("impatient", impatient, real);
 
         assertThat(predicted.errorsByCause()).containsKey("circuit_open");

@@ -84,8 +84,11 @@ final class RealOutage {
                 Instant starting = Instant.now();
                 server.start();
                 Instant back = Instant.now();
-                until(() -> movedTo(CircuitState.RAMPING).isPresent() && firstWriteAfter(starting).isPresent());
-                List<Duration> waits = all(Event.ProbeStarted.class).map(Event.ProbeStarted::waited).toList();
+                until(() -> movedTo(CircuitState.RAMPING).isPresent()
+                        && firstWriteAfter(starting).isPresent());
+                List<Duration> waits = all(Event.ProbeStarted.class)
+                        .map(Event.ProbeStarted::waited)
+                        .toList();
                 return new Measured(
                         Duration.between(lost, back),
                         Duration.between(back, firstWriteAfter(starting).orElseThrow()),
@@ -135,7 +138,10 @@ final class RealOutage {
     }
 
     private Optional<Instant> movedTo(CircuitState state) {
-        return all(Event.StateChanged.class).filter(change -> change.to() == state).map(Event::at).findFirst();
+        return all(Event.StateChanged.class)
+                .filter(change -> change.to() == state)
+                .map(Event::at)
+                .findFirst();
     }
 
     private <E extends Event> Stream<E> all(Class<E> type) {
@@ -143,6 +149,8 @@ final class RealOutage {
     }
 
     private static void until(Callable<Boolean> condition) {
-        await().pollInterval(Duration.ofMillis(10)).atMost(Duration.ofMinutes(2)).until(condition);
+        await().pollInterval(Duration.ofMillis(10))
+                .atMost(Duration.ofMinutes(2))
+                .until(condition);
     }
 }

@@ -28,7 +28,8 @@ class SimulateTest {
 
     @Test
     void withNoFlagsItPrintsTheTableOfTheManual() throws IOException {
-        assertThat(manual()).contains("$ ./rideout simulate\n" + simulate("").exited(0).out());
+        assertThat(manual())
+                .contains("$ ./rideout simulate\n" + simulate("").exited(0).out());
     }
 
     @Test
@@ -106,8 +107,8 @@ class SimulateTest {
                 assertThat(browser.text()).contains("classic-ha", "server away", "Amplification", "clients: 20");
                 assertThat(browser.consoleErrors()).isEmpty();
                 assertThat(browser.requests()).isEmpty();
-                browser.screenshot(Path.of(
-                        "target/screenshots/simulate-" + scheme.name().toLowerCase(Locale.ROOT) + ".png"));
+                browser.screenshot(
+                        Path.of("target/screenshots/simulate-" + scheme.name().toLowerCase(Locale.ROOT) + ".png"));
             }
             browser.open(contention);
             assertThat(browser.plotsDrawn()).isEqualTo(2);
@@ -155,7 +156,8 @@ class SimulateTest {
             policies: {defaults: {deadline: 1s}}  | Two policies are named defaults
             """)
     void refusesABadFileWithItsLine(String line, String complaint) throws IOException {
-        assertThat(Run.of("simulate", file("seed: 1\n" + line + "\n")).refusal()).contains(complaint);
+        assertThat(Run.of("simulate", file("seed: 1\n" + line + "\n")).refusal())
+                .contains(complaint);
     }
 
     @Test

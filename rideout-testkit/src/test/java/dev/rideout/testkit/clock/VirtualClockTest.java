@@ -31,7 +31,8 @@ class VirtualClockTest {
         for (int i = 0; i < 5000; i++) {
             int number = i;
             long at = clock.elapsed().toSeconds() + random.nextInt(100);
-            kept.add(new Planned(number, at, clock.schedule(ofSeconds(at).minus(clock.elapsed()), () -> ran.add(number))));
+            kept.add(new Planned(
+                    number, at, clock.schedule(ofSeconds(at).minus(clock.elapsed()), () -> ran.add(number))));
             int victim = random.nextInt(kept.size());
             if (random.nextBoolean()) {
                 kept.get(victim).task().cancel();
