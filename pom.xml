@@ -21,6 +21,7 @@
     <module>rideout-cdc</module>
     <module>rideout-micrometer</module>
     <module>rideout-simulator</module>
+    <module>rideout-spring-boot-starter</module>
     <module>rideout-cli</module>
     <module>compatibility</module>
     <module>benchmarks</module>
@@ -38,6 +39,7 @@
     <!-- A module whose tests mostly wait raises this. Each JVM starts servers of its own. -->
     <test.forks>1</test.forks>
     <slf4j.version>2.0.20</slf4j.version>
+    <spring-boot.version>4.2.0</spring-boot.version>
     <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone.flags>
   </properties>
 
@@ -109,6 +111,11 @@
         <groupId>org.seleniumhq.selenium</groupId>
         <artifactId>selenium-chrome-driver</artifactId>
         <version>4.53.0</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.rideout</groupId>
+        <artifactId>rideout-spring-boot-starter</artifactId>
+        <version>${project.version}</version>
       </dependency>
       <dependency>
         <groupId>org.apache.kafka</groupId>
