@@ -7,7 +7,9 @@ module dev.rideout.testkit {
     requires transitive dev.rideout;
     requires transitive java.sql;
     requires static com.h2database;
+    requires static org.junit.jupiter.api;
 
     exports dev.rideout.testkit;
     exports dev.rideout.testkit.clock;
+    exports dev.rideout.testkit.junit;
 }

@@ -85,6 +85,11 @@ public final class FaultProxy implements AutoCloseable {
         return accepted.get();
     }
 
+    /** How many connections are open now. */
+    public int connections() {
+        return flows.size();
+    }
+
     /** The sum of {@link Fault#fired()} over every fault that was ever armed here. */
     public int fired() {
         return fired.get();
@@ -123,10 +128,15 @@ public final class FaultProxy implements AutoCloseable {
         target = new InetSocketAddress(target.getAddress(), port);
     }
 
+    /** Forwards new connections again. Armed faults stay armed. */
+    public void admit() {
+        admit(Admission.FORWARD);
+    }
+
     /** Forwards new connections again, and cancels every armed fault. */
     public void heal() {
         faults.clear();
-        admit(Admission.FORWARD);
+        admit();
     }
 
     /** Resets both ends in place of delivering a matching request, so many times. */

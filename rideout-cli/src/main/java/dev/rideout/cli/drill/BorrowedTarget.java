@@ -2,6 +2,7 @@ package dev.rideout.cli.drill;
 
 import dev.rideout.cli.command.Login;
 import dev.rideout.cli.command.UsageException;
+import dev.rideout.testkit.Address;
 import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.FaultProxy;
 import java.io.PrintWriter;

@@ -12,6 +12,7 @@ import dev.rideout.cli.drill.outbox.OutboxReport;
 import dev.rideout.cli.storm.StormOptions;
 import dev.rideout.jdbc.RideoutDriver;
 import dev.rideout.spi.Settings;
+import dev.rideout.testkit.Address;
 import dev.rideout.testkit.DatabaseServer;
 import java.nio.file.Path;
 import java.sql.SQLException;
@@ -238,9 +239,13 @@ public final class DrillCommand implements Callable<Integer> {
         if (database != null) {
             throw new UsageException("Choose one of --db and --url.");
         }
+        Vendor vendor = Vendor.ofUrl(url.get());
         // First, because a login to an embedded H2 URL would create a database.
-        var address = new Address(Vendor.ofUrl(url.get()), Vendor.driverUrl(url.get()));
-        drill.checkFaults(Vendor.ofUrl(url.get()), false);
+        var address = Address.of(Vendor.driverUrl(url.get()))
+                .orElseThrow(
+                        () -> new UsageException("The drill puts a proxy before one TCP server, so --url must read "
+                                + "jdbc:postgresql://HOST:PORT/DATABASE, or the same with mariadb, mysql or h2:tcp."));
+        drill.checkFaults(vendor, false);
         Login accepted = login.logIn(terminal);
         return () -> new BorrowedTarget(accepted, address, drill.connectionsNeeded(), terminal.err());
     }
