@@ -151,7 +151,8 @@ public final class Sections {
         }
         // Only its first word says which nested section was meant.
         String rest = spelt.substring(given.path().get(0).length());
-        List<String> candidates = keys.stream().map(key -> key.replace(NESTED, rest)).toList();
+        List<String> candidates =
+                keys.stream().map(key -> key.replace(NESTED, rest)).toList();
         throw new BadSettingException(
                 prefix + "." + spelt,
                 "Unknown setting. Did you mean " + prefix + "." + Settings.nearest(spelt, candidates) + "?");
