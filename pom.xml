@@ -24,6 +24,7 @@
     <module>rideout-spring-boot-starter</module>
     <module>rideout-cli</module>
     <module>compatibility</module>
+    <module>compatibility-boot3</module>
     <module>benchmarks</module>
   </modules>
 
