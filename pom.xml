@@ -11,6 +11,7 @@
   <description>Lets a service ride out an outage of what it depends on.</description>
 
   <modules>
+    <module>rideout-bom</module>
     <module>rideout-core</module>
     <module>rideout-testkit</module>
     <module>rideout-jdbc</module>
@@ -31,6 +32,11 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- The date of every entry in every archive, so that the same sources give the same bytes. -->
+    <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
+    <!-- A module that is not for users sets this, and the release leaves it alone. -->
+    <maven.install.skip>false</maven.install.skip>
+    <maven.javadoc.skip>${maven.install.skip}</maven.javadoc.skip>
     <debezium.version>3.7.1.Final</debezium.version>
     <flyway.version>13.13.0</flyway.version>
     <jackson.version>2.23.0</jackson.version>
@@ -238,9 +244,11 @@
 
   <dependencies>
     <dependency>
+      <!-- Null checkers know these annotations by name, so users need no jar for them. -->
       <groupId>org.jspecify</groupId>
       <artifactId>jspecify</artifactId>
       <version>1.0.1</version>
+      <scope>provided</scope>
     </dependency>
     <dependency>
       <groupId>org.junit.jupiter</groupId>
@@ -285,6 +293,18 @@
         <plugin>
           <artifactId>maven-install-plugin</artifactId>
           <version>3.2.0</version>
+        </plugin>
+        <plugin>
+          <groupId>org.codehaus.mojo</groupId>
+          <artifactId>flatten-maven-plugin</artifactId>
+          <version>1.8.0</version>
+          <configuration>
+            <outputDirectory>${project.build.directory}</outputDirectory>
+            <flattenedPomFilename>installed-pom.xml</flattenedPomFilename>
+            <pomElements>
+              <description>resolve</description>
+            </pomElements>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-shade-plugin</artifactId>
@@ -360,7 +380,8 @@
             <configuration>
               <failOnWarning>true</failOnWarning>
               <compilerArgs>
-                <arg>-Xlint:all,-processing,-serial,-try,-module,-requires-automatic,-requires-transitive-automatic,-classfile,-path</arg>
+                <!-- "exports" wants JSpecify required transitively, which would force it on users' module paths. -->
+                <arg>-Xlint:all,-exports,-processing,-serial,-try,-module,-requires-automatic,-requires-transitive-automatic,-classfile,-path</arg>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>
               </compilerArgs>
@@ -393,6 +414,80 @@
                     <arg>${errorprone.flags} -Xep:NullAway:OFF -XepOpt:NullAway:AnnotatedPackages=dev.rideout</arg>
                   </compilerArgs>
                 </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <!-- Sources, Javadoc, poms that stand without this one, and the command's archive. -->
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>flatten-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>flatten</id>
+                <phase>process-resources</phase>
+                <goals>
+                  <goal>flatten</goal>
+                </goals>
+                <configuration>
+                  <skip>${maven.install.skip}</skip>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-install-plugin</artifactId>
+            <executions>
+              <execution>
+                <!-- No flattened pom names this one. -->
+                <id>default-install</id>
+                <inherited>false</inherited>
+                <configuration>
+                  <skip>true</skip>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.4.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+                <configuration>
+                  <skipSource>${maven.install.skip}</skipSource>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <configuration>
+              <doclint>all,-missing</doclint>
+              <quiet>true</quiet>
+              <notimestamp>true</notimestamp>
+              <locale>en</locale>
+              <detectOfflineLinks>false</detectOfflineLinks>
+              <bottom>Rideout ${project.version}</bottom>
+              <additionalJOptions>
+                <option>-J-XX:TieredStopAtLevel=1</option>
+                <option>-J-XX:+UseSerialGC</option>
+              </additionalJOptions>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
               </execution>
             </executions>
           </plugin>

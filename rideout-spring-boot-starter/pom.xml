@@ -203,10 +203,21 @@
   <build>
     <plugins>
       <plugin>
-        <!-- compatibility-boot3 runs these tests again. -->
         <artifactId>maven-jar-plugin</artifactId>
         <executions>
           <execution>
+            <id>default-jar</id>
+            <configuration>
+              <archive>
+                <manifestEntries>
+                  <!-- Spring's own jars are automatic modules, and which of them exist depends on Boot's version. -->
+                  <Automatic-Module-Name>dev.rideout.spring</Automatic-Module-Name>
+                </manifestEntries>
+              </archive>
+            </configuration>
+          </execution>
+          <execution>
+            <!-- compatibility-boot3 runs these tests again. -->
             <goals>
               <goal>test-jar</goal>
             </goals>
@@ -218,5 +229,18 @@
         </executions>
       </plugin>
     </plugins>
+    <pluginManagement>
+      <plugins>
+        <plugin>
+          <artifactId>maven-javadoc-plugin</artifactId>
+          <configuration>
+            <!-- The packages below this one are not API. -->
+            <sourceFileIncludes>
+              <include>dev/rideout/spring/*.java</include>
+            </sourceFileIncludes>
+          </configuration>
+        </plugin>
+      </plugins>
+    </pluginManagement>
   </build>
 </project>

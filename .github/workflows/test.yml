@@ -29,3 +29,15 @@ jobs:
         with:
           name: test-reports-${{ matrix.java }}
           path: "**/target/surefire-reports"
+
+  install:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-java@v4
+        with:
+          distribution: temurin
+          java-version: 17
+      - run: ls /usr/lib/postgresql/*/bin/initdb || (sudo apt-get update && sudo apt-get install -y postgresql)
+      - run: scripts/check-install

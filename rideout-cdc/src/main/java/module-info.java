@@ -3,7 +3,7 @@ import org.jspecify.annotations.NullMarked;
 /** Wakes the outbox's relay from the database's log. */
 @NullMarked
 module dev.rideout.cdc {
-    requires static transitive org.jspecify;
+    requires static org.jspecify;
     requires transitive dev.rideout.outbox;
     requires connect.api;
     requires debezium.api;

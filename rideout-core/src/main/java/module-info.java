@@ -3,7 +3,7 @@ import org.jspecify.annotations.NullMarked;
 /** Policy, retry, circuit, ramp, budget, bulkhead and events. */
 @NullMarked
 module dev.rideout {
-    requires static transitive org.jspecify;
+    requires static org.jspecify;
     requires java.management;
     requires java.net.http;
     requires java.sql;

@@ -3,6 +3,7 @@ import org.jspecify.annotations.NullMarked;
 /** Retries and failover for HTTP clients. */
 @NullMarked
 module dev.rideout.http {
+    requires static org.jspecify;
     requires transitive dev.rideout;
     requires transitive java.net.http;
     requires org.slf4j;

@@ -3,7 +3,7 @@ import org.jspecify.annotations.NullMarked;
 /** The {@code jdbc:rideout:} driver and {@code Database}. */
 @NullMarked
 module dev.rideout.jdbc {
-    requires static transitive org.jspecify;
+    requires static org.jspecify;
     requires transitive dev.rideout;
     requires transitive java.sql;
     requires jdk.net;

@@ -4,7 +4,7 @@ import org.jspecify.annotations.NullMarked;
 @NullMarked
 @SuppressWarnings("requires-transitive-automatic") // a Deserializer is part of the API
 module dev.rideout.kafka {
-    requires static transitive org.jspecify;
+    requires static org.jspecify;
     requires transitive dev.rideout.outbox;
     requires transitive kafka.clients;
     requires org.slf4j;

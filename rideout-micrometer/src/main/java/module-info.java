@@ -3,6 +3,7 @@ import org.jspecify.annotations.NullMarked;
 /** Micrometer meters for circuits, calls, databases, relays and consumers. */
 @NullMarked
 module dev.rideout.micrometer {
+    requires static org.jspecify;
     requires transitive dev.rideout;
     requires transitive micrometer.core;
     requires static transitive dev.rideout.outbox;

@@ -3,6 +3,7 @@ import org.jspecify.annotations.NullMarked;
 /** The transactional outbox, its relay, jobs and dead letters. */
 @NullMarked
 module dev.rideout.outbox {
+    requires static org.jspecify;
     requires transitive dev.rideout;
     requires transitive java.net.http;
     requires transitive java.sql;

@@ -3,7 +3,7 @@ import org.jspecify.annotations.NullMarked;
 /** Outage reports, and the real core on the virtual clock. */
 @NullMarked
 module dev.rideout.simulator {
-    requires static transitive org.jspecify;
+    requires static org.jspecify;
     requires transitive dev.rideout;
     requires com.fasterxml.jackson.databind;
     requires dev.rideout.testkit;

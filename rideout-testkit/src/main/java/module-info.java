@@ -3,7 +3,7 @@ import org.jspecify.annotations.NullMarked;
 /** A virtual clock, a fault proxy and private servers. */
 @NullMarked
 module dev.rideout.testkit {
-    requires static transitive org.jspecify;
+    requires static org.jspecify;
     requires transitive dev.rideout;
     requires transitive java.sql;
     requires static com.h2database;

@@ -63,6 +63,7 @@ public final class Main {
                 .addSubcommand(new OutboxCommand(terminal))
                 .addSubcommand(new DeadCommand(terminal))
                 .addSubcommand(new CircuitCommand(terminal))
+                .addSubcommand(new CompletionCommand())
                 .setExpandAtFiles(false)
                 .setOut(terminal.out())
                 .setErr(terminal.err())

@@ -94,6 +94,19 @@ class LauncherTest {
     }
 
     @Test
+    void inAnArchiveItRunsTheJarsBesideItAndBuildsNothing() throws Exception {
+        Path lib = Files.createDirectory(project.resolveSibling("lib"));
+        assertThat(launch().err()).as("beside another program's lib").contains("building");
+
+        Files.delete(project.resolve("rideout-cli/target/rideout.jar"));
+        Files.createFile(lib.resolve("rideout-cli.jar"));
+        Run run = launch("explain").exited(7);
+
+        assertThat(run.out().lines()).containsExactly("-cp", lib + "/*", "dev.rideout.cli.Main", "explain");
+        assertThat(run.err()).isEmpty();
+    }
+
+    @Test
     void saysWhenJavaIsOldOrMissing() throws Exception {
         java("1.8.0_392");
         assertThat(launch().refusal()).contains("Java 17 or newer", "1.8.0_392");

@@ -9,6 +9,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class MainTest {
     @Test
+    void completionCoversCommandsSubcommandsAndOptions() {
+        assertThat(Run.of("completion").exited(0).out())
+                .contains("complete -F _complete_rideout", "_picocli_rideout_dead_retry", "--outage");
+    }
+
+    @Test
     void helpListsTheCommandsAndExitCodes() {
         assertThat(Run.of("--help").exited(0).out()).contains("drill", "explain", "schema", "outcome", "Exit codes");
     }

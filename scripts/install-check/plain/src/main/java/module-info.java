@@ -1,0 +1,4 @@
+module shop {
+    requires dev.rideout.jdbc;
+    requires dev.rideout.testkit;
+}
