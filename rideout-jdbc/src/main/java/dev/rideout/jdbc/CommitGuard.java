@@ -6,9 +6,11 @@ import dev.rideout.jdbc.dialect.Vendor;
 import dev.rideout.jdbc.endpoint.Options;
 import dev.rideout.jdbc.endpoint.RideoutUrl;
 import dev.rideout.jdbc.session.CommitId;
+import dev.rideout.jdbc.session.Failures;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLNonTransientException;
+import java.util.Optional;
 import java.util.Properties;
 
 /**
@@ -65,6 +67,11 @@ public final class CommitGuard {
                     "55000");
         }
         return true;
+    }
+
+    /** The id that an 08007 error names, if it names one. */
+    public static Optional<String> id(SQLException failure) {
+        return Failures.commitId(failure);
     }
 
     /**

@@ -15,6 +15,7 @@ import java.sql.SQLFeatureNotSupportedException;
 import java.sql.SQLNonTransientException;
 import java.util.Map;
 import java.util.Properties;
+import java.util.Set;
 import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -64,6 +65,11 @@ public final class RideoutDriver implements Driver {
      */
     public static Policy policy(Map<String, String> settings) {
         return Options.of(Policy.defaults(), settings).policy();
+    }
+
+    /** The keys of all settings, without the prefix {@code rideout.}: a policy's, and the driver's own. */
+    public static Set<String> keys() {
+        return Options.keys();
     }
 
     @Override

@@ -77,9 +77,7 @@ public record Options(
             } else if (Policy.keys().contains(key)) {
                 policy.put(key, value);
             } else {
-                Set<String> valid = new TreeSet<>(Policy.keys());
-                valid.addAll(DEFAULTS.keySet());
-                throw Settings.unknown(key, valid);
+                throw Settings.unknown(key, keys());
             }
         });
         return new Options(
@@ -93,6 +91,13 @@ public record Options(
                 hosts(own.getOrDefault("replicas", "")),
                 duration("max-replica-lag", own),
                 listeners(own.getOrDefault("alert-webhook", ""), own.getOrDefault("jmx", "")));
+    }
+
+    /** Every key: a policy's, and the driver's own. */
+    public static Set<String> keys() {
+        Set<String> keys = new TreeSet<>(Policy.keys());
+        keys.addAll(DEFAULTS.keySet());
+        return keys;
     }
 
     /** The same, for one of its replicas. */

@@ -2,6 +2,7 @@ package dev.rideout.jdbc.pool;
 
 import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.pool.HikariPool;
+import dev.rideout.jdbc.UnpooledDatabase.Lender;
 import dev.rideout.jdbc.endpoint.Endpoint;
 import dev.rideout.jdbc.endpoint.Lobby;
 import dev.rideout.jdbc.session.Failures;
@@ -14,25 +15,16 @@ import java.util.OptionalInt;
 import java.util.Properties;
 
 /** HikariCP over one endpoint, with a bulkhead in front that bounds the callers who wait for a connection. */
-public final class Pool implements AutoCloseable {
-    /** How many callers may wait during an outage, unless {@code max-waiting} is set. */
-    private static final int DEFAULT_WAITING_IN_AN_OUTAGE = 64;
-
-    /** Background work may wait only while less than this fraction of the places is taken. */
-    private static final int BACKGROUND_SHARE = 4;
-
-    /** A waiter is counted again this often, since an outage may have begun while it queued. */
-    private static final long RECOUNT_MILLIS = 500;
-
+public final class Pool implements AutoCloseable, Lender {
     private final Endpoint endpoint;
-    private final Lobby lobby;
+    private final Line line;
     private final HikariPool hikari;
     private final int size;
     private volatile boolean closed;
 
     private Pool(Endpoint endpoint, Lobby lobby, Properties login, HikariConfig config) throws SQLException {
         this.endpoint = endpoint;
-        this.lobby = lobby;
+        this.line = new Line(endpoint, lobby);
         this.size = config.getMaximumPoolSize();
         config.setDataSource(new SimpleDataSource(() -> Session.connect(endpoint, login)));
         config.validate();
@@ -66,40 +58,25 @@ public final class Pool implements AutoCloseable {
     }
 
     public Connection borrow(boolean background) throws SQLException {
-        Deadline deadline = Deadline.after(endpoint.clock(), endpoint.policy().deadline());
-        while (true) {
-            if (closed) {
-                throw new SQLException("This Database is closed.", "08003");
-            }
-            if (!lobby.tryEnter(waitingLimit(background))) {
-                endpoint.gate().shed();
-                throw Failures.unavailable(endpoint.name(), "too many callers are waiting for it (max-waiting)", null);
-            }
-            try {
-                return hikari.getConnection(Math.max(
-                        1, Math.min(RECOUNT_MILLIS, deadline.remaining().toMillis())));
-            } catch (SQLTransientConnectionException e) {
-                if (deadline.passed()) {
-                    throw Failures.unavailable(
-                            endpoint.name(), "no pooled connection came free before the deadline", e.getCause());
-                }
-            } finally {
-                lobby.leave();
-            }
-        }
+        checkOpen();
+        return line.borrow(this, endpoint.policy().deadline(), background);
     }
 
-    private int waitingLimit(boolean background) {
-        OptionalInt set = endpoint.policy().maxWaiting();
-        boolean away = endpoint.isAway();
-        if (set.isEmpty() && !away) {
-            return Integer.MAX_VALUE;
+    @Override
+    public Connection lend(long millis) throws SQLException {
+        checkOpen();
+        return hikari.getConnection(millis);
+    }
+
+    @Override
+    public int free() {
+        return size - hikari.getActiveConnections();
+    }
+
+    private void checkOpen() throws SQLException {
+        if (closed) {
+            throw new SQLException("This Database is closed.", "08003");
         }
-        long places = set.orElse(DEFAULT_WAITING_IN_AN_OUTAGE) / (background ? BACKGROUND_SHARE : 1);
-        // A caller who finds a working connection free doesn't wait.
-        boolean working = !away || lobby != endpoint.lobby();
-        long free = working ? (long) size - hikari.getActiveConnections() : 0;
-        return (int) Math.min(Integer.MAX_VALUE, places + free);
     }
 
     @Override

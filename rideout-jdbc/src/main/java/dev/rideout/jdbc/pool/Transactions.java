@@ -57,44 +57,16 @@ public final class Transactions {
 
     private <T extends @Nullable Object> T repeat(
             SimpleDataSource.Source source, TransactionBlock<T> block, AtomicBoolean committed) throws SQLException {
-        Policy policy = endpoint.policy();
-        int maxAttempts = policy.isSet("max-attempts") ? policy.maxAttempts() : Integer.MAX_VALUE;
-        long start = endpoint.clock().nanoTime();
-        Deadline deadline = null;
-        Duration wait = Duration.ZERO;
-        for (int attempt = 1; ; attempt++) {
+        Reruns reruns = new Reruns(endpoint, endpoint.clock().nanoTime());
+        while (true) {
             try {
                 return once(source, block, committed);
             } catch (SQLException | RuntimeException e) {
                 // What a block has committed, by DDL, by a commit of its own or in a nested block, it would do twice.
-                if (committed.get() || !mayRunAgain(e)) {
-                    throw e;
-                }
-                deadline = deadline == null ? Deadline.after(endpoint.clock(), policy.deadline()) : deadline;
-                wait = policy.retry().next(attempt, wait, endpoint.gate().random());
-                Event.GaveUp.Reason reason = attempt >= maxAttempts
-                        ? Event.GaveUp.Reason.ATTEMPTS_USED
-                        : deadline.remaining().compareTo(wait) <= 0
-                                ? Event.GaveUp.Reason.DEADLINE
-                                : pause(attempt, wait, e);
-                if (reason != null) {
-                    endpoint.gate()
-                            .gaveUp(attempt, Duration.ofNanos(endpoint.clock().nanoTime() - start), reason, e);
-                    Nesting.markRetried(e);
+                if (committed.get() || !reruns.awaitNext(e)) {
                     throw e;
                 }
             }
-        }
-    }
-
-    private Event.GaveUp.@Nullable Reason pause(int attempt, Duration wait, Exception cause) {
-        endpoint.gate().retrying(attempt, wait, cause);
-        try {
-            endpoint.clock().sleep(wait);
-            return null;
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            return Event.GaveUp.Reason.INTERRUPTED;
         }
     }
 
@@ -117,20 +89,5 @@ public final class Transactions {
             // The outcome is decided, and no trouble in handing the connection back may hide it.
             Link.quietly(connection::close);
         }
-    }
-
-    /** Looks through the wrappers of frameworks. Any doubt about a commit, anywhere in the chain, rules a rerun out. */
-    private boolean mayRunAgain(Exception failure) {
-        boolean conflict = false;
-        for (Throwable cause : Causes.chain(failure)) {
-            if (cause instanceof SQLException sql) {
-                if (Failures.UNKNOWN.equals(sql.getSQLState())) {
-                    return false;
-                }
-                conflict |= Failures.RUN_AGAIN.equals(sql.getSQLState())
-                        || endpoint.dialect().classify(sql) == Fault.CONFLICT;
-            }
-        }
-        return conflict;
     }
 }

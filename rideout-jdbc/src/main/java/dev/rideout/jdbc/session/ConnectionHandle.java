@@ -189,8 +189,27 @@ final class ConnectionHandle extends Handle implements Target {
             session.transaction.refuseIfDoomed();
             return mayEndTransaction(method, arguments);
         }
+        if (CommitWatch.isOpen()) {
+            refuseIfUndone();
+        }
         session.committer.commit();
         return null;
+    }
+
+    /** Rolls back as well, since a framework that sees its commit fail may go on to commit what is left. */
+    private void refuseIfUndone() throws SQLException {
+        try {
+            session.refuseIfUndone();
+        } catch (SQLException e) {
+            if (!session.transaction.doomed()) {
+                Link link = session.readyLink();
+                if (link != null) {
+                    session.committer.rollBack(link);
+                }
+                session.endTransaction(Ending.ROLLED_BACK);
+            }
+            throw e;
+        }
     }
 
     /** Never waits: a transaction whose connection is lost has been rolled back by that. */

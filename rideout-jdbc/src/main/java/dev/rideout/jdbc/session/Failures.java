@@ -6,6 +6,7 @@ import java.sql.SQLNonTransientConnectionException;
 import java.sql.SQLTimeoutException;
 import java.sql.SQLTransactionRollbackException;
 import java.sql.SQLTransientConnectionException;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,6 +18,8 @@ public final class Failures {
     public static final String UNAVAILABLE = "58000";
     public static final String UNKNOWN = "08007";
     public static final String STATE_LOST = "08006";
+
+    private static final String SETTLE = "have settled it with: rideout outcome ";
 
     private Failures() {}
 
@@ -41,8 +44,17 @@ public final class Failures {
         return new SQLNonTransientConnectionException(
                 "The connection to " + database + " was lost, and the work may or may not have been committed: "
                         + reason + ". Don't run it again before you "
-                        + (id == null ? "have checked the data." : "have settled it with: rideout outcome " + id),
+                        + (id == null ? "have checked the data." : SETTLE + id),
                 UNKNOWN);
+    }
+
+    /** Reads the id back from what {@link #unknown} wrote. */
+    public static Optional<String> commitId(SQLException failure) {
+        String message = String.valueOf(failure.getMessage());
+        int at = message.lastIndexOf(SETTLE);
+        return UNKNOWN.equals(failure.getSQLState()) && at >= 0
+                ? Optional.of(message.substring(at + SETTLE.length()))
+                : Optional.empty();
     }
 
     static SQLException resultsLost(String database) {

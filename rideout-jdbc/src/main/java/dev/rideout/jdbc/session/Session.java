@@ -224,8 +224,10 @@ public final class Session {
     }
 
     void endTransaction(Ending ending) {
-        commits +=
-                transaction.wrote() && (ending != Ending.ROLLED_BACK || transaction.mayHaveCommitted() != null) ? 1 : 0;
+        boolean committed =
+                transaction.wrote() && (ending != Ending.ROLLED_BACK || transaction.mayHaveCommitted() != null);
+        commits += committed ? 1 : 0;
+        CommitWatch.noteEnding(endpoint, committed);
         state.transactionEnded(ending);
         state.primeNext(transaction.has(Trait.PRIMES_NEXT) && autoCommit && !transaction.typed, transaction.queried());
         if (transactional()) {
@@ -286,6 +288,10 @@ public final class Session {
     void exit() {
         if (lock.getHoldCount() == 1) {
             reconnection.callEnded();
+            if (transaction.mayHaveCommitted() != null || transaction.inDoubt || transaction.unproven != null) {
+                // A pool may discard this connection, so that its transaction never ends on this thread.
+                CommitWatch.noteCommit();
+            }
             if (closed.get()) {
                 release();
             }

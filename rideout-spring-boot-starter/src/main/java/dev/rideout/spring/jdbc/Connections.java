@@ -1,0 +1,47 @@
+package dev.rideout.spring.jdbc;
+
+import dev.rideout.jdbc.UnpooledDatabase;
+import java.sql.Connection;
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.datasource.AbstractDataSource;
+import org.springframework.jdbc.datasource.AbstractDriverBasedDataSource;
+
+/** Rideout's connections, as a data source to fill a pool from or to stand in for one without a pool. */
+final class Connections extends AbstractDataSource {
+    private final UnpooledDatabase database;
+    private final @Nullable AbstractDriverBasedDataSource replaced;
+
+    Connections(UnpooledDatabase database, @Nullable AbstractDriverBasedDataSource replaced) {
+        this.database = database;
+        this.replaced = replaced;
+    }
+
+    @Override
+    public Connection getConnection() throws SQLException {
+        return replaced == null
+                ? getConnection(null, null)
+                : getConnection(replaced.getUsername(), replaced.getPassword());
+    }
+
+    @Override
+    public Connection getConnection(@Nullable String user, @Nullable String password) throws SQLException {
+        Connection connection = database.connect(user, password);
+        try {
+            if (replaced != null && replaced.getCatalog() != null) {
+                connection.setCatalog(replaced.getCatalog());
+            }
+            if (replaced != null && replaced.getSchema() != null) {
+                connection.setSchema(replaced.getSchema());
+            }
+            return connection;
+        } catch (SQLException e) {
+            connection.close();
+            throw e;
+        }
+    }
+
+    /** Rideout limits its own attempts to connect. */
+    @Override
+    public void setLoginTimeout(int seconds) {}
+}
