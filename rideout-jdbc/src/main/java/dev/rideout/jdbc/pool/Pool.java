@@ -5,13 +5,9 @@ import com.zaxxer.hikari.pool.HikariPool;
 import dev.rideout.jdbc.UnpooledDatabase.Lender;
 import dev.rideout.jdbc.endpoint.Endpoint;
 import dev.rideout.jdbc.endpoint.Lobby;
-import dev.rideout.jdbc.session.Failures;
 import dev.rideout.jdbc.session.Session;
-import dev.rideout.spi.Deadline;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.SQLTransientConnectionException;
-import java.util.OptionalInt;
 import java.util.Properties;
 
 /** HikariCP over one endpoint, with a bulkhead in front that bounds the callers who wait for a connection. */

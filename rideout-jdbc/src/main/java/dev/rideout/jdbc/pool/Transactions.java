@@ -1,19 +1,11 @@
 package dev.rideout.jdbc.pool;
 
-import dev.rideout.Event;
-import dev.rideout.Policy;
 import dev.rideout.jdbc.TransactionBlock;
-import dev.rideout.jdbc.dialect.Fault;
 import dev.rideout.jdbc.endpoint.Endpoint;
 import dev.rideout.jdbc.endpoint.Link;
-import dev.rideout.jdbc.session.Failures;
 import dev.rideout.jdbc.session.Session;
-import dev.rideout.spi.Causes;
-import dev.rideout.spi.Deadline;
-import dev.rideout.spi.Nesting;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 

@@ -101,7 +101,11 @@ final class DataSourceProtector
         }
         if (source instanceof SimpleDriverDataSource simple) {
             return unpooled(
-                    simple, simple.getDriver() == null ? null : simple.getDriver().getClass().getName(), opener);
+                    simple,
+                    simple.getDriver() == null
+                            ? null
+                            : simple.getDriver().getClass().getName(),
+                    opener);
         }
         return source instanceof DriverManagerDataSource plain
                 ? unpooled(plain, null, opener)

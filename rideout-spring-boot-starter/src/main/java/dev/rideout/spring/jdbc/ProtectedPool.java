@@ -60,7 +60,8 @@ final class ProtectedPool implements MethodInterceptor {
         if (database == null) {
             return source;
         }
-        ProtectedPool guarded = new ProtectedPool(database, given.getHikariPoolMXBean() == null ? given : retire(given));
+        ProtectedPool guarded =
+                new ProtectedPool(database, given.getHikariPoolMXBean() == null ? given : retire(given));
         atShutdown.accept(guarded.pool::close);
         atShutdown.accept(guarded.readers::close);
         return Proxies.ofSameClass(guarded.pool, guarded);

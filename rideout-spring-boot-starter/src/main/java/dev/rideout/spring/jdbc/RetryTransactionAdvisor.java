@@ -27,8 +27,8 @@ final class RetryTransactionAdvisor implements PointcutAdvisor, Ordered {
     /** Outside the transaction's advice, so that each attempt has a transaction of its own, commit included. */
     private static final int ORDER = HIGHEST_PRECEDENCE + 100;
 
-    private static final boolean HIBERNATE = isPresent("org.springframework.orm.jpa.EntityManagerHolder")
-            && isPresent("org.hibernate.Session");
+    private static final boolean HIBERNATE =
+            isPresent("org.springframework.orm.jpa.EntityManagerHolder") && isPresent("org.hibernate.Session");
 
     private final TransactionAttributeSource attributes = new AnnotationTransactionAttributeSource(false);
     private final Pointcut pointcut = new ComposablePointcut(

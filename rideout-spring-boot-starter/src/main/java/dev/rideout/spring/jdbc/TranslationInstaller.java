@@ -16,8 +16,7 @@ import org.springframework.transaction.PlatformTransactionManager;
 final class TranslationInstaller implements BeanPostProcessor {
     @Override
     public Object postProcessAfterInitialization(Object bean, String name) {
-        if (bean instanceof ConfigurableTransactionManager manager
-                && bean instanceof PlatformTransactionManager) {
+        if (bean instanceof ConfigurableTransactionManager manager && bean instanceof PlatformTransactionManager) {
             manager.addListener(new TransactionObserver());
         }
         if (bean instanceof JdbcTransactionManager manager) {
