@@ -30,7 +30,7 @@ public final class Line {
         this.lobby = lobby;
     }
 
-    /** @param patience how long to wait for a busy pool. A caller who meets an outage waits until the deadline */
+    /** Waits for a busy pool as long as its patience lasts. A caller who meets an outage waits until the deadline. */
     public Connection borrow(Lender pool, Duration patience, boolean background) throws SQLException {
         Deadline inAnOutage = Deadline.after(endpoint.clock(), endpoint.policy().deadline());
         Deadline deadline = Deadline.after(endpoint.clock(), patience);

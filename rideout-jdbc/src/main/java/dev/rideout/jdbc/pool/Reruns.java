@@ -20,7 +20,7 @@ public final class Reruns {
     private Duration wait = Duration.ZERO;
     private int attempt;
 
-    /** @param start when the first attempt began, on the endpoint's clock */
+    /** Takes the time at which the first attempt began, by the clock of the endpoint. */
     public Reruns(Endpoint endpoint, long start) {
         this.endpoint = endpoint;
         this.start = start;
