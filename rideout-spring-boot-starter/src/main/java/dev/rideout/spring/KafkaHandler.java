@@ -1,0 +1,33 @@
+package dev.rideout.spring;
+
+import java.lang.annotation.Documented;
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+
+/**
+ * Consumes Kafka topics with retries and dead letters, from the brokers in {@code spring.kafka}.
+ *
+ * <pre>
+ * &#64;KafkaHandler(topics = "orders", group = "shipping")
+ * public void on(OrderPlaced event, Delivery delivery) { ... }
+ * </pre>
+ *
+ * <p>The method returns {@code void}, and takes a payload, a {@link dev.rideout.outbox.Delivery}, both or neither. The
+ * payload is a {@code String}, a {@code byte[]}, or whatever the application's mapper reads from JSON. Attributes may
+ * hold property placeholders.
+ */
+@Documented
+@Target({ElementType.METHOD, ElementType.ANNOTATION_TYPE})
+@Retention(RetentionPolicy.RUNTIME)
+public @interface KafkaHandler {
+    /** The topics to read. */
+    String[] topics();
+
+    /** The consumer group, which also names its settings under {@code rideout.consumers}. */
+    String group();
+
+    /** The types of message that the method gets, or none for all. Others count as handled. */
+    String[] types() default {};
+}
