@@ -103,6 +103,23 @@ class ForceTest {
     }
 
     @Test
+    void theTimeHeldOpenDoesNotCountTowardsOpeningAfterTheRelease() {
+        Dependency remote = probed("open-after=30s", "deadline=1m");
+        remote.circuit().force(Force.OPEN);
+        bench.clock.advance(ofMinutes(10));
+
+        remote.circuit().force(Force.NONE);
+        CompletableFuture<String> waiting = remote.callAsync(Bench.staged(this::server));
+        bench.clock.advance(ofSeconds(10));
+        up.set(true);
+        bench.clock.advance(ofSeconds(1));
+
+        assertThat(probes).hasValueGreaterThan(5);
+        assertThat(waiting).isCompletedWithValue("ok");
+        assertThat(bench.alerts()).isEmpty();
+    }
+
+    @Test
     void forcedClosedLetsEveryCallTryUntilItIsReleased() {
         Dependency remote = bench.dependency();
         fail(remote, 5);

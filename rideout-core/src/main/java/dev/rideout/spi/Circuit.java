@@ -120,6 +120,10 @@ final class Circuit {
                 stopProber();
                 close();
             } else if (before == Force.OPEN) {
+                if (!outage.alerted) {
+                    // Nothing was tried while it was held, so that time is no evidence against the server.
+                    outage.progressed(clock.nanoTime());
+                }
                 ramp();
             }
         });

@@ -59,14 +59,18 @@ final class Runner {
 
     /** A working connection never asks the circuit, so an operator's order is checked here, as new work begins. */
     private void refuseIfForcedOpen(SqlProfile profile) throws SQLException {
+        Transaction transaction = session.transaction;
+        // A savepoint, a setter or a look at the metadata starts a transaction, but puts no work at stake.
         if (session.endpoint.gate().forced() != CircuitHandle.Force.OPEN
-                || session.transaction.started
-                || session.transaction.typed
-                || profile.effect() == Effect.ROLLBACK) {
+                || transaction.sent()
+                || transaction.doomed()
+                || transaction.typed
+                || profile.effect() == Effect.ROLLBACK
+                || session.state.mayBeRelievedBy(profile)) {
             return;
         }
         // Dooms it, so that a caller who swallows the error can't commit the rest after a release.
-        session.transaction.started = session.transactional();
+        transaction.started = session.transactional();
         throw session.recovery.giveUp(Failures.unavailable(
                 session.endpoint.name(),
                 "an operator has forced its circuit open",

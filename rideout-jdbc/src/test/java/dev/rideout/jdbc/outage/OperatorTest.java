@@ -74,6 +74,40 @@ class OperatorTest extends OutageTest {
     }
 
     @Test
+    void aSavepointOrASchemaSetFirstDoesNotGetATransactionPastTheOrder() throws Exception {
+        Connection connection = begin();
+        connection.unwrap(RideoutConnection.class).circuit().force(Force.OPEN);
+
+        connection.setSavepoint();
+        assertThat(stateOf(() -> write(connection, 1))).isEqualTo(UNAVAILABLE);
+        assertThat(stateOf(connection::commit)).isEqualTo(UNAVAILABLE);
+        connection.rollback();
+        connection.setSchema("public");
+        assertThat(stateOf(() -> write(connection, 2))).isEqualTo(UNAVAILABLE);
+        connection.rollback();
+
+        connection.unwrap(RideoutConnection.class).circuit().force(Force.NONE);
+        assertThat(ledger()).isEmpty();
+    }
+
+    @Test
+    void aLockCanBeGivenUpWhileTheCircuitIsForcedOpen() throws Exception {
+        Connection connection = connect();
+        CircuitHandle circuit = connection.unwrap(RideoutConnection.class).circuit();
+        Sql.execute(connection, "SELECT pg_advisory_lock(7)");
+        circuit.force(Force.OPEN);
+
+        assertThat(stateOf(() -> write(connection, 1))).isEqualTo(UNAVAILABLE);
+        assertThat(stateOf(() -> Sql.execute(connection, "SELECT pg_advisory_lock(8)")))
+                .isEqualTo(UNAVAILABLE);
+        assertThat(Sql.text(connection, "SELECT pg_advisory_unlock(7)")).isEqualTo("t");
+
+        circuit.force(Force.NONE);
+        assertThat(number(connection, "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'"))
+                .isZero();
+    }
+
+    @Test
     void aKilledServerIsJournalledAndPostsOneAlertAndOneRecovery(@TempDir Path folder) throws Exception {
         List<String> posts = new CopyOnWriteArrayList<>();
         HttpServer receiver = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
