@@ -10,7 +10,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Who may use the circuits' switches: a program on this machine that means to, and has the token if there is one. */
+/** Who may use the circuits' switches: a program on this machine that has the token. Without one, nobody may. */
 record Access(Optional<String> token) {
     /** A page can send a header of its own to another site only after a preflight, which nothing here grants. */
     static final String HEADER = "Rideout-Control";
@@ -24,7 +24,16 @@ record Access(Optional<String> token) {
         return host != null && LOOPBACK.matcher(host).matches();
     }
 
-    /** Why the request is refused, or nothing. */
+    /** Why an order is refused, or nothing. */
+    Optional<String> refusalOfOrder(InetAddress peer, Headers headers) {
+        return refusal(peer, headers)
+                .or(() -> token.isPresent()
+                        ? Optional.empty()
+                        : Optional.of("This relay takes no orders. Set monitor.token in its file and restart it,"
+                                + " then give the same text in RIDEOUT_TOKEN."));
+    }
+
+    /** Why the list is refused, or nothing. It shows no more than the health check does. */
     Optional<String> refusal(InetAddress peer, Headers headers) {
         boolean proxied = Stream.of("Forwarded", "X-Forwarded-For", "X-Forwarded-Proto", "X-Real-IP", "Via")
                 .anyMatch(headers::containsKey);

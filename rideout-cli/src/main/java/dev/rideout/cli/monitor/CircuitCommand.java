@@ -27,7 +27,7 @@ import picocli.CommandLine.Parameters;
         description = "Lists and forces the circuits of a relay that runs on this machine.",
         synopsisSubcommandLabel = "COMMAND",
         footer = "%nAn order holds for that one process, until it is released or the process ends."
-                + " If the relay's file has a monitor.token, set RIDEOUT_TOKEN.")
+                + " A relay takes orders only if its file has a monitor.token. Give that in RIDEOUT_TOKEN.")
 public final class CircuitCommand {
     private static final int TIMEOUT_MILLIS = 15_000;
     private static final int LONGEST_ANSWER = 1 << 20;

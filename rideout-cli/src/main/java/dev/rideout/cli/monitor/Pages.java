@@ -14,6 +14,7 @@ import dev.rideout.CircuitState;
 import dev.rideout.Circuits;
 import dev.rideout.spi.Settings;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -62,8 +63,10 @@ record Pages(Supplier<String> scrape, Circuits circuits, BooleanSupplier running
         String path = String.valueOf(exchange.getRequestURI().getPath());
         Force order = ORDERS.get(path);
         if (order != null || path.equals("/circuits")) {
-            Optional<String> refusal =
-                    access.refusal(exchange.getRemoteAddress().getAddress(), exchange.getRequestHeaders());
+            InetAddress peer = exchange.getRemoteAddress().getAddress();
+            Optional<String> refusal = order == null
+                    ? access.refusal(peer, exchange.getRequestHeaders())
+                    : access.refusalOfOrder(peer, exchange.getRequestHeaders());
             if (refusal.isPresent()) {
                 return Answer.error(403, refusal.get());
             }

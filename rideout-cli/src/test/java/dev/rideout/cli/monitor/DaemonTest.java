@@ -42,10 +42,11 @@ class DaemonTest {
             Map<String, String> environment = new HashMap<>(shop.environment());
             environment.put("DB_URL", server.url(proxy.port(), DatabaseServer.DATABASE));
             environment.put("PAGER", "http://127.0.0.1:" + pager.getAddress().getPort() + "/hunter2");
+            environment.put("RIDEOUT_TOKEN", "hunter2-0123456789");
             environment.put("JOURNAL", journal.toString());
             Path file = Files.writeString(folder.resolve("relay.yaml"), """
                     database: {url: "${DB_URL}", user: "${DB_USER}", password: "${RIDEOUT_PASSWORD}"}
-                    monitor: {port: 0}
+                    monitor: {port: 0, token: "${RIDEOUT_TOKEN}"}
                     alerts: {webhook: "${PAGER}"}
                     journal: ${JOURNAL}
                     destinations:

@@ -24,6 +24,7 @@ class MonitorTest {
     private static final String HOST = "Host: 127.0.0.1";
     private static final String MEANT = "Rideout-Control: 1";
     private static final String TOKEN = "0123456789abcdef";
+    private static final String BEARER = "Authorization: Bearer " + TOKEN;
 
     private final List<String> log = new ArrayList<>();
 
@@ -33,13 +34,13 @@ class MonitorTest {
 
     @Test
     void nothingThatABrowserOrAProxySendsMovesACircuit() throws Exception {
-        withRelay(Optional.empty(), port -> {
+        withRelay(Optional.of(TOKEN), port -> {
             for (List<String> headers : List.of(
-                    List.of(HOST, "Content-Type: text/plain"),
-                    List.of(HOST, MEANT, "Origin: http://page.test"),
-                    List.of("Host: page.test:" + port, MEANT),
-                    List.of("Host: 127.0.0.1.page.test", MEANT),
-                    List.of(HOST, MEANT, "X-Forwarded-For: 192.0.2.1"))) {
+                    List.of(HOST, BEARER, "Content-Type: text/plain"),
+                    List.of(HOST, MEANT, BEARER, "Origin: http://page.test"),
+                    List.of("Host: page.test:" + port, MEANT, BEARER),
+                    List.of("Host: 127.0.0.1.page.test", MEANT, BEARER),
+                    List.of(HOST, MEANT, BEARER, "X-Forwarded-For: 192.0.2.1"))) {
                 assertThat(request(port, "POST /circuits/open", "mail", headers.toArray(String[]::new))
                                 .status())
                         .as("%s", headers)
@@ -47,20 +48,23 @@ class MonitorTest {
             }
             assertThat(request(port, "OPTIONS /circuits/open", "", HOST).status())
                     .isEqualTo(403);
-            assertThat(request(port, "GET /circuits/open", "", HOST, MEANT).status())
+            assertThat(request(port, "GET /circuits/open", "", HOST, MEANT, BEARER)
+                            .status())
                     .isEqualTo(405);
             assertThat(request(port, "GET /metrics", "", "Host: page.test").status())
                     .isEqualTo(403);
-            assertThat(request(port, "POST /circuits/open", "x".repeat(1025), HOST, MEANT)
+            assertThat(request(port, "POST /circuits/open", "x".repeat(1025), HOST, MEANT, BEARER)
                             .status())
                     .isEqualTo(413);
-            assertThat(forced(port, Map.of())).isEqualTo("none");
+            assertThat(forced(port, Map.of("RIDEOUT_TOKEN", TOKEN))).isEqualTo("none");
 
-            assertThat(request(port, "POST /circuits/close", "mail", HOST, MEANT)
+            assertThat(request(port, "POST /circuits/close", "mail", HOST, MEANT, BEARER)
                             .status())
                     .isEqualTo(200);
-            assertThat(forced(port, Map.of())).isEqualTo("closed");
-            assertThat(circuit(port, Map.of(), "open", "male").refusal()).contains("It has: mail");
+            assertThat(forced(port, Map.of("RIDEOUT_TOKEN", TOKEN))).isEqualTo("closed");
+            assertThat(circuit(port, Map.of("RIDEOUT_TOKEN", TOKEN), "open", "male")
+                            .refusal())
+                    .contains("It has: mail");
         });
     }
 
@@ -75,6 +79,20 @@ class MonitorTest {
         assertThat(access.refusal(InetAddress.getLoopbackAddress(), headers)).isEmpty();
         assertThat(access.refusal(InetAddress.getByAddress(new byte[] {(byte) 192, 0, 2, 1}), headers))
                 .isPresent();
+    }
+
+    @Test
+    void aRelayWithNoTokenTakesNoOrdersAndStillShowsItsHealth() throws Exception {
+        withRelay(Optional.empty(), port -> {
+            assertThat(circuit(port, Map.of(), "open", "mail").refusal()).contains("monitor.token");
+            assertThat(circuit(port, Map.of("RIDEOUT_TOKEN", TOKEN), "close", "mail")
+                            .refusal())
+                    .contains("monitor.token");
+
+            assertThat(forced(port, Map.of())).isEqualTo("none");
+            assertThat(request(port, "GET /health", "", HOST).status()).isEqualTo(200);
+            assertThat(request(port, "GET /metrics", "", HOST).status()).isEqualTo(200);
+        });
     }
 
     @Test

@@ -28,6 +28,7 @@ final class RunningRelay implements AutoCloseable {
 
     private final Process process;
     private final Path log;
+    private final Map<String, String> environment;
 
     record Answer(int status, String body) {
         JsonNode json() throws IOException {
@@ -36,6 +37,7 @@ final class RunningRelay implements AutoCloseable {
     }
 
     RunningRelay(Path file, Map<String, String> environment) throws IOException {
+        this.environment = environment;
         log = file.resolveSibling("relay.log");
         var command = new ProcessBuilder(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
@@ -93,7 +95,7 @@ final class RunningRelay implements AutoCloseable {
     }
 
     Run circuit(String... args) {
-        return circuit(port, Map.of(), args);
+        return circuit(port, environment, args);
     }
 
     Answer get(String path) throws IOException {
