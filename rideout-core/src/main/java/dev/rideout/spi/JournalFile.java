@@ -88,10 +88,12 @@ final class JournalFile {
     private void rotate() throws IOException {
         ROTATION.lock();
         try {
-            for (int age = KEPT; age > 0 && isFull(); age--) {
+            for (int age = KEPT; age >= 0; age--) {
                 if (Files.exists(aged(age))) {
                     refuseUnlessJournal(aged(age));
                 }
+            }
+            for (int age = KEPT; age > 0 && isFull(); age--) {
                 if (Files.exists(aged(age - 1))) {
                     Files.move(aged(age - 1), aged(age), REPLACE_EXISTING);
                 }

@@ -1,5 +1,6 @@
 package dev.rideout.spi;
 
+import dev.rideout.AlertWebhook;
 import dev.rideout.Clock;
 import dev.rideout.Event;
 import dev.rideout.Listener;
@@ -21,6 +22,7 @@ final class Mailbox {
     private final Queue<Event> queue = new ArrayDeque<>();
     private long dropped;
     private boolean delivering;
+    private @Nullable ExitDelay exitDelay;
     private volatile boolean complained;
 
     Mailbox(String name, Listener listener, Clock clock) {
@@ -44,9 +46,18 @@ final class Mailbox {
                 clock.execute(this::deliver);
                 delivering = true;
             }
+            if (exitDelay == null && isWorthDelayingExit(event)) {
+                exitDelay = ExitDelay.begin();
+            }
         } finally {
             lock.unlock();
         }
+    }
+
+    /** A program that fails in an outage may exit at once. Another clock might never run the delivery. */
+    private boolean isWorthDelayingExit(Event event) {
+        return (listener instanceof Journal || (listener instanceof AlertWebhook && event instanceof Event.Alert))
+                && clock.equals(Clock.system());
     }
 
     private void deliver() {
@@ -79,6 +90,10 @@ final class Mailbox {
                 markGap();
             }
             delivering = !queue.isEmpty();
+            if (!delivering && exitDelay != null) {
+                exitDelay.end();
+                exitDelay = null;
+            }
             return queue.poll();
         } finally {
             lock.unlock();

@@ -199,6 +199,17 @@ class JournalTest {
     }
 
     @Test
+    void rotationMovesNothingWhileAnotherFileHasTheNameOfAGeneration() throws IOException {
+        Path other = Files.writeString(folder.resolve("j.1"), "orders,1\n");
+        Path full = Files.writeString(folder.resolve("j"), "{\"v\":1}\n");
+
+        new JournalFile(full, 1).append("{\"v\":1}\n");
+
+        assertThat(other).hasContent("orders,1\n");
+        assertThat(folder.resolve("j.2")).doesNotExist();
+    }
+
+    @Test
     void rotationKeepsTheNewestLinesInFiveBoundedFiles() throws IOException {
         Path journal = folder.resolve("j");
         JournalFile file = new JournalFile(journal, 100);
