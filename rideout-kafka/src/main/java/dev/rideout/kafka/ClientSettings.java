@@ -113,6 +113,13 @@ final class ClientSettings {
         return new ClientSettings(given, parsed, attemptTimeout);
     }
 
+    /** Each record travels alone, so that a refusal is about that record. */
+    ClientSettings unbatched() {
+        Map<String, Object> alone = new HashMap<>(given);
+        alone.put("batch.size", "0");
+        return new ClientSettings(alone, parsed, timeout);
+    }
+
     /** How long an attempt may take. */
     Duration timeout() {
         return timeout;

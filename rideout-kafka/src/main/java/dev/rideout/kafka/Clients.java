@@ -4,20 +4,25 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ScheduledExecutorService;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.common.Metric;
 import org.apache.kafka.common.MetricName;
 
 /** A producer and an admin client, which are made and replaced together. */
-record Clients(Producer<byte[], byte[]> producer, Admin admin, Topics topics, long born) {
+record Clients(Producer<byte[], byte[]> producer, Admin admin, Topics topics, Splits splits, long born) {
     /** May block, on name resolution or a login service. */
     static Clients create(ClientSettings settings, ScheduledExecutorService timer) {
         Admin admin = Admin.create(settings.forAdmin());
         try {
             Producer<byte[], byte[]> producer = new KafkaProducer<>(settings.forProducer());
             return new Clients(
-                    producer, admin, new Topics(producer, admin, timer, settings.timeout()), System.nanoTime());
+                    producer,
+                    admin,
+                    new Topics(producer, admin, timer, settings.timeout()),
+                    new Splits(),
+                    System.nanoTime());
         } catch (RuntimeException e) {
             admin.close(Duration.ZERO);
             throw e;
@@ -28,6 +33,14 @@ record Clients(Producer<byte[], byte[]> producer, Admin admin, Topics topics, lo
         return System.nanoTime() - born > age.toNanos();
     }
 
+    void countSplits() {
+        producer.metrics().forEach((name, metric) -> {
+            if (name.name().equals("batch-split-total") && metric.metricValue() instanceof Number total) {
+                splits.observe(total.doubleValue());
+            }
+        });
+    }
+
     boolean isDisconnected() {
         return isDisconnected(producer.metrics());
     }
@@ -36,6 +49,11 @@ record Clients(Producer<byte[], byte[]> producer, Admin admin, Topics topics, lo
         return metrics.entrySet().stream()
                 .filter(metric -> metric.getKey().name().equals("connection-count"))
                 .anyMatch(metric -> metric.getValue().metricValue() instanceof Number count && count.intValue() == 0);
+    }
+
+    @SuppressWarnings("deprecation") // Clients before 4.1 lack its replacement, and Spring Boot 3.5 brings 3.9.
+    static void close(Consumer<?, ?> consumer, Duration grace) {
+        consumer.close(grace);
     }
 
     /** May block for longer than the grace, which is the time that records under way get. */

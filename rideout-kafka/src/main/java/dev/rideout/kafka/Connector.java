@@ -20,12 +20,15 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.ReentrantLock;
 import org.apache.kafka.clients.admin.DescribeClusterOptions;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Makes and replaces the clients. A Kafka client without a broker reconnects for ever and logs each try, so in an
  * outage there is none: a bare connection finds out when it is worth making new ones.
  */
 final class Connector {
+    private static final Logger LOG = LoggerFactory.getLogger(Connector.class);
     private static final int CONNECT_MILLIS = 1500;
     private static final int HANG_UP_MILLIS = 20;
     private static final int PROBE_MILLIS = 4000;
@@ -43,6 +46,7 @@ final class Connector {
     private final ThreadFactory threads;
     private final ReentrantLock lock = new ReentrantLock();
     private volatile @Nullable Clients current;
+    private volatile boolean unbatched;
     private @Nullable CompletableFuture<Clients> opening;
     private @Nullable Hold hold;
     private boolean closed;
@@ -90,7 +94,7 @@ final class Connector {
     private void make(CompletableFuture<Clients> result) {
         try {
             knock(settings);
-            Clients clients = Clients.create(settings, timer);
+            Clients clients = Clients.create(unbatched ? settings.unbatched() : settings, timer);
             if (!adopt(clients)) {
                 clients.close(Duration.ZERO);
                 throw closedFailure();
@@ -194,6 +198,11 @@ final class Connector {
                 return;
             }
             current = null;
+            unbatched = clients.splits().areGoingOn();
+            if (unbatched) {
+                LOG.warn("A Kafka topic refuses batches as too large, and the client can't split them. Records now"
+                        + " travel one by one, which is slower. Set batch.size below the topic's max.message.bytes.");
+            }
             if (cause != null && Verdicts.isRefusal(cause)) {
                 holdOff(cause);
             }

@@ -18,7 +18,6 @@ import java.util.concurrent.ExecutionException;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.RecordsToDelete;
 import org.apache.kafka.clients.admin.TopicDescription;
-import org.apache.kafka.clients.consumer.CloseOptions;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -203,7 +202,7 @@ final class DeadScan implements AutoCloseable {
     @Override
     public void close() {
         try {
-            reader.close(CloseOptions.timeout(Duration.ofSeconds(1)));
+            Clients.close(reader, Duration.ofSeconds(1));
         } finally {
             admin.close(Duration.ZERO);
         }

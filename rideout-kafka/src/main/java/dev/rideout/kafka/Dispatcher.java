@@ -207,10 +207,15 @@ final class Dispatcher {
         underWay.removeIf(Attempt::hasEnded);
         long now = System.nanoTime();
         Map<String, Optional<Throwable>> lost = new HashMap<>();
+        Clients counted = null;
         for (Attempt attempt : underWay) {
             Clients holder = attempt.holder;
             long age = now - attempt.began;
             if (holder != null && age > Math.min(SLOW.toNanos(), timeout.toNanos())) {
+                if (!holder.equals(counted)) {
+                    holder.countSplits();
+                    counted = holder;
+                }
                 lost.computeIfAbsent(attempt.topic, holder.topics()::whyLost)
                         .ifPresent(reason -> attempt.end(Verdicts.of(reason)));
             }

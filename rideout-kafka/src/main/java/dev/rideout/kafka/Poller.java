@@ -13,7 +13,6 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.clients.consumer.CloseOptions;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 
@@ -91,7 +90,7 @@ final class Poller implements Runnable {
                 try {
                     member.finish();
                 } finally {
-                    consumer.close(CloseOptions.timeout(leaving));
+                    Clients.close(consumer, leaving);
                 }
             }
         } finally {

@@ -16,6 +16,7 @@ import org.apache.kafka.common.security.ssl.DefaultSslEngineFactory;
  * them becomes a cause.
  */
 final class SettingsCheck {
+    private static final String IN_FLIGHT = "max.in.flight.requests.per.connection";
     private static final String BYTES = "a message's key and payload are sent as they are";
     private static final String BY_KEY = "a key must stay on one partition to stay in order";
     private static final String NO_TRANSACTIONS = "each message is acknowledged by itself, in no transaction";
@@ -36,6 +37,12 @@ final class SettingsCheck {
         }
         if (parsed.getOrDefault("partitioner.ignore.keys", false).equals(true)) {
             throw bad("partitioner.ignore.keys", "must be false: " + BY_KEY);
+        }
+        // Clients before 4.0 would turn idempotence off instead, and their own retries would then double records.
+        if ((Integer) parsed.getOrDefault(IN_FLIGHT, 1) > 5
+                && parsed.getOrDefault("enable.idempotence", true).equals(true)
+                && !parsed.getOrDefault("retries", 1).equals(0)) {
+            throw bad(IN_FLIGHT, "must be at most 5: with more, the broker can't drop a record that was sent twice");
         }
         return parsed;
     }

@@ -40,7 +40,7 @@ final class ClientSettings {
     /** A copy that is safe for confirms, and whose socket a link can close. */
     static ConnectionFactory copyOf(ConnectionFactory original) {
         ConnectionFactory factory = original.clone();
-        factory.netty().sslContextFactory(null);
+        dropNettyTls(factory);
         if (original.isSSL() && !factory.isSSL()) {
             throw new IllegalArgumentException("The factory has TLS for Netty only, and the destination uses blocking"
                     + " I/O. Set it with useSslProtocol(SSLContext).");
@@ -58,6 +58,14 @@ final class ClientSettings {
             }
         });
         return factory;
+    }
+
+    private static void dropNettyTls(ConnectionFactory factory) {
+        try {
+            factory.netty().sslContextFactory(null);
+        } catch (NoSuchMethodError e) {
+            // A client from before Netty's support, such as Spring Boot 3.5's, has no such setting.
+        }
     }
 
     /** A copy that takes whatever the broker took, since a message that the client refuses would jam its queue. */
