@@ -49,7 +49,7 @@ final class Translation {
                 return new TransientDataAccessResourceException(cause.getMessage(), cause);
             }
             if ("08006".equals(cause.getSQLState())) {
-                return new DataAccessResourceFailureException(cause.getMessage(), cause);
+                return new DataAccessResourceFailureException(String.valueOf(cause.getMessage()), cause);
             }
         }
         return null;
