@@ -14,8 +14,9 @@ import dev.rideout.rabbitmq.RetryingRabbitMqConsumer;
 import dev.rideout.testkit.FaultProxy;
 import dev.rideout.testkit.Protocol;
 import dev.rideout.testkit.RabbitMqServer;
+import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Semaphore;
 
 /**
  * From the outbox through RabbitMQ to a consumer with an inbox. The network breaks before the consumer has acknowledged
@@ -32,23 +33,21 @@ public final class RabbitMqOrders {
             Outbox outbox = Outbox.open(db.dataSource());
             Inbox inbox = Inbox.open(db.dataSource());
             db.transaction(connection -> Sql.update(connection, "CREATE TABLE parcels (item VARCHAR(20))"));
-            db.transaction(connection -> outbox.add(
-                    connection,
-                    Message.to("orders").key("customer-17").type("OrderPlaced").payload("tea")));
 
-            CountDownLatch cameAgain = new CountDownLatch(1);
+            Semaphore shipped = new Semaphore(0);
             Handler ship = delivery -> {
                 if (db.transaction(connection -> inbox.once(
                         connection,
                         "shipping",
                         delivery.id(),
                         () -> Sql.update(connection, "INSERT INTO parcels VALUES (?)", delivery.text())))) {
-                    System.out.println("Shipped " + delivery.text() + ", and broke the consumer's connection");
-                    network.resetAll();
-                } else {
-                    System.out.println("Reconnected, and dropped the second " + delivery.text());
-                    cameAgain.countDown();
-                }
+System.out.println("Shipped " + delivery.text());
+if (delivery.text().equals("tea")) {
+network.resetAll();
+System.out.println("Broke the connection before the acknowledgement");
+}
+shipped.release();
+}
             };
 
             try (Relay relay = Relay.builder(outbox)
@@ -58,9 +57,12 @@ public final class RabbitMqOrders {
                                     broker.uri(network.port()), "shipping")
                             .queue("placed-orders")
                             .start(ship)) {
-                cameAgain.await();
+                for (String item : List.of("tea", "scones")) {
+db.transaction(connection -> outbox.add(connection, Message.to("orders").key("customer-17").type("OrderPlaced").payload(item)));
+shipped.acquire();
+}
             }
-            System.out.println("Parcels: " + db.read(connection -> Sql.column(connection, "SELECT item FROM parcels")));
+            System.out.println("Parcels: " + db.read(connection -> Sql.column(connection, "SELECT item FROM parcels ORDER BY item")));
         }
     }
 

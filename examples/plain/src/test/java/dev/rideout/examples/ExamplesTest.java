@@ -86,9 +86,7 @@ class ExamplesTest {
                     "The circuit is OPEN, and the answer is: ask at the till"),
             example(
                     "RabbitMqOrders",
-                    "Shipped tea, and broke the consumer's connection",
-                    "Reconnected, and dropped the second tea",
-                    "Parcels: [tea]"));
+                    "Shipped tea", "Broke the connection before the acknowledgement", "Shipped scones", "Parcels: [scones, tea]"));
 
     private static final ExecutorService RUNNERS = Executors.newFixedThreadPool(2);
 
