@@ -41,13 +41,13 @@ public final class RabbitMqOrders {
                         "shipping",
                         delivery.id(),
                         () -> Sql.update(connection, "INSERT INTO parcels VALUES (?)", delivery.text())))) {
-System.out.println("Shipped " + delivery.text());
-if (delivery.text().equals("tea")) {
-network.resetAll();
-System.out.println("Broke the connection before the acknowledgement");
-}
-shipped.release();
-}
+                    System.out.println("Shipped " + delivery.text());
+                    if (delivery.text().equals("tea")) {
+                        network.resetAll();
+                        System.out.println("Broke the connection before the acknowledgement");
+                    }
+                    shipped.release();
+                }
             };
 
             try (Relay relay = Relay.builder(outbox)
@@ -58,11 +58,17 @@ shipped.release();
                             .queue("placed-orders")
                             .start(ship)) {
                 for (String item : List.of("tea", "scones")) {
-db.transaction(connection -> outbox.add(connection, Message.to("orders").key("customer-17").type("OrderPlaced").payload(item)));
-shipped.acquire();
-}
+                    db.transaction(connection -> outbox.add(
+                            connection,
+                            Message.to("orders")
+                                    .key("customer-17")
+                                    .type("OrderPlaced")
+                                    .payload(item)));
+                    shipped.acquire();
+                }
             }
-            System.out.println("Parcels: " + db.read(connection -> Sql.column(connection, "SELECT item FROM parcels ORDER BY item")));
+            System.out.println("Parcels: "
+                    + db.read(connection -> Sql.column(connection, "SELECT item FROM parcels ORDER BY item")));
         }
     }
 

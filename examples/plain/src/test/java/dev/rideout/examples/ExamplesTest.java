@@ -86,7 +86,10 @@ class ExamplesTest {
                     "The circuit is OPEN, and the answer is: ask at the till"),
             example(
                     "RabbitMqOrders",
-                    "Shipped tea", "Broke the connection before the acknowledgement", "Shipped scones", "Parcels: [scones, tea]"));
+                    "Shipped tea",
+                    "Broke the connection before the acknowledgement",
+                    "Shipped scones",
+                    "Parcels: [scones, tea]"));
 
     private static final ExecutorService RUNNERS = Executors.newFixedThreadPool(2);
 
