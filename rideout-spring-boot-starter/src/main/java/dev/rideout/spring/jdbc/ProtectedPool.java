@@ -1,10 +1,12 @@
 package dev.rideout.spring.jdbc;
 
 import com.zaxxer.hikari.HikariDataSource;
+import com.zaxxer.hikari.HikariPoolMXBean;
 import com.zaxxer.hikari.metrics.MetricsTrackerFactory;
 import com.zaxxer.hikari.pool.HikariPool;
 import dev.rideout.jdbc.UnpooledDatabase;
 import dev.rideout.jdbc.UnpooledDatabase.Lender;
+import java.lang.reflect.Field;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -14,6 +16,8 @@ import javax.sql.DataSource;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.util.ReflectionUtils;
 
 /** The application's HikariCP pool, with Rideout's connections in it and Rideout's bulkhead in front. */
 final class ProtectedPool implements MethodInterceptor {
@@ -24,6 +28,7 @@ final class ProtectedPool implements MethodInterceptor {
     private final HikariDataSource readers;
 
     private final PoolMeters meters = new PoolMeters();
+    private volatile boolean shown;
 
     private ProtectedPool(UnpooledDatabase database, HikariDataSource pool) {
         this.database = database;
@@ -88,7 +93,9 @@ final class ProtectedPool implements MethodInterceptor {
         @Nullable Object[] arguments = call.getArguments();
         String method = call.getMethod().getName();
         if (method.equals("getConnection") && arguments.length == 0) {
-            return LentConnection.around(borrow());
+            Connection connection = borrow();
+            showPool(((ProxyMethodInvocation) call).getProxy());
+            return LentConnection.around(connection);
         }
         if (method.equals("evictConnection") && arguments[0] instanceof Connection lent) {
             arguments[0] = LentConnection.pooled(lent);
@@ -96,6 +103,18 @@ final class ProtectedPool implements MethodInterceptor {
             arguments[0] = meters.around(factory);
         }
         return call.proceed();
+    }
+
+    /** Boot's gauges of active and idle connections read the bean's private field, which a proxy has but never fills. */
+    private void showPool(Object proxy) throws IllegalAccessException {
+        HikariPoolMXBean running = pool.getHikariPoolMXBean();
+        if (!shown && running != null) {
+            shown = true;
+            Field field = ReflectionUtils.findField(HikariDataSource.class, "pool", HikariPool.class);
+            if (field != null && field.trySetAccessible()) {
+                field.set(proxy, running);
+            }
+        }
     }
 
     private Connection borrow() throws SQLException {

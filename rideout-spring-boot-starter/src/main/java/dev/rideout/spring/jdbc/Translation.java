@@ -42,11 +42,11 @@ final class Translation {
         for (SQLException cause : chain) {
             if ("40001".equals(cause.getSQLState())) {
                 // As Spring translates a server's own 40001.
-                return new CannotAcquireLockException(cause.getMessage(), cause);
+                return new CannotAcquireLockException(String.valueOf(cause.getMessage()), cause);
             }
             // PostgreSQL has a 58000 of its own, for errors of the operating system.
             if ("58000".equals(cause.getSQLState()) && cause instanceof SQLTransientConnectionException) {
-                return new TransientDataAccessResourceException(cause.getMessage(), cause);
+                return new TransientDataAccessResourceException(String.valueOf(cause.getMessage()), cause);
             }
             if ("08006".equals(cause.getSQLState())) {
                 return new DataAccessResourceFailureException(String.valueOf(cause.getMessage()), cause);

@@ -1,0 +1,1 @@
+CREATE TABLE by_script (id int PRIMARY KEY);
