@@ -34,6 +34,9 @@ public final class ExplainCommand implements Runnable {
             description = "Read a YAML or .properties file, such as Spring's application.yml.")
     private @Nullable Path file;
 
+    @Option(names = "--name", paramLabel = "NAME", description = "Which of the file's rideout.datasources or rideout.dependencies.")
+    private @Nullable String name;
+
     @Mixin
     private SettingOptions options = new SettingOptions();
 
@@ -83,11 +86,14 @@ public final class ExplainCommand implements Runnable {
             throw new UsageException(
                     "--url takes a database's JDBC URL. With --for " + kind + ", use --file or --set.");
         }
+        if (name != null && (file == null || source.subject() == Subject.HTTP)) {
+            throw new UsageException("--name chooses a data source or, with --for other, a dependency in a --file.");
+        }
         if (file != null) {
             if (file.toString().toLowerCase(Locale.ROOT).startsWith("jdbc:")) {
                 throw new UsageException("--file takes a file. Give a JDBC URL with --url.");
             }
-            new PolicyFile(file, terminal.environment(), source).read(url != null);
+            new PolicyFile(file, terminal.environment(), source).read(url != null, name);
         }
         if (url != null) {
             source.putUrl(url, "--url");

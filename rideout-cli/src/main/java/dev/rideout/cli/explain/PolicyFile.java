@@ -1,5 +1,7 @@
 package dev.rideout.cli.explain;
 
+import org.jspecify.annotations.Nullable;
+
 import dev.rideout.Policy;
 import dev.rideout.cli.command.UsageException;
 import dev.rideout.cli.explain.FlatFile.Entry;
@@ -45,8 +47,11 @@ final class PolicyFile {
         this.source = source;
     }
 
-    /** @param urlGiven whether {@code --url} takes the place of the file's URL */
-    void read(boolean urlGiven) {
+    /**
+     * @param urlGiven whether {@code --url} takes the place of the file's URL
+     * @param name which of the starter's dependencies or data sources is meant
+     */
+    void read(boolean urlGiven, @Nullable String name) {
         boolean database = source.subject() == Subject.DATABASE;
         List<Entry> prefixed = entries.values().stream()
                 .filter(entry -> entry.key().toLowerCase(Locale.ROOT).startsWith(PREFIX))
@@ -55,6 +60,15 @@ final class PolicyFile {
         List<Entry> urls =
                 entries.values().stream().filter(PolicyFile::holdsUrl).toList();
         boolean hasUrl = spring.isPresent() || !urls.isEmpty();
+        var starter = new StarterKeys(file, prefixed, this::text, source);
+        boolean onlyJournal = !prefixed.isEmpty() && prefixed.stream().allMatch(StarterKeys::isJournal);
+        if (starter.arePresent() || (onlyJournal && spring.isPresent() && urls.isEmpty() && !text(spring.get()).contains("${"))) {
+            readStarter(starter, name, spring.filter(url -> database && !urlGiven && StarterKeys.isUsualBean(name)));
+            return;
+        }
+        if (name != null) {
+            throw new UsageException(file + ": --name needs rideout.dependencies or rideout.datasources in the file.");
+        }
         if (!hasUrl && prefixed.isEmpty() && passedOn().isEmpty()) {
             readPlain();
             return;
@@ -76,6 +90,26 @@ final class PolicyFile {
                 readUrl(spring.orElseGet(() -> only(urls)), urls);
             }
         }
+    }
+
+    private void readStarter(StarterKeys starter, @Nullable String name, Optional<Entry> spring) {
+        Optional<Entry> off = starter.read(name);
+        String url = spring.map(this::text).orElse("");
+        if (off.isPresent() && !Source.isRideoutUrl(url)) {
+            throw new UsageException(off.get().place() + ": " + name(off.get()) + " is false, so no policy is in force.");
+        }
+        if (source.subject() == Subject.DATABASE && StarterKeys.isUsualBean(name)) {
+            passedOn().forEach(entry -> take(PASSED_ON.matcher(entry.key()).replaceFirst("$1"), entry));
+        }
+        spring.ifPresent(entry -> {
+            if (url.startsWith("${")) {
+                source.note(entry.place() + ": The URL needs a variable that is not set here, so any settings in it are not counted.");
+            } else if (url.matches("(?is)jdbc:(rideout:)?(postgresql|mariadb|mysql|h2):.*")) {
+                source.putUrl(url.replaceFirst("(?i)^jdbc:(rideout:)?", "jdbc:rideout:"), entry.place());
+            } else {
+                throw new UsageException(entry.place() + ": The starter protects PostgreSQL, MariaDB, MySQL and H2, so no policy is in force for " + name(entry) + ".");
+            }
+        });
     }
 
     private void readPlain() {
@@ -115,7 +149,8 @@ final class PolicyFile {
         }
         if (!Source.isRideoutUrl(url)) {
             throw new UsageException(chosen.place() + ": " + name(chosen)
-                    + " doesn't start with jdbc:rideout:, so no policy is in force for it.");
+                    + " doesn't start with jdbc:rideout:, so no policy is in force for it."
+                    + " If the application has the Spring Boot starter, say so with rideout.enabled=true.");
         }
         source.putUrl(url, chosen.place());
         urls.stream()

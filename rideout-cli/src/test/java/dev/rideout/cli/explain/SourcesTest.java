@@ -41,6 +41,9 @@ class SourcesTest {
             yml        | spring.datasource:~  url: jdbc:rideout:mariadb://${HOST}/a?password=${PW}&rideout.deadline=20s&rideout.reconnect.backoff=1s,2s
             yml        | spring.datasource:~  url: ${URL:jdbc:rideout:h2:mem:a;rideout.deadline=20s}~  hikari.data-source-properties:~    '[rideout.deadline]': 1s~    rideout.reconnect.backoff: 1s,2s
             properties | spring.datasource.url=jdbc:rideout:h2:mem:a;rideout.deadline=${app.wait};rideout.reconnect.backoff=1s,2s~app.wait=${WAIT}
+            yml        | spring.datasource.url: jdbc:postgresql://db/a~rideout:~  jdbc: {deadline: 20s, reconnect.backoff: [1s, 2s]}~  http.deadline: 1s
+            properties | spring.datasource.url=${URL}~rideout.jdbc.deadline=1s~rideout.datasources.data-source.Deadline=20s~rideout.jdbc.reconnect.backoff=1s,2s
+            properties | rideout.enabled=false~rideout.jdbc.max-attempts=9~spring.datasource.url=jdbc:rideout:h2:mem:a;rideout.deadline=20s;rideout.reconnect.backoff=1s,2s
             properties | jdbcUrl=jdbc:rideout:postgresql://db/a?rideout.deadline=20s~dataSource.rideout.reconnect.backoff=1s,2s~password=x
             """)
     void everyLayoutGivesTheSamePolicy(String extension, String text) throws IOException {
@@ -67,6 +70,10 @@ class SourcesTest {
             yml        | deadline: ${NOT_SET}                           | deadline needs a variable
             yml        | max-atempts: 2                                 | :1: Unknown setting 'max-atempts'. Did you mean max-attempts?
             yml        | deadline: hunter2                              | Bad value for deadline: expected a duration
+            yml        | rideout.jdbc: {enabled: false}                 | rideout.jdbc.enabled is false
+            yml        | rideout.jdbc: {dedline: 1s}                    | Did you mean deadline?
+            yml        | rideout: {enabled: true, jbdc.deadline: 1s}    | Did you mean rideout.jdbc?
+            properties | rideout.enabled=true~spring.datasource.url=jdbc:oracle:thin:a/hunter2@db | no policy is in force
             properties | hunter2                                        | A key has no value
             properties | # nothing                                      | no settings
             conf       | deadline=1s                                    | ends in .properties
@@ -94,6 +101,25 @@ class SourcesTest {
         assertThat(Stream.of("max-delay", "max-attempts", "deadline")
                         .map(key -> settings.get(key).asText()))
                 .containsExactly("7s", "8", "9s");
+    }
+
+    @Test
+    void eachPartOfTheStarterHasItsOwnPolicy() throws IOException {
+        String text = """
+                spring.datasource.url: jdbc:postgresql://db/shop
+                rideout:
+                  jdbc.maxAttempts: 4
+                  datasources.reports.max-attempts: 5
+                  http: {max_attempts: 6, services.pay.endpoints: ['http://a'], generate-keys-for: 'http://pay'}
+                  dependencies: {mail.max-attempts: 7, card-payments.max-attempts: 8}
+                """;
+        var attempts = Map.of("--for database", "4", "--name reports", "5", "--for http", "6", "--for other --name cardPayments", "8");
+        for (var expected : attempts.entrySet()) {
+            JsonNode json = explain("yml", text, expected.getKey().split(" ", -1)).exited(0).json();
+            assertThat(json.at("/settings/max-attempts").asText()).isEqualTo(expected.getValue());
+        }
+        assertThat(explain("yml", text, "--for", "other").refusal()).contains("one of card-payments, mail");
+        assertThat(explain("yml", text, "--name", "report").refusal()).contains("Did you mean reports?");
     }
 
     @Test
