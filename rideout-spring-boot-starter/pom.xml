@@ -13,6 +13,8 @@
 
   <properties>
     <test.forks>2</test.forks>
+    <!-- Actuator binds an operation's arguments by name. -->
+    <maven.compiler.parameters>true</maven.compiler.parameters>
   </properties>
 
   <dependencyManagement>

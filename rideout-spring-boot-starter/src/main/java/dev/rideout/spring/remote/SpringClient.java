@@ -1,5 +1,6 @@
 package dev.rideout.spring.remote;
 
+import dev.rideout.spi.RetryMark;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -59,11 +60,20 @@ final class SpringClient extends HttpClient {
     public <T> CompletableFuture<HttpResponse<T>> sendAsync(
             HttpRequest request, BodyHandler<T> handler, @Nullable PushPromiseHandler<T> pushes) {
         RequestBody body = new RequestBody();
-        try {
-            CompletableFuture<HttpResponse<T>> response =
-                    retrying.get().sendAsync(prepared(request, body), timed(handler), pushes);
-            var unused = response.whenComplete((reply, failure) -> body.close());
-            return response;
+        RetryMark inbound = RetryMark.current();
+        RetryMark own = new RetryMark();
+        try (RetryMark.Binding bound = RetryMark.bind(own)) {
+            // As with the JDK's own futures, cancelling a dependent stage cancels the call.
+            return retrying.get()
+                    .sendAsync(prepared(request, body), timed(handler), pushes)
+                    .whenComplete((response, failure) -> {
+                        body.close();
+                        if (own.isSet()) {
+                            RetryMark.set(inbound);
+                        }
+                    })
+                    .thenApply(response ->
+                            own.isSet() && response.statusCode() >= 400 ? new RetriedResponse<>(response) : response);
         } catch (IOException | RuntimeException e) {
             body.close();
             return CompletableFuture.failedFuture(e);

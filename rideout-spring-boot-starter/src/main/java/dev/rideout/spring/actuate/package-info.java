@@ -1,0 +1,5 @@
+/** Health, the {@code rideout} endpoint, meters and alerts. */
+@NullMarked
+package dev.rideout.spring.actuate;
+
+import org.jspecify.annotations.NullMarked;
