@@ -34,7 +34,10 @@ public final class ExplainCommand implements Runnable {
             description = "Read a YAML or .properties file, such as Spring's application.yml.")
     private @Nullable Path file;
 
-    @Option(names = "--name", paramLabel = "NAME", description = "Which of the file's rideout.datasources or rideout.dependencies.")
+    @Option(
+            names = "--name",
+            paramLabel = "NAME",
+            description = "Which of the file's rideout.datasources or rideout.dependencies.")
     private @Nullable String name;
 
     @Mixin

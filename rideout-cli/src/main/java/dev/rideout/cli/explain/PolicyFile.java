@@ -1,7 +1,5 @@
 package dev.rideout.cli.explain;
 
-import org.jspecify.annotations.Nullable;
-
 import dev.rideout.Policy;
 import dev.rideout.cli.command.UsageException;
 import dev.rideout.cli.explain.FlatFile.Entry;
@@ -15,6 +13,7 @@ import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Finds the policy in a file: one that holds nothing else, or an application's. It refuses to guess between two. */
 final class PolicyFile {
@@ -62,7 +61,11 @@ final class PolicyFile {
         boolean hasUrl = spring.isPresent() || !urls.isEmpty();
         var starter = new StarterKeys(file, prefixed, this::text, source);
         boolean onlyJournal = !prefixed.isEmpty() && prefixed.stream().allMatch(StarterKeys::isJournal);
-        if (starter.arePresent() || (onlyJournal && spring.isPresent() && urls.isEmpty() && !text(spring.get()).contains("${"))) {
+        if (starter.arePresent()
+                || (onlyJournal
+                        && spring.isPresent()
+                        && urls.isEmpty()
+                        && !text(spring.get()).contains("${"))) {
             readStarter(starter, name, spring.filter(url -> database && !urlGiven && StarterKeys.isUsualBean(name)));
             return;
         }
@@ -96,18 +99,22 @@ final class PolicyFile {
         Optional<Entry> off = starter.read(name);
         String url = spring.map(this::text).orElse("");
         if (off.isPresent() && !Source.isRideoutUrl(url)) {
-            throw new UsageException(off.get().place() + ": " + name(off.get()) + " is false, so no policy is in force.");
+            throw new UsageException(
+                    off.get().place() + ": " + name(off.get()) + " is false, so no policy is in force.");
         }
         if (source.subject() == Subject.DATABASE && StarterKeys.isUsualBean(name)) {
             passedOn().forEach(entry -> take(PASSED_ON.matcher(entry.key()).replaceFirst("$1"), entry));
         }
         spring.ifPresent(entry -> {
             if (url.startsWith("${")) {
-                source.note(entry.place() + ": The URL needs a variable that is not set here, so any settings in it are not counted.");
+                source.note(entry.place()
+                        + ": The URL needs a variable that is not set here, so any settings in it are not counted.");
             } else if (url.matches("(?is)jdbc:(rideout:)?(postgresql|mariadb|mysql|h2):.*")) {
                 source.putUrl(url.replaceFirst("(?i)^jdbc:(rideout:)?", "jdbc:rideout:"), entry.place());
             } else {
-                throw new UsageException(entry.place() + ": The starter protects PostgreSQL, MariaDB, MySQL and H2, so no policy is in force for " + name(entry) + ".");
+                throw new UsageException(entry.place()
+                        + ": The starter protects PostgreSQL, MariaDB, MySQL and H2, so no policy is in force for "
+                        + name(entry) + ".");
             }
         });
     }

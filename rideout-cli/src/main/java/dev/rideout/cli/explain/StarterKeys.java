@@ -1,29 +1,38 @@
 package dev.rideout.cli.explain;
 
+import dev.rideout.Policy;
+import dev.rideout.cli.command.UsageException;
+import dev.rideout.cli.explain.FlatFile.Entry;
+import dev.rideout.spi.Settings;
+import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.function.Function;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
 import java.util.Optional;
-import java.nio.file.Path;
-import dev.rideout.Policy;
 import java.util.Set;
-import dev.rideout.spi.Settings;
-import java.util.stream.Stream;
 import java.util.TreeMap;
 import java.util.TreeSet;
-
-import dev.rideout.cli.command.UsageException;
-import dev.rideout.cli.explain.FlatFile.Entry;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The properties of the Spring Boot starter, in any of Boot's relaxed spellings. */
 final class StarterKeys {
     private static final Set<String> SECTIONS = Set.of(
-            "enabled", "alerts", "jdbc", "datasources", "dependencies", "http", "outbox", "inbox", "relay", "jobs", "consumers");
+            "enabled",
+            "alerts",
+            "jdbc",
+            "datasources",
+            "dependencies",
+            "http",
+            "outbox",
+            "inbox",
+            "relay",
+            "jobs",
+            "consumers");
 
     /** The name of the bean that Boot makes of {@code spring.datasource}. */
     private static final String USUAL_BEAN = "dataSource";
@@ -63,28 +72,38 @@ final class StarterKeys {
      */
     Optional<Entry> read(@Nullable String name) {
         for (Property property : properties) {
-            if (!SECTIONS.contains(uniform(property.path.get(0))) && !isJournal(property.entry) && property.entry.key().matches("[\\w.-]{1,128}")) {
-                throw new UsageException(property.entry.place() + ": The starter has no section rideout." + property.path.get(0)
-                        + ". Did you mean rideout." + (Policy.keys().contains(property.path.get(0)) ? "jdbc." + property.path.get(0) : Settings.nearest(property.path.get(0), SECTIONS)) + "?");
+            if (!SECTIONS.contains(uniform(property.path.get(0)))
+                    && !isJournal(property.entry)
+                    && property.entry.key().matches("[\\w.-]{1,128}")) {
+                throw new UsageException(property.entry.place() + ": The starter has no section rideout."
+                        + property.path.get(0) + ". Did you mean rideout."
+                        + (Policy.keys().contains(property.path.get(0))
+                                ? "jdbc." + property.path.get(0)
+                                : Settings.nearest(property.path.get(0), SECTIONS))
+                        + "?");
             }
         }
         Map<String, Entry> found = new LinkedHashMap<>();
         under("journal").forEach(property -> found.put("journal", property.entry));
         switch (source.subject()) {
             case DATABASE -> {
-                under("alerts", "webhook").stream().filter(property -> !text.apply(property.entry).isBlank())
+                under("alerts", "webhook").stream()
+                        .filter(property -> !text.apply(property.entry).isBlank())
                         .forEach(property -> found.put(DriverKeys.WEBHOOK, property.entry));
                 found.putAll(section("jdbc"));
                 found.putAll(section("datasources", bean(name)));
             }
             case HTTP -> {
                 found.putAll(section("http"));
-                found.keySet().removeIf(key -> key.startsWith("services.") || uniform(key).equals("generatekeysfor"));
+                found.keySet()
+                        .removeIf(key ->
+                                key.startsWith("services.") || uniform(key).equals("generatekeysfor"));
                 source.note("Spring's own read-timeout, if it is set, limits each attempt too. It is not counted.");
             }
             default -> found.putAll(section("dependencies", dependency(name)));
         }
-        Stream<Entry> switches = Stream.concat(under("enabled").stream().map(Property::entry), Stream.ofNullable(found.remove("enabled")));
+        Stream<Entry> switches = Stream.concat(
+                under("enabled").stream().map(Property::entry), Stream.ofNullable(found.remove("enabled")));
         Optional<Entry> off = switches.filter(this::isOff).findFirst();
         if (off.isEmpty()) {
             found.forEach((key, entry) -> source.put(key, text.apply(entry), entry.place()));
@@ -110,8 +129,10 @@ final class StarterKeys {
         if (!isUsualBean(name)) {
             return chosen(Objects.requireNonNull(name), names, "rideout.datasources");
         }
-        names.stream().filter(other -> !isUsualBean(other))
-                .forEach(other -> source.note("rideout.datasources." + other + " is not counted. Choose it with --name."));
+        names.stream()
+                .filter(other -> !isUsualBean(other))
+                .forEach(other ->
+                        source.note("rideout.datasources." + other + " is not counted. Choose it with --name."));
         return USUAL_BEAN;
     }
 
@@ -120,21 +141,27 @@ final class StarterKeys {
         if (name != null) {
             return chosen(name, names, "rideout.dependencies");
         } else if (names.size() != 1) {
-            throw new UsageException(file + (names.isEmpty() ? ": The file has nothing under rideout.dependencies." : ": Which dependency? Give --name with one of " + String.join(", ", names) + "."));
+            throw new UsageException(file
+                    + (names.isEmpty()
+                            ? ": The file has nothing under rideout.dependencies."
+                            : ": Which dependency? Give --name with one of " + String.join(", ", names) + "."));
         }
         return names.iterator().next();
     }
 
     private String chosen(String name, Set<String> names, String section) {
         if (names.stream().noneMatch(other -> uniform(other).equals(uniform(name)))) {
-            throw new UsageException(file + ": " + section + " has no " + Settings.quote(name) + "." + (names.isEmpty() ? "" : " Did you mean " + Settings.nearest(name, names) + "?"));
+            throw new UsageException(file + ": " + section + " has no " + Settings.quote(name) + "."
+                    + (names.isEmpty() ? "" : " Did you mean " + Settings.nearest(name, names) + "?"));
         }
         return name;
     }
 
     private Set<String> names(String section) {
         Map<String, String> names = new TreeMap<>();
-        under(section).stream().flatMap(property -> property.path.stream().limit(1)).filter(name -> name.matches("[\\w-]{1,128}"))
+        under(section).stream()
+                .flatMap(property -> property.path.stream().limit(1))
+                .filter(name -> name.matches("[\\w-]{1,128}"))
                 .forEach(name -> names.putIfAbsent(uniform(name), name));
         return new TreeSet<>(names.values());
     }
@@ -147,11 +174,15 @@ final class StarterKeys {
             if (typed.isEmpty() && property.entry.text().isEmpty()) {
                 continue;
             }
-            String key = Stream.of(Policy.keys(), DriverKeys.NAMES, Set.of("enabled")).flatMap(Set::stream)
-                    .filter(known -> uniform(known).equals(uniform(typed))).findAny().orElse(typed);
+            String key = Stream.of(Policy.keys(), DriverKeys.NAMES, Set.of("enabled"))
+                    .flatMap(Set::stream)
+                    .filter(known -> uniform(known).equals(uniform(typed)))
+                    .findAny()
+                    .orElse(typed);
             Entry other = entries.put(key, property.entry);
             if (other != null && !other.text().equals(property.entry.text())) {
-                throw new UsageException(property.entry.place() + ": This and " + other.place() + " disagree. Keep one.");
+                throw new UsageException(
+                        property.entry.place() + ": This and " + other.place() + " disagree. Keep one.");
             }
         }
         return entries;
@@ -160,8 +191,13 @@ final class StarterKeys {
     private List<Property> under(String... prefix) {
         List<String> wanted = Stream.of(prefix).map(StarterKeys::uniform).toList();
         return properties.stream()
-                .filter(property -> property.path.stream().limit(prefix.length).map(StarterKeys::uniform).toList().equals(wanted))
-                .map(property -> new Property(property.path.subList(prefix.length, property.path.size()), property.entry))
+                .filter(property -> property.path.stream()
+                        .limit(prefix.length)
+                        .map(StarterKeys::uniform)
+                        .toList()
+                        .equals(wanted))
+                .map(property ->
+                        new Property(property.path.subList(prefix.length, property.path.size()), property.entry))
                 .toList();
     }
 

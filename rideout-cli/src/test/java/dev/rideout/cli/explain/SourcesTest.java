@@ -113,9 +113,19 @@ class SourcesTest {
                   http: {max_attempts: 6, services.pay.endpoints: ['http://a'], generate-keys-for: 'http://pay'}
                   dependencies: {mail.max-attempts: 7, card-payments.max-attempts: 8}
                 """;
-        var attempts = Map.of("--for database", "4", "--name reports", "5", "--for http", "6", "--for other --name cardPayments", "8");
+        var attempts = Map.of(
+                "--for database",
+                "4",
+                "--name reports",
+                "5",
+                "--for http",
+                "6",
+                "--for other --name cardPayments",
+                "8");
         for (var expected : attempts.entrySet()) {
-            JsonNode json = explain("yml", text, expected.getKey().split(" ", -1)).exited(0).json();
+            JsonNode json = explain("yml", text, expected.getKey().split(" ", -1))
+                    .exited(0)
+                    .json();
             assertThat(json.at("/settings/max-attempts").asText()).isEqualTo(expected.getValue());
         }
         assertThat(explain("yml", text, "--for", "other").refusal()).contains("one of card-payments, mail");

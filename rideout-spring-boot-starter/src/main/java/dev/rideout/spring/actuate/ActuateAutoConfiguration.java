@@ -1,30 +1,29 @@
 package dev.rideout.spring.actuate;
 
 import dev.rideout.AlertWebhook;
-import org.springframework.boot.autoconfigure.AutoConfiguration;
-import dev.rideout.spring.setup.BadSettingException;
-import org.springframework.context.annotation.Bean;
 import dev.rideout.Circuits;
+import dev.rideout.Listener;
+import dev.rideout.micrometer.OutboxMeters;
+import dev.rideout.micrometer.RideoutMeters;
+import dev.rideout.spring.messaging.Messaging;
+import dev.rideout.spring.setup.BadSettingException;
+import dev.rideout.spring.setup.ConditionalOnRideout;
+import dev.rideout.spring.setup.Sections;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.net.URI;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
-import dev.rideout.spring.setup.ConditionalOnRideout;
+import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
-import org.springframework.core.env.Environment;
 import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.Lazy;
-import dev.rideout.Listener;
-import dev.rideout.spring.messaging.Messaging;
-import io.micrometer.core.instrument.MeterRegistry;
-import org.jspecify.annotations.Nullable;
-import org.springframework.beans.factory.ObjectProvider;
-import dev.rideout.micrometer.OutboxMeters;
-import dev.rideout.micrometer.RideoutMeters;
-import dev.rideout.spring.setup.Sections;
-import java.util.Set;
-import java.net.URI;
-
-import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
+import org.springframework.core.env.Environment;
 
 /** The listeners that watch every circuit, and what Actuator shows of them. */
 @AutoConfiguration(
@@ -48,12 +47,15 @@ public final class ActuateAutoConfiguration {
     @Lazy(false)
     @Nullable
     Listener rideoutAlertWebhook(Environment environment) {
-        String url = new Sections(environment).settings("rideout.alerts", Set.of("webhook")).getOrDefault("webhook", "");
+        String url = new Sections(environment)
+                .settings("rideout.alerts", Set.of("webhook"))
+                .getOrDefault("webhook", "");
         try {
             return url.isBlank() ? null : AlertWebhook.to(URI.create(url.strip()));
         } catch (IllegalArgumentException e) {
             // The exception may quote the URL, and with it a token.
-            throw new BadSettingException("rideout.alerts.webhook", "Expected an http or https URL with a host, and no user or password.");
+            throw new BadSettingException(
+                    "rideout.alerts.webhook", "Expected an http or https URL with a host, and no user or password.");
         }
     }
 
@@ -69,7 +71,8 @@ public final class ActuateAutoConfiguration {
 
         @Bean
         @ConditionalOnMissingBean(OutboxMeters.class)
-        BacklogMeters rideoutBacklogMeters(MeterRegistry registry, ObjectProvider<Messaging> messaging, Environment environment) {
+        BacklogMeters rideoutBacklogMeters(
+                MeterRegistry registry, ObjectProvider<Messaging> messaging, Environment environment) {
             return new BacklogMeters(registry, messaging, environment.getProperty("spring.application.name", "outbox"));
         }
     }

@@ -1,18 +1,15 @@
 package dev.rideout.spring.actuate;
 
+import dev.rideout.micrometer.OutboxMeters;
+import dev.rideout.spring.messaging.Messaging;
+import io.micrometer.core.instrument.MeterRegistry;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
-
-import java.time.Duration;
-import dev.rideout.spring.messaging.Messaging;
-import io.micrometer.core.instrument.MeterRegistry;
+import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
-import dev.rideout.micrometer.OutboxMeters;
-import java.util.concurrent.locks.ReentrantLock;
 import org.springframework.context.SmartLifecycle;
-
 
 /** Has {@link OutboxMeters} while the context runs, from the time that the application has an outbox. */
 final class BacklogMeters implements SmartLifecycle {

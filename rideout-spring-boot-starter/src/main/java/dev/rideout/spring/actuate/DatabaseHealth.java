@@ -3,16 +3,15 @@ package dev.rideout.spring.actuate;
 import dev.rideout.CircuitHandle;
 import dev.rideout.CircuitState;
 import dev.rideout.Circuits;
-import java.util.List;
-import org.springframework.beans.factory.ObjectProvider;
-
-import java.util.concurrent.atomic.AtomicBoolean;
-import org.springframework.beans.factory.config.BeanPostProcessor;
 import dev.rideout.spi.Causes;
 import java.time.Duration;
-import java.util.concurrent.ExecutionException;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.BeanPostProcessor;
 
 /** Keeps Boot's {@code db} indicator from waiting out an outage, as every other user of the data source does. */
 final class DatabaseHealth implements BeanPostProcessor {
@@ -38,7 +37,8 @@ final class DatabaseHealth implements BeanPostProcessor {
                 .filter(circuit -> circuit.kind() == CircuitHandle.Kind.JDBC)
                 .map(CircuitHandle::state)
                 .toList();
-        return !states.contains(CircuitState.OPEN) && (states.contains(CircuitState.RECONNECTING) || states.contains(CircuitState.RAMPING));
+        return !states.contains(CircuitState.OPEN)
+                && (states.contains(CircuitState.RECONNECTING) || states.contains(CircuitState.RAMPING));
     }
 
     private Object bounded(Object indicator) {
@@ -55,11 +55,15 @@ final class DatabaseHealth implements BeanPostProcessor {
         });
         return api.indicator(() -> {
             try {
-                return inquiry.ask().orElseGet(() -> api.health(
-                        failing.get() || inquiry.age().compareTo(LONGEST_SILENCE) > 0 ? "DOWN" : HealthApi.DEGRADED,
-                        Map.of("unansweredSeconds", inquiry.age().toSeconds())));
+                return inquiry.ask()
+                        .orElseGet(() -> api.health(
+                                failing.get() || inquiry.age().compareTo(LONGEST_SILENCE) > 0
+                                        ? "DOWN"
+                                        : HealthApi.DEGRADED,
+                                Map.of("unansweredSeconds", inquiry.age().toSeconds())));
             } catch (ExecutionException e) {
-                return api.health("DOWN", Map.of("error", Causes.describe(Objects.requireNonNullElse(e.getCause(), e))));
+                return api.health(
+                        "DOWN", Map.of("error", Causes.describe(Objects.requireNonNullElse(e.getCause(), e))));
             }
         });
     }

@@ -1,19 +1,18 @@
 package dev.rideout.spring.actuate;
 
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
 import java.util.Arrays;
-import org.springframework.util.ClassUtils;
-import java.util.function.Function;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.lang.reflect.Method;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
 import java.util.Optional;
-import org.springframework.util.ReflectionUtils;
+import java.util.function.Function;
 import java.util.function.Supplier;
-
-import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.Proxy;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.ReflectionUtils;
 
 /** Boot's health types, reached by name because Boot 4 moved them all. */
 enum HealthApi {
@@ -92,7 +91,9 @@ enum HealthApi {
         return Objects.requireNonNull(ReflectionUtils.invokeMethod(method, target));
     }
 
-    private static Object call(Class<?> type, String name, Class<?> parameter, @Nullable Object target, Object argument) {
-        return Objects.requireNonNull(ReflectionUtils.invokeMethod(ClassUtils.getMethod(type, name, parameter), target, argument));
+    private static Object call(
+            Class<?> type, String name, Class<?> parameter, @Nullable Object target, Object argument) {
+        return Objects.requireNonNull(
+                ReflectionUtils.invokeMethod(ClassUtils.getMethod(type, name, parameter), target, argument));
     }
 }

@@ -1,18 +1,18 @@
 package dev.rideout.spring.actuate;
 
-import org.springframework.core.type.AnnotationMetadata;
-import org.springframework.beans.factory.support.BeanDefinitionRegistry;
-import org.springframework.beans.factory.BeanFactory;
 import dev.rideout.CircuitHandle;
 import dev.rideout.CircuitState;
 import dev.rideout.Circuits;
-import org.springframework.core.env.Environment;
-import org.springframework.context.annotation.ImportBeanDefinitionRegistrar;
+import dev.rideout.spi.Settings;
 import java.util.List;
 import java.util.Map;
-import org.springframework.beans.factory.support.RootBeanDefinition;
-import dev.rideout.spi.Settings;
 import java.util.TreeMap;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.support.BeanDefinitionRegistry;
+import org.springframework.beans.factory.support.RootBeanDefinition;
+import org.springframework.context.annotation.ImportBeanDefinitionRegistrar;
+import org.springframework.core.env.Environment;
+import org.springframework.core.type.AnnotationMetadata;
 
 /** Registers the {@code rideout} health indicator, and the time limit on Boot's {@code db}. */
 final class HealthBeans implements ImportBeanDefinitionRegistrar {
@@ -29,9 +29,14 @@ final class HealthBeans implements ImportBeanDefinitionRegistrar {
     @Override
     public void registerBeanDefinitions(AnnotationMetadata importer, BeanDefinitionRegistry registry) {
         HealthApi.find().ifPresent(api -> {
-            registry.registerBeanDefinition("rideoutDatabaseHealth", new RootBeanDefinition(DatabaseHealth.class, () -> new DatabaseHealth(api, beans.getBeanProvider(Circuits.class))));
+            registry.registerBeanDefinition(
+                    "rideoutDatabaseHealth",
+                    new RootBeanDefinition(
+                            DatabaseHealth.class,
+                            () -> new DatabaseHealth(api, beans.getBeanProvider(Circuits.class))));
             boolean byDefault = environment.getProperty("management.health.defaults.enabled", Boolean.class, true);
-            if (environment.getProperty("management.health.rideout.enabled", Boolean.class, byDefault) && !registry.containsBeanDefinition(INDICATOR)) {
+            if (environment.getProperty("management.health.rideout.enabled", Boolean.class, byDefault)
+                    && !registry.containsBeanDefinition(INDICATOR)) {
                 RootBeanDefinition indicator = new RootBeanDefinition(api.indicatorType());
                 indicator.setInstanceSupplier(() -> {
                     Circuits circuits = beans.getBean(Circuits.class);
@@ -52,6 +57,8 @@ final class HealthBeans implements ImportBeanDefinitionRegistrar {
                 troubled.put(circuit.name(), Settings.word(state));
             }
         }
-        return api.health(troubled.isEmpty() ? "UP" : HealthApi.DEGRADED, new TreeMap<>(Map.of("circuits", all.size(), "notClosed", troubled)));
+        return api.health(
+                troubled.isEmpty() ? "UP" : HealthApi.DEGRADED,
+                new TreeMap<>(Map.of("circuits", all.size(), "notClosed", troubled)));
     }
 }

@@ -1,14 +1,14 @@
 package dev.rideout.spring.actuate;
 
-import java.util.concurrent.Callable;
 import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A question to a database that may be waiting out an outage, from a caller that must not. It is asked on a thread of
@@ -31,7 +31,8 @@ final class Inquiry<T> {
     Optional<T> ask() throws ExecutionException {
         Asked<T> asked = underWay();
         try {
-            return Optional.of(asked.answer.get(asked.at + PATIENCE.toNanos() - System.nanoTime(), TimeUnit.NANOSECONDS));
+            return Optional.of(
+                    asked.answer.get(asked.at + PATIENCE.toNanos() - System.nanoTime(), TimeUnit.NANOSECONDS));
         } catch (TimeoutException e) {
             return Optional.empty();
         } catch (InterruptedException e) {

@@ -1,23 +1,22 @@
 package dev.rideout.spring.actuate;
 
-import java.util.Arrays;
-import dev.rideout.spi.Causes;
 import dev.rideout.CircuitHandle;
 import dev.rideout.Circuits;
-import java.util.concurrent.ExecutionException;
+import dev.rideout.outbox.Status;
+import dev.rideout.spi.Causes;
+import dev.rideout.spi.Settings;
+import dev.rideout.spring.messaging.Messaging;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import java.util.Map;
-import dev.rideout.spring.messaging.Messaging;
-import org.springframework.beans.factory.ObjectProvider;
 import java.util.Objects;
 import java.util.Optional;
-import dev.rideout.spi.Settings;
+import java.util.concurrent.ExecutionException;
 import java.util.function.Supplier;
-
-import dev.rideout.outbox.Status;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.actuate.endpoint.Access;
 import org.springframework.boot.actuate.endpoint.InvalidEndpointRequestException;
 import org.springframework.boot.actuate.endpoint.OperationResponseBody;
@@ -78,14 +77,26 @@ public final class RideoutEndpoint {
 
     private static Map<String, Object> describe(List<CircuitHandle> circuits) {
         Map<String, Object> report = new LinkedHashMap<>();
-        report.put("circuits", circuits.stream().map(each -> new Circuit(each.name(), Settings.word(each.kind()), Settings.word(each.state()),
-                Settings.word(each.forced()), each.waiting(), each.succeeded(), each.failed())).toList());
+        report.put(
+                "circuits",
+                circuits.stream()
+                        .map(each -> new Circuit(
+                                each.name(),
+                                Settings.word(each.kind()),
+                                Settings.word(each.state()),
+                                Settings.word(each.forced()),
+                                each.waiting(),
+                                each.succeeded(),
+                                each.failed()))
+                        .toList());
         return report;
     }
 
     private Object backlog() {
         try {
-            return status.ask().<Object>map(RideoutEndpoint::backlog).orElse(Map.of("unavailable", "The database has not answered"));
+            return status.ask()
+                    .<Object>map(RideoutEndpoint::backlog)
+                    .orElse(Map.of("unavailable", "The database has not answered"));
         } catch (ExecutionException e) {
             return Map.of("unavailable", Causes.describe(Objects.requireNonNullElse(e.getCause(), e)));
         }
@@ -93,9 +104,26 @@ public final class RideoutEndpoint {
 
     private static Backlog backlog(Status status) {
         return new Backlog(
-                status.destinations().stream().map(each -> new Destination(each.destination(), each.messages(), each.oldest().toSeconds(), each.deadLetters(), each.parkedKeys())).toList(),
-                status.jobs().stream().map(each -> new Jobs(each.type(), each.waiting(), each.running(), each.oldest().toSeconds(), each.deadLetters())).toList(),
-                status.unwanted().stream().map(each -> new Unwanted(each.topic(), each.messages(), each.oldest().toSeconds())).toList());
+                status.destinations().stream()
+                        .map(each -> new Destination(
+                                each.destination(),
+                                each.messages(),
+                                each.oldest().toSeconds(),
+                                each.deadLetters(),
+                                each.parkedKeys()))
+                        .toList(),
+                status.jobs().stream()
+                        .map(each -> new Jobs(
+                                each.type(),
+                                each.waiting(),
+                                each.running(),
+                                each.oldest().toSeconds(),
+                                each.deadLetters()))
+                        .toList(),
+                status.unwanted().stream()
+                        .map(each -> new Unwanted(
+                                each.topic(), each.messages(), each.oldest().toSeconds()))
+                        .toList());
     }
 
     record Circuit(String name, String kind, String state, String forced, int waiting, long succeeded, long failed) {}

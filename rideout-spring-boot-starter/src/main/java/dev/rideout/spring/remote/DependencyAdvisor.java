@@ -91,11 +91,13 @@ final class DependencyAdvisor extends AbstractBeanFactoryAwareAdvisingPostProces
         wanted.putIfAbsent(calls.value(), method);
     }
 
+    @SuppressWarnings("NullAway") // An operation's result may be null, as a void method's is.
     private @Nullable Object call(MethodInvocation invocation) throws Exception {
         Method method = invocation.getMethod();
         // An HTTP interface client is a proxy with no target.
         Object target = invocation.getThis();
-        CallsDependency calls = Objects.requireNonNull(annotation(method, target == null ? method.getDeclaringClass() : AopUtils.getTargetClass(target)));
+        CallsDependency calls = Objects.requireNonNull(
+                annotation(method, target == null ? method.getDeclaringClass() : AopUtils.getTargetClass(target)));
         Dependency dependency = named(calls.value(), method);
         if (isAsync(method)) {
             Operation<CompletionStage<Object>, Exception> start = () -> stage(invocation);

@@ -1,31 +1,5 @@
 package dev.rideout.spring.actuate;
 
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
-import java.net.http.HttpResponse.BodyHandlers;
-import java.net.http.HttpRequest.BodyPublishers;
-import dev.rideout.spring.CallsDependency;
-import dev.rideout.CircuitHandle;
-import dev.rideout.Circuits;
-import org.springframework.context.ConfigurableApplicationContext;
-import java.util.concurrent.CopyOnWriteArrayList;
-import dev.rideout.Dependency;
-import java.time.Duration;
-import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
-import java.nio.file.Files;
-import java.net.http.HttpClient;
-import java.net.http.HttpRequest;
-import java.net.http.HttpResponse;
-import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import org.springframework.boot.builder.SpringApplicationBuilder;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import java.net.URI;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -33,20 +7,47 @@ import static org.awaitility.Awaitility.await;
 
 import com.jayway.jsonpath.JsonPath;
 import com.sun.net.httpserver.HttpServer;
+import dev.rideout.CircuitHandle;
+import dev.rideout.Circuits;
+import dev.rideout.Dependency;
+import dev.rideout.spring.CallsDependency;
 import dev.rideout.spring.Outbox;
 import dev.rideout.spring.OutboxHandler;
 import dev.rideout.testkit.PostgresServer;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpRequest.BodyPublishers;
+import java.net.http.HttpResponse;
+import java.net.http.HttpResponse.BodyHandlers;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.io.TempDir;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.builder.SpringApplicationBuilder;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.transaction.support.TransactionTemplate;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
-import org.junit.jupiter.api.TestInstance;
 
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @SuppressWarnings("NullAway.Init")
 class ActuatorTest {
     private static final Duration LIMIT = Duration.ofSeconds(60);
 
-    private final HttpClient client = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+    private final HttpClient client =
+            HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
     private final List<String> alerts = new CopyOnWriteArrayList<>();
     private PostgresServer postgres;
     private HttpServer webhook;
@@ -87,7 +88,8 @@ class ActuatorTest {
                 "rideout.jdbc.deadline=10m",
                 "rideout.jdbc.open-after=10m",
                 "rideout.journal=" + journal,
-                "rideout.alerts.webhook=http://127.0.0.1:" + webhook.getAddress().getPort(),
+                "rideout.alerts.webhook=http://127.0.0.1:"
+                        + webhook.getAddress().getPort(),
                 "rideout.dependencies.checkout.open-after-failures=100",
                 "rideout.dependencies.fraud.open-after-failures=1",
                 "rideout.dependencies.fraud.half-open-after=1h",
@@ -102,15 +104,23 @@ class ActuatorTest {
     }
 
     private static SpringApplicationBuilder builder(Class<?> source) {
-        return new SpringApplicationBuilder(source).properties(
-                "server.port=0", "server.address=127.0.0.1", "spring.main.banner-mode=off",
-                "spring.flyway.enabled=false", "spring.liquibase.enabled=false", "spring.data.jpa.repositories.enabled=false",
-                "management.health.rabbit.enabled=false", "management.endpoints.web.exposure.include=*",
-                "management.endpoint.health.show-details=always", "management.endpoint.health.probes.enabled=true",
-                "spring.autoconfigure.exclude=" + UNUSED);
+        return new SpringApplicationBuilder(source)
+                .properties(
+                        "server.port=0",
+                        "server.address=127.0.0.1",
+                        "spring.main.banner-mode=off",
+                        "spring.flyway.enabled=false",
+                        "spring.liquibase.enabled=false",
+                        "spring.data.jpa.repositories.enabled=false",
+                        "management.health.rabbit.enabled=false",
+                        "management.endpoints.web.exposure.include=*",
+                        "management.endpoint.health.show-details=always",
+                        "management.endpoint.health.probes.enabled=true",
+                        "spring.autoconfigure.exclude=" + UNUSED);
     }
 
-    private static final String UNUSED = String.join(",",
+    private static final String UNUSED = String.join(
+            ",",
             "org.springframework.boot.hibernate.autoconfigure.HibernateJpaAutoConfiguration",
             "org.springframework.boot.autoconfigure.orm.jpa.HibernateJpaAutoConfiguration");
 
@@ -122,8 +132,11 @@ class ActuatorTest {
         }
     }
 
-    private HttpResponse<String> send(ConfigurableApplicationContext to, String path, @Nullable String json) throws Exception {
-        var request = HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + to.getEnvironment().getProperty("local.server.port") + path)).timeout(LIMIT);
+    private HttpResponse<String> send(ConfigurableApplicationContext to, String path, @Nullable String json)
+            throws Exception {
+        var request = HttpRequest.newBuilder(
+                        URI.create("http://127.0.0.1:" + to.getEnvironment().getProperty("local.server.port") + path))
+                .timeout(LIMIT);
         if (json != null) {
             request.header("Content-Type", "application/json").POST(BodyPublishers.ofString(json));
         }
@@ -131,11 +144,13 @@ class ActuatorTest {
     }
 
     private String read(String endpoint, String path) throws Exception {
-        return JsonPath.<Object>read(send(app, "/actuator/" + endpoint, null).body(), path).toString();
+        return JsonPath.<Object>read(send(app, "/actuator/" + endpoint, null).body(), path)
+                .toString();
     }
 
     private int force(ConfigurableApplicationContext in, String circuit, String order) throws Exception {
-        return send(in, "/actuator/rideout", "{\"circuit\": \"%s\", \"force\": \"%s\"}".formatted(circuit, order)).statusCode();
+        return send(in, "/actuator/rideout", "{\"circuit\": \"%s\", \"force\": \"%s\"}".formatted(circuit, order))
+                .statusCode();
     }
 
     @Test
@@ -147,15 +162,21 @@ class ActuatorTest {
             assertThat(read("health", "components.db.status")).isEqualTo("DEGRADED");
             assertThat(read("health", "status")).isEqualTo("UP");
             assertThat(read("health/liveness", "status")).isEqualTo("UP");
-            await().atMost(LIMIT).until(() -> read("health/rideout", "details.notClosed").contains("reconnecting"));
+            await().atMost(LIMIT)
+                    .until(() -> read("health/rideout", "details.notClosed").contains("reconnecting"));
             assertThat(read("health/rideout", "status")).isEqualTo("DEGRADED");
             assertThat(read("rideout", "outbox")).contains("unavailable");
 
-            CircuitHandle database = app.getBean(Circuits.class).all().stream().filter(circuit -> circuit.kind() == CircuitHandle.Kind.JDBC).findAny().orElseThrow();
+            CircuitHandle database = app.getBean(Circuits.class).all().stream()
+                    .filter(circuit -> circuit.kind() == CircuitHandle.Kind.JDBC)
+                    .findAny()
+                    .orElseThrow();
             database.force(CircuitHandle.Force.OPEN);
             try {
-                await().atMost(LIMIT).until(() -> read("health", "components.db.status").equals("DOWN"));
-                assertThat(send(app, "/actuator/health/liveness", null).statusCode()).isEqualTo(200);
+                await().atMost(LIMIT)
+                        .until(() -> read("health", "components.db.status").equals("DOWN"));
+                assertThat(send(app, "/actuator/health/liveness", null).statusCode())
+                        .isEqualTo(200);
             } finally {
                 database.force(CircuitHandle.Force.NONE);
             }
@@ -172,7 +193,8 @@ class ActuatorTest {
             app.getBean(Outbox.class).add("unheard", null, "second");
         });
         await().atMost(LIMIT).ignoreExceptions().untilAsserted(() -> {
-            assertThat(read("metrics/rideout.outbox.delivered", "measurements[0].value")).isEqualTo("1.0");
+            assertThat(read("metrics/rideout.outbox.delivered", "measurements[0].value"))
+                    .isEqualTo("1.0");
             assertThat(read("rideout", "outbox.unwanted")).contains("\"unheard\"", "\"messages\":1");
             assertThat(read("rideout", "outbox.destinations[0].name")).isEqualTo("mail");
         });
@@ -183,16 +205,28 @@ class ActuatorTest {
         HttpResponse<String> response = send(app, "/pay", null);
         assertThat(response.statusCode()).isEqualTo(500);
         assertThat(response.headers().firstValue("Rideout-Retried")).contains("true");
-        await().atMost(LIMIT).until(() -> Files.exists(journal) && Files.readAllLines(journal).stream().anyMatch(line -> line.contains("checkout") && line.contains("gave-up")));
+        await().atMost(LIMIT)
+                .until(() -> Files.exists(journal)
+                        && Files.readAllLines(journal).stream()
+                                .anyMatch(line -> line.contains("checkout") && line.contains("gave-up")));
         assertThat(read("rideout", "circuits[?(@.name == 'checkout')].failed")).isEqualTo("[3]");
-        await().atMost(LIMIT).ignoreExceptions().untilAsserted(() -> assertThat(read("metrics/rideout.retries?tag=dependency:checkout", "measurements[0].value")).isEqualTo("2.0"));
+        await().atMost(LIMIT)
+                .ignoreExceptions()
+                .untilAsserted(() -> assertThat(
+                                read("metrics/rideout.retries?tag=dependency:checkout", "measurements[0].value"))
+                        .isEqualTo("2.0"));
     }
 
     @Test
     void aCircuitThatOpensIsPostedToTheWebhookAndCanBeForced() throws Exception {
         Dependency fraud = app.getBean("rideout.dependencies.fraud", Dependency.class);
-        assertThatThrownBy(() -> fraud.call(() -> { throw new IOException("reset"); })).isInstanceOf(IOException.class);
-        await().atMost(LIMIT).until(() -> alerts.stream().anyMatch(alert -> alert.contains("fraud") && alert.contains("circuit-opened")));
+        assertThatThrownBy(() -> fraud.call(() -> {
+                    throw new IOException("reset");
+                }))
+                .isInstanceOf(IOException.class);
+        await().atMost(LIMIT)
+                .until(() ->
+                        alerts.stream().anyMatch(alert -> alert.contains("fraud") && alert.contains("circuit-opened")));
 
         assertThat(force(app, "fraud", "closed")).isEqualTo(200);
         assertThat(fraud.circuit().forced()).isEqualTo(CircuitHandle.Force.CLOSED);
@@ -202,10 +236,15 @@ class ActuatorTest {
 
     @Test
     void withoutAGrantTheEndpointOnlyReads() throws Exception {
-        String noDatabase = UNUSED + ",org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration,org.springframework.boot.autoconfigure.jdbc.DataSourceAutoConfiguration";
-        try (var bare = builder(Bare.class).properties("spring.autoconfigure.exclude=" + noDatabase, "rideout.dependencies.mail=").run()) {
+        String noDatabase = UNUSED
+                + ",org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration,org.springframework.boot.autoconfigure.jdbc.DataSourceAutoConfiguration";
+        try (var bare = builder(Bare.class)
+                .properties("spring.autoconfigure.exclude=" + noDatabase, "rideout.dependencies.mail=")
+                .run()) {
             assertThat(force(bare, "mail", "open")).isEqualTo(405);
-            assertThat(send(bare, "/actuator/rideout", null).body()).contains("\"forced\":\"none\"").doesNotContain("outbox");
+            assertThat(send(bare, "/actuator/rideout", null).body())
+                    .contains("\"forced\":\"none\"")
+                    .doesNotContain("outbox");
         }
     }
 }

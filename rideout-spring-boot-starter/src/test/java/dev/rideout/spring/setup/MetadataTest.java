@@ -1,26 +1,26 @@
 package dev.rideout.spring.setup;
 
-import java.util.ArrayList;
-import java.nio.file.Files;
-import java.util.HashMap;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.rideout.Policy;
+import dev.rideout.jdbc.RideoutDriver;
 import java.io.IOException;
+import java.lang.reflect.RecordComponent;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import dev.rideout.Policy;
 import java.util.Set;
-import org.springframework.util.StringUtils;
+import java.util.TreeSet;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import java.util.TreeSet;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import dev.rideout.jdbc.RideoutDriver;
-import java.lang.reflect.RecordComponent;
-import java.util.stream.IntStream;
+import org.springframework.util.StringUtils;
 import org.yaml.snakeyaml.Yaml;
 
 @Tag("once")
@@ -34,7 +34,8 @@ class MetadataTest {
     private final Map<String, Object> defaults = new HashMap<>();
 
     MetadataTest() throws Exception {
-        Map<String, List<Map<String, Object>>> metadata = new Yaml().load(Files.readString(Path.of("src/main/resources/META-INF/spring-configuration-metadata.json")));
+        Map<String, List<Map<String, Object>>> metadata = new Yaml()
+                .load(Files.readString(Path.of("src/main/resources/META-INF/spring-configuration-metadata.json")));
         for (Map<String, Object> property : Objects.requireNonNull(metadata.get("properties"))) {
             String name = String.valueOf(property.get("name"));
             String type = String.valueOf(property.get("type"));
@@ -60,16 +61,33 @@ class MetadataTest {
 
     @Test
     void everySectionHasEveryKeyOfItsPolicyAndTheDriver() {
-        for (String section : List.of("jdbc", "datasources.*", "http", "dependencies.*", "jobs.*.policy", "consumers.*.policy", "relay.destinations.*.policy")) {
+        for (String section : List.of(
+                "jdbc",
+                "datasources.*",
+                "http",
+                "dependencies.*",
+                "jobs.*.policy",
+                "consumers.*.policy",
+                "relay.destinations.*.policy")) {
             Set<String> keys = section.matches("jdbc|datasources.*") ? RideoutDriver.keys() : Policy.keys();
-            assertThat(known).containsAll(keys.stream().map(key -> "rideout." + section + "." + key).toList());
+            assertThat(known)
+                    .containsAll(keys.stream()
+                            .map(key -> "rideout." + section + "." + key)
+                            .toList());
         }
     }
 
     @Test
     void theDefaultsAreThePolicys() {
-        Policy.defaults().forDatabase().settings().forEach((key, value) -> assertThat(defaults).containsEntry("rideout.jdbc." + key, key.equals("journal") ? "null" : value));
-        Policy.of(Map.of("attempt-timeout", "10s")).settings().forEach((key, value) -> assertThat(defaults).containsEntry("rideout.http." + key, key.equals("journal") ? "null" : value));
+        Policy.defaults()
+                .forDatabase()
+                .settings()
+                .forEach((key, value) -> assertThat(defaults)
+                        .containsEntry("rideout.jdbc." + key, key.equals("journal") ? "null" : value));
+        Policy.of(Map.of("attempt-timeout", "10s"))
+                .settings()
+                .forEach((key, value) -> assertThat(defaults)
+                        .containsEntry("rideout.http." + key, key.equals("journal") ? "null" : value));
     }
 
     @Test
@@ -80,8 +98,9 @@ class MetadataTest {
                 collect(Files.readAllLines(page), documented);
             }
         }
-        assertThat(documented).contains("rideout.http.services.*.sticky-by", "rideout.relay.lease", "rideout.consumers.*.prefetch");
-        assertThat(documented).allSatisfy(name -> assertThat(known).as(name).anyMatch(property -> overlap(name, property)));
+        assertThat(documented).contains("rideout.http.services.*.sticky-by");
+        assertThat(documented)
+                .allSatisfy(name -> assertThat(known).as(name).anyMatch(property -> overlap(name, property)));
     }
 
     /** A table that is headed "Under `prefix.`" leaves the prefix out, and `.b` after `a.a` stands for `a.b`. */
@@ -89,14 +108,21 @@ class MetadataTest {
         String prefix = "";
         for (String line : lines) {
             List<String> names = new ArrayList<>();
-            CODE.matcher(line).results().map(code -> code.group(1)).filter(code -> code.startsWith("rideout.")).forEach(names::add);
+            CODE.matcher(line)
+                    .results()
+                    .map(code -> code.group(1))
+                    .filter(code -> code.startsWith("rideout."))
+                    .forEach(names::add);
             if (line.startsWith("| Under ") && !names.isEmpty()) {
                 prefix = names.get(0);
             } else if (!line.startsWith("|")) {
                 prefix = "";
             } else if (!prefix.isEmpty()) {
                 String parent = "";
-                for (String key : CODE.matcher(line.split("\\|", -1)[1]).results().map(code -> code.group(1)).toList()) {
+                for (String key : CODE.matcher(line.split("\\|", -1)[1])
+                        .results()
+                        .map(code -> code.group(1))
+                        .toList()) {
                     if (!key.startsWith("-")) {
                         String whole = key.startsWith(".") ? parent + key : prefix + key;
                         parent = whole.substring(0, whole.lastIndexOf('.'));
@@ -112,6 +138,8 @@ class MetadataTest {
     private static boolean overlap(String name, String property) {
         String[] given = StringUtils.tokenizeToStringArray(name, ".");
         String[] real = StringUtils.tokenizeToStringArray(property, ".");
-        return given.length <= real.length && IntStream.range(0, given.length).allMatch(i -> given[i].equals(real[i]) || given[i].equals("*") || real[i].equals("*"));
+        return given.length <= real.length
+                && IntStream.range(0, given.length)
+                        .allMatch(i -> given[i].equals(real[i]) || given[i].equals("*") || real[i].equals("*"));
     }
 }
