@@ -68,6 +68,9 @@ final class RetryTransactionAdvisor implements PointcutAdvisor, Ordered {
                 try {
                     return ((ProxyMethodInvocation) call).invocableClone().proceed();
                 } catch (Exception e) {
+                    if (HIBERNATE) {
+                        OpenEntityManagers.rollBackFailedCommits(e);
+                    }
                     if (!attempts.awaitNext(e)) {
                         throw e;
                     }
