@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -56,6 +57,8 @@ final class RelayPlan {
                 "destinations.*");
         boolean cdc = settings.choice("source", "poll", "cdc").equals("cdc");
         Section login = new Section(environment, "rideout.relay.cdc", "url", "username", "password");
+        // A value that can't be read is refused also where no relay runs.
+        Stream.of("poll-interval", "lease", "stop-timeout").forEach(key -> settings.duration(key, time -> {}));
         if (!settings.flag("enabled", true)) {
             return null;
         }
