@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import javax.net.ssl.SSLSocket;
+import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.convert.DurationStyle;
@@ -155,9 +156,12 @@ final class RabbitMqSettings {
                 ssl.text("algorithm").orElse(SslBundle.DEFAULT_PROTOCOL));
     }
 
-    private JksSslStoreDetails store(String key, String usualType) {
+    private @Nullable JksSslStoreDetails store(String key, String usualType) {
         // The JVM's default is used, which stands in for these two and no other.
         ssl.choice(key + "-algorithm", "SunX509", "PKIX");
+        if (ssl.text(key).isEmpty()) {
+            return null;
+        }
         return new JksSslStoreDetails(
                 ssl.text(key + "-type").orElse(usualType),
                 null,

@@ -102,9 +102,14 @@ class BrokerTest {
         try (PostgresServer database = PostgresServer.launch();
                 KafkaServer kafka = launchKafka();
                 RabbitMqServer rabbit = RabbitMqServer.launch(Map.of(
-                        "listeners.ssl.default", "127.0.0.1:" + tlsPort,
-                        "ssl_options.certfile", folder.resolve("broker.crt").toString(),
-                        "ssl_options.keyfile", folder.resolve("broker.key").toString()))) {
+                        "listeners.ssl.default",
+                        "127.0.0.1:" + tlsPort,
+                        "ssl_options.cacertfile",
+                        folder.resolve("broker.crt").toString(),
+                        "ssl_options.certfile",
+                        folder.resolve("broker.crt").toString(),
+                        "ssl_options.keyfile",
+                        folder.resolve("broker.key").toString()))) {
             ConnectionFactory direct = new ConnectionFactory();
             direct.setUri(rabbit.uri());
             try (var connection = direct.newConnection()) {

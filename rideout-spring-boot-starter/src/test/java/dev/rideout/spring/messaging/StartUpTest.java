@@ -135,7 +135,8 @@ class StartUpTest {
     private ApplicationContextRunner consuming() {
         String address = "127.0.0.1:" + silent.getLocalPort();
         return runner.withUserConfiguration(Consuming.class)
-                .withPropertyValues("spring.kafka.bootstrap-servers=" + address, "spring.rabbitmq.addresses=" + address);
+                .withPropertyValues(
+                        "spring.kafka.bootstrap-servers=" + address, "spring.rabbitmq.addresses=" + address);
     }
 
     private static List<String> threads() {
