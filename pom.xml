@@ -28,6 +28,7 @@
     <module>compatibility-boot3</module>
     <module>benchmarks</module>
     <module>examples/plain</module>
+    <module>examples/shop</module>
   </modules>
 
   <properties>

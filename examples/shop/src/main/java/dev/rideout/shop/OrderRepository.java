@@ -1,0 +1,6 @@
+package dev.rideout.shop;
+
+import java.util.UUID;
+import org.springframework.data.jpa.repository.JpaRepository;
+
+interface OrderRepository extends JpaRepository<Order, UUID> {}

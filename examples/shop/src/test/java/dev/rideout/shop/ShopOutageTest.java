@@ -1,0 +1,223 @@
+package dev.rideout.shop;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.rideout.Event;
+import dev.rideout.shop.AuditedProvider.Entry;
+import dev.rideout.testkit.Fault;
+import dev.rideout.testkit.FaultProxy;
+import dev.rideout.testkit.KafkaServer;
+import dev.rideout.testkit.PostgresServer;
+import dev.rideout.testkit.RequestMatcher;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.awaitility.core.ConditionFactory;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.springframework.jdbc.core.simple.JdbcClient;
+import org.springframework.jdbc.datasource.DriverManagerDataSource;
+
+/**
+ * Customers order over HTTP while PostgreSQL and Kafka are killed. A table lock holds the shop's work still for each
+ * kill, so that the kill is known to fall in the middle of it.
+ */
+class ShopOutageTest {
+    private static final TopicPartition PAID_ORDERS = new TopicPartition(OrderPaid.TOPIC, 0);
+
+    @AutoClose
+    private PostgresServer postgres;
+
+    @AutoClose
+    private KafkaServer kafka;
+
+    @AutoClose
+    private FaultProxy network;
+
+    @AutoClose
+    private AuditedProvider provider;
+
+    private RunningShop shop;
+    private Customers customers;
+    private JdbcClient audit;
+
+    @Test
+    @Timeout(value = 8, unit = TimeUnit.MINUTES)
+    void everyOrderIsAcceptedChargedOnceAndShippedOnce() throws Exception {
+        postgres = PostgresServer.launch();
+        kafka = KafkaServer.launch();
+        network = FaultProxy.before(postgres);
+        provider = new AuditedProvider();
+        shop = startShop();
+        customers = new Customers(shop);
+        audit = JdbcClient.create(new DriverManagerDataSource(
+                postgres.url(), postgres.user().name(), postgres.user().password()));
+        customers.order(8);
+        awaitShipping();
+
+        loseCommitReplies();
+        awaitShipping();
+        killPostgresInTheMiddleOfTransactions();
+        awaitShipping();
+        killKafkaBeforeTheConsumerAcknowledges();
+        awaitShipping();
+
+        assertThat(customers.complaints()).isEmpty();
+        awaitTheLastMessage();
+        auditTheBooks();
+        assertThat(shop.threadWasVirtual()).containsExactly(RunningShop.HAS_VIRTUAL_THREADS);
+    }
+
+    /** Before the servers are closed. */
+    @AfterEach
+    void stopShop() {
+        if (customers != null) {
+            customers.close();
+            shop.close();
+        }
+    }
+
+    private RunningShop startShop() {
+        return new RunningShop(
+                "spring.profiles.active=servers",
+                "spring.datasource.url=" + postgres.url(network),
+                "spring.datasource.username=" + postgres.user().name(),
+                "spring.datasource.password=" + postgres.user().password(),
+                "spring.kafka.bootstrap-servers=" + kafka.bootstrapServers(),
+                "shop.payments.url=" + provider.url(),
+                // A restart on a loaded machine must still count as a short outage.
+                "rideout.jdbc.deadline=90s",
+                "rideout.jdbc.open-after=90s");
+    }
+
+    private void loseCommitReplies() {
+        List<Fault> faults = Stream.of("insert into orders", "insert into parcels")
+                .map(sql -> network.dropReply(RequestMatcher.commitOf(sql), 1))
+                .toList();
+        customers.order(8);
+        patiently().until(() -> faults.stream().allMatch(fault -> fault.fired() == 1));
+        patiently()
+                .untilAsserted(() -> assertThat(shop.events(Event.CommitSettled.class))
+                        .filteredOn(Event.CommitSettled::committed)
+                        .hasSizeGreaterThanOrEqualTo(2));
+    }
+
+    private void killPostgresInTheMiddleOfTransactions() throws SQLException {
+        int recoveries = recoveredTransactions();
+        try (Connection lock = postgres.connect()) {
+            holdUpInserts(lock, "parcels");
+            holdUpInserts(lock, "orders");
+            postgres.kill();
+        }
+        customers.order(12);
+        patiently()
+                .until(() -> shop.events(Event.ProbeFailed.class).stream()
+                        .anyMatch(probe -> probe.dependency().startsWith("postgresql")));
+        assertThat(customers.areAllAnswered()).isFalse();
+        postgres.start();
+        patiently().until(() -> recoveredTransactions() >= recoveries + 2);
+    }
+
+    private int recoveredTransactions() {
+        return shop.events(Event.Replayed.class).size()
+                + shop.events(Event.ReplayRefused.class).size();
+    }
+
+    private void killKafkaBeforeTheConsumerAcknowledges() throws SQLException {
+        long parcels;
+        try (Connection lock = postgres.connect()) {
+            holdUpInserts(lock, "parcels");
+            parcels = count("parcels");
+            kafka.kill();
+        }
+        // That parcel commits with no broker to take its offset, and orders go on being taken and charged.
+        patiently().until(() -> count("parcels") > parcels);
+        customers.order(12);
+        patiently().until(() -> customers.areAllAnswered() && count("orders WHERE charge IS NULL") == 0);
+        patiently().until(() -> count("rideout.outbox_pending") >= 12);
+        kafka.start();
+        customers.order(8);
+    }
+
+    /** Orders more, and returns when one of the shop's transactions is waiting to insert there. */
+    private void holdUpInserts(Connection lock, String table) throws SQLException {
+        lock.setAutoCommit(false);
+        try (Statement statement = lock.createStatement()) {
+            statement.execute("LOCK TABLE " + table + " IN SHARE MODE");
+        }
+        customers.order(3);
+        patiently()
+                .until(() -> count("pg_stat_activity WHERE wait_event = 'relation' AND query ILIKE 'insert into "
+                                + table + "%'")
+                        > 0);
+    }
+
+    private void awaitShipping() {
+        patiently().until(() -> customers.areAllAnswered() && count("orders WHERE status <> 'SHIPPED'") == 0);
+    }
+
+    /** Until then, a duplicate could still make a second parcel. */
+    private void awaitTheLastMessage() {
+        patiently()
+                .until(() ->
+                        count("(SELECT 1 FROM rideout.outbox UNION ALL SELECT 1 FROM rideout.outbox_pending) waiting")
+                                == 0);
+        try (Admin admin = Admin.create(Map.of("bootstrap.servers", kafka.bootstrapServers()))) {
+            patiently().until(() -> {
+                long end = admin.listOffsets(Map.of(PAID_ORDERS, OffsetSpec.latest()))
+                        .partitionResult(PAID_ORDERS)
+                        .get()
+                        .offset();
+                OffsetAndMetadata done = admin.listConsumerGroupOffsets("shipping")
+                        .partitionsToOffsetAndMetadata()
+                        .get()
+                        .get(PAID_ORDERS);
+                return done != null && done.offset() == end;
+            });
+        }
+    }
+
+    private void auditTheBooks() {
+        Map<UUID, Long> accepted = customers.accepted();
+        assertThat(accepted).isNotEmpty();
+        List<Entry> orders = audit.sql("SELECT id, cents, charge FROM orders")
+                .query((row, number) -> new Entry(row.getObject(1, UUID.class), row.getLong(2), row.getString(3)))
+                .list();
+        assertThat(orders.stream().collect(Collectors.toMap(Entry::order, Entry::cents)))
+                .isEqualTo(accepted);
+        assertThat(provider.ledger()).containsExactlyInAnyOrderElementsOf(orders);
+        assertThat(provider.hangUps()).isEqualTo(1);
+        assertThat(audit.sql("SELECT order_id FROM parcels").query(UUID.class).list())
+                .containsExactlyInAnyOrderElementsOf(accepted.keySet());
+        assertThat(shop.events(Event.Parked.class)).isEmpty();
+        System.out.printf(
+                "Audited %d orders; %d transactions were replayed and %d run again; virtual threads: %s%n",
+                accepted.size(),
+                shop.events(Event.Replayed.class).size(),
+                shop.events(Event.ReplayRefused.class).size(),
+                shop.threadWasVirtual());
+    }
+
+    private long count(String rows) {
+        return audit.sql("SELECT count(*) FROM " + rows).query(Long.class).single();
+    }
+
+    private ConditionFactory patiently() {
+        return await().atMost(Duration.ofMinutes(2))
+                .failFast(() -> assertThat(customers.complaints()).isEmpty());
+    }
+}
