@@ -4,8 +4,10 @@ import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.sql.Connection;
+import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
  * A pooled connection that can be rolled back after the pool has evicted it, as HikariCP does on 08007 and 08006. Spring
@@ -32,6 +34,24 @@ record LentConnection(Connection pooled) implements InvocationHandler {
         if (method.getName().equals("rollback") && pooled.isClosed()) {
             return null;
         }
-        return AopUtils.invokeJoinpointUsingReflection(pooled, method, arguments);
+        try {
+            return AopUtils.invokeJoinpointUsingReflection(pooled, method, arguments);
+        } catch (SQLException e) {
+            if (method.getName().equals("commit") && TransactionSynchronizationManager.isActualTransactionActive()) {
+                rollBackAfter(e);
+            }
+            throw e;
+        }
+    }
+
+    /** Hibernate 6 takes a failed commit for the end, and open-in-view would keep a connection that refuses all work. */
+    private void rollBackAfter(SQLException failure) {
+        try {
+            if (!pooled.isClosed()) {
+                pooled.rollback();
+            }
+        } catch (SQLException e) {
+            failure.addSuppressed(e);
+        }
     }
 }
