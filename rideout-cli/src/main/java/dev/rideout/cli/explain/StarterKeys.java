@@ -119,7 +119,7 @@ final class StarterKeys {
         // Boot's YAML reader takes these words for booleans.
         String value = text.apply(entry).strip();
         if (!value.matches("(?i)true|false|yes|no|on|off")) {
-            throw new UsageException(entry.place() + ": Expected true or false.");
+            throw new UsageException(entry.place() + ": " + entry.key() + " must be true or false.");
         }
         return value.matches("(?i)false|no|off");
     }
