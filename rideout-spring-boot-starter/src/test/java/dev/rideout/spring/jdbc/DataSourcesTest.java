@@ -66,7 +66,6 @@ class DataSourcesTest {
     }
 
     @Test
-    @Tag("boot4")
     void migrationToolsPoolSettingsAndMetersKeepWorking() throws Exception {
         System.setProperty("liquibase.analytics.enabled", "false");
         server.createDatabase("migrated");
