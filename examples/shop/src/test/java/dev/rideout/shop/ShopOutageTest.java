@@ -22,8 +22,13 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.StringDeserializer;
+import org.apache.kafka.common.serialization.StringSerializer;
 import org.awaitility.core.ConditionFactory;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
@@ -77,6 +82,7 @@ class ShopOutageTest {
         awaitShipping();
 
         assertThat(customers.complaints()).isEmpty();
+        publishAMessageAgain();
         awaitTheLastMessage();
         auditTheBooks();
         assertThat(shop.threadWasVirtual()).containsExactly(RunningShop.HAS_VIRTUAL_THREADS);
@@ -168,6 +174,19 @@ class ShopOutageTest {
 
     private void awaitShipping() {
         patiently().until(() -> customers.areAllAnswered() && count("orders WHERE status <> 'SHIPPED'") == 0);
+    }
+
+    /** A kill makes a duplicate only now and then. This makes sure that the inbox meets one. */
+    private void publishAMessageAgain() throws Exception {
+        Map<String, Object> settings = Map.of("bootstrap.servers", kafka.bootstrapServers());
+        try (var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer());
+                var producer = new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer())) {
+            consumer.assign(List.of(PAID_ORDERS));
+            consumer.seek(PAID_ORDERS, 0);
+            var first = consumer.poll(Duration.ofMinutes(1)).iterator().next();
+            var again = new ProducerRecord<>(first.topic(), 0, first.key(), first.value(), first.headers());
+            producer.send(again).get();
+        }
     }
 
     /** Until then, a duplicate could still make a second parcel. */
