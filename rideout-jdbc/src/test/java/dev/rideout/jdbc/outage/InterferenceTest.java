@@ -109,4 +109,19 @@ class InterferenceTest extends ConformanceTest {
         assertThat(state).isEqualTo(RUN_AGAIN);
         assertThat(ledger()).containsExactly(1L);
     }
+
+    @Test
+    void aBlockIsNotRunAgainOnceItHasWrittenOnAnotherConnection() throws Exception {
+        Database db = closeLater(Database.open(url(), account.name(), account.password()));
+        Connection other = connect();
+
+        String state = stateOf(() -> db.transaction(connection -> {
+            write(other, 1);
+            text(connection, "SELECT 1");
+            throw new SQLException("a conflict", RUN_AGAIN);
+        }));
+
+        assertThat(state).isEqualTo(RUN_AGAIN);
+        assertThat(ledger()).containsExactly(1L);
+    }
 }
