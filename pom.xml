@@ -45,6 +45,7 @@
     <kafka.version>4.4.0</kafka.version>
     <liquibase.version>4.33.0</liquibase.version>
     <micrometer.version>1.18.0</micrometer.version>
+    <logback.version>1.6.8</logback.version>
     <!-- A module whose tests mostly wait raises this. Each JVM starts servers of its own. -->
     <test.forks>1</test.forks>
     <slf4j.version>2.0.20</slf4j.version>
@@ -239,7 +240,12 @@
       <dependency>
         <groupId>ch.qos.logback</groupId>
         <artifactId>logback-classic</artifactId>
-        <version>1.6.8</version>
+        <version>${logback.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>ch.qos.logback</groupId>
+        <artifactId>logback-core</artifactId>
+        <version>${logback.version}</version>
       </dependency>
     </dependencies>
   </dependencyManagement>

@@ -27,12 +27,6 @@
         <type>pom</type>
         <scope>import</scope>
       </dependency>
-      <dependency>
-        <!-- Must match the logback-classic of this project's parent. -->
-        <groupId>ch.qos.logback</groupId>
-        <artifactId>logback-core</artifactId>
-        <version>1.6.8</version>
-      </dependency>
     </dependencies>
   </dependencyManagement>
 
