@@ -1,7 +1,6 @@
 package dev.rideout.spring.jdbc;
 
 import jakarta.persistence.EntityManager;
-import java.sql.Connection;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
@@ -9,7 +8,6 @@ import java.util.Map;
 import java.util.Optional;
 import org.hibernate.Hibernate;
 import org.hibernate.Session;
-import org.hibernate.resource.transaction.spi.TransactionStatus;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.orm.jpa.EntityManagerHolder;
@@ -28,7 +26,10 @@ final class OpenEntityManagers {
      *     saving a change made before the call, or one that it makes to an entity that it was given
      */
     static @Nullable Runnable resetFor(@Nullable Object[] arguments) {
-        List<EntityManager> managers = managers();
+        List<EntityManager> managers = TransactionSynchronizationManager.getResourceMap().values().stream()
+                .filter(EntityManagerHolder.class::isInstance)
+                .map(holder -> ((EntityManagerHolder) holder).getEntityManager())
+                .toList();
         for (EntityManager manager : managers) {
             if (manager.getDelegate() instanceof Session session
                     && (holdsEntity(arguments, session, DEEPEST) || session.isDirty())) {
@@ -36,27 +37,6 @@ final class OpenEntityManagers {
             }
         }
         return () -> managers.forEach(EntityManager::clear);
-    }
-
-    /** Hibernate 6 sends no rollback after a failed commit, and the connection that it keeps refuses work until one. */
-    static void rollBackFailedCommits(Exception failure) {
-        for (EntityManager manager : managers()) {
-            try {
-                if (manager.getDelegate() instanceof Session session
-                        && session.getTransaction().getStatus() == TransactionStatus.FAILED_COMMIT) {
-                    session.doWork(Connection::rollback);
-                }
-            } catch (RuntimeException e) {
-                failure.addSuppressed(e);
-            }
-        }
-    }
-
-    private static List<EntityManager> managers() {
-        return TransactionSynchronizationManager.getResourceMap().values().stream()
-                .filter(EntityManagerHolder.class::isInstance)
-                .map(holder -> ((EntityManagerHolder) holder).getEntityManager())
-                .toList();
     }
 
     private static boolean holdsEntity(@Nullable Object value, Session session, int depth) {

@@ -68,9 +68,6 @@ final class RetryTransactionAdvisor implements PointcutAdvisor, Ordered {
                 try {
                     return ((ProxyMethodInvocation) call).invocableClone().proceed();
                 } catch (Exception e) {
-                    if (HIBERNATE) {
-                        OpenEntityManagers.rollBackFailedCommits(e);
-                    }
                     if (!attempts.awaitNext(e)) {
                         throw e;
                     }
