@@ -88,22 +88,22 @@ public final class Gate implements CircuitHandle, AutoCloseable {
 
     @Override
     public CircuitState state() {
-        return circuit.state();
+        return circuit.phase().state;
     }
 
     @Override
     public int waiting() {
-        return circuit.waiters().size();
+        return circuit.admission.waiting();
     }
 
     @Override
     public long succeeded() {
-        return circuit.health().successes();
+        return circuit.health.successes();
     }
 
     @Override
     public long failed() {
-        return circuit.health().failures();
+        return circuit.health.failures();
     }
 
     @Override
@@ -122,12 +122,12 @@ public final class Gate implements CircuitHandle, AutoCloseable {
      * Cancelling it withdraws the request; if it is too late to cancel, the permit is the caller's to end.
      */
     public CompletableFuture<Permit> admit(Deadline deadline) {
-        return circuit.admit(deadline);
+        return circuit.admission.admit(deadline);
     }
 
     /** Like {@link #admit}, but blocks and throws. An interrupt withdraws the request, and leaks no permit. */
     public Permit enter(Deadline deadline) throws InterruptedException {
-        return circuit.waiters().await(admit(deadline));
+        return circuit.admission.enter(deadline);
     }
 
     /**
@@ -137,12 +137,12 @@ public final class Gate implements CircuitHandle, AutoCloseable {
      * @param now a fresh reading of the clock's {@link Clock#nanoTime}
      */
     public @Nullable Permit pass(long now) {
-        return circuit.pass(now);
+        return circuit.admission.pass(now);
     }
 
     /** If the circuit is open, counts a rejected call and returns the exception for it. Takes no lock. */
     public @Nullable CircuitOpenException rejection() {
-        return circuit.state() == CircuitState.OPEN ? circuit.rejection() : null;
+        return state() == CircuitState.OPEN ? circuit.admission.rejection() : null;
     }
 
     /**
@@ -152,7 +152,9 @@ public final class Gate implements CircuitHandle, AutoCloseable {
      * @param began the clock's {@link Clock#nanoTime} when the attempt began
      */
     public void timeAnswer(long began) {
-        circuit.timeAnswer(began);
+        if (circuit.latency.isLearning() && state() == CircuitState.CLOSED) {
+            circuit.latency.answered(clock.nanoTime() - began);
+        }
     }
 
     /** The time to stamp on an event. */
