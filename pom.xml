@@ -361,6 +361,31 @@
             </java>
           </configuration>
         </plugin>
+        <plugin>
+          <!-- For scripts/mutate, which names the classes and the tests. -->
+          <groupId>org.pitest</groupId>
+          <artifactId>pitest-maven</artifactId>
+          <version>1.30.2</version>
+          <configuration>
+            <parseSurefireArgLine>false</parseSurefireArgLine>
+            <jvmArgs>
+              <arg>-XX:TieredStopAtLevel=1</arg>
+              <arg>-XX:+UseSerialGC</arg>
+              <arg>-Xmx512m</arg>
+              <arg>-Djqwik.database=</arg>
+            </jvmArgs>
+            <outputFormats>HTML,CSV</outputFormats>
+            <!-- The modules that the chosen one depends on have no class to mutate. -->
+            <failWhenNoMutations>false</failWhenNoMutations>
+          </configuration>
+          <dependencies>
+            <dependency>
+              <groupId>org.pitest</groupId>
+              <artifactId>pitest-junit5-plugin</artifactId>
+              <version>1.2.3</version>
+            </dependency>
+          </dependencies>
+        </plugin>
       </plugins>
     </pluginManagement>
   </build>
