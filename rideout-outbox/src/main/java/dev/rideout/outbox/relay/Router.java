@@ -97,8 +97,7 @@ public final class Router implements Part {
         patience.renew();
         due = routed.more();
         drained |= !due;
-        // Where messages are large, few fit in a batch, and the server needn't measure many more.
-        limit = due ? Math.min(Intake.BATCH, 2 * routed.messages()) : Intake.BATCH;
+        limit = routed.nextLimit(store.schema().dialect());
         if (routed.messages() > 0) {
             poll.found();
         }

@@ -12,6 +12,7 @@ import dev.rideout.spi.Gate;
 import dev.rideout.spi.Permit;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -27,6 +28,11 @@ final class Sender {
     private static final Duration AFTER_REJECTION = Duration.ofMillis(25);
     private static final Duration LONGEST_PAUSE = Duration.ofHours(1);
 
+    /** Taken under one lock, so that the sender and the destination's threads seldom meet at it. */
+    private static final int BURST = 64;
+
+    private record Taken(Line line, Row row, int attempt) {}
+
     private final Route route;
     private final Desk desk;
     private final Gate gate;
@@ -34,6 +40,8 @@ final class Sender {
     private long pausedUntil;
     /** Guarded by the desk's lock. */
     private long delivered;
+    /** Whether the last outcome was a delivery. Guarded by the desk's lock. */
+    private boolean flowing;
 
     Sender(Route route, Desk desk, Gate gate) {
         this.route = route;
@@ -50,38 +58,45 @@ final class Sender {
         if (!awaitWork()) {
             return false;
         }
-        Permit permit = permit();
+        Permit shared = gate.pass(gate.clock().nanoTime());
+        Permit permit = shared != null ? shared : awaitPermit();
         if (permit == null) {
             Thread.sleep(AFTER_REJECTION.toMillis());
             return true;
         }
-        Line line;
-        Row row;
-        int attempt;
-        desk.lock.lock();
-        try {
-            // The wait for a permit may have outlasted the lease.
-            long now = desk.now();
-            line = desk.stopping || untilAllowed(now) > 0 ? null : desk.window.take(now);
+        List<Taken> burst = desk.get(() -> take(shared == null ? 1 : BURST));
+        if (burst.isEmpty()) {
+            permit.release();
+        }
+        for (Taken taken : burst) {
+            var unused = send(taken.row(), taken.attempt())
+                    .whenComplete((outcome, failure) -> settle(
+                            taken.line(),
+                            permit,
+                            outcome != null
+                                    ? outcome
+                                    : Outcome.of(
+                                            failure != null
+                                                    ? failure
+                                                    : new NullPointerException("The outcome was null"))));
+        }
+        return true;
+    }
+
+    /** After any outcome but a delivery it takes one message at a time, so that the next outcome can stop it. */
+    private List<Taken> take(int most) {
+        List<Taken> burst = new ArrayList<>();
+        // The wait for a permit may have outlasted the lease.
+        long now = desk.now();
+        while (burst.size() < (flowing ? most : 1) && !desk.stopping && untilAllowed(now) == 0) {
+            Line line = desk.window.take(now);
             if (line == null) {
-                permit.release();
-                return true;
+                break;
             }
             desk.sending++;
-            row = line.head();
-            attempt = line.attempts + 1;
-        } finally {
-            desk.lock.unlock();
+            burst.add(new Taken(line, line.head(), line.attempts + 1));
         }
-        var unused = send(row, attempt)
-                .whenComplete((outcome, failure) -> settle(
-                        line,
-                        permit,
-                        outcome != null
-                                ? outcome
-                                : Outcome.of(
-                                        failure != null ? failure : new NullPointerException("The outcome was null"))));
-        return true;
+        return burst;
     }
 
     private boolean awaitWork() throws InterruptedException {
@@ -108,10 +123,9 @@ final class Sender {
         return full || now >= desk.leaseEnds ? Long.MAX_VALUE : Math.max(0, pausedUntil - now);
     }
 
-    private @Nullable Permit permit() throws InterruptedException {
-        Permit shared = gate.pass(gate.clock().nanoTime());
-        if (shared != null || gate.state() == CircuitState.OPEN) {
-            return shared;
+    private @Nullable Permit awaitPermit() throws InterruptedException {
+        if (gate.state() == CircuitState.OPEN) {
+            return null;
         }
         try {
             return gate.enter(Deadline.after(gate.clock(), GATE_WAIT));
@@ -158,6 +172,7 @@ final class Sender {
                 // Closing the destination makes attempts fail, through no fault of theirs.
                 return;
             }
+            flowing = outcome instanceof Outcome.Delivered;
             desk.refused = outcome instanceof Outcome.Unavailable || outcome instanceof Outcome.Unroutable;
             desk.downSince = outcome instanceof Outcome.Unavailable ? Math.min(desk.downSince, now) : Long.MAX_VALUE;
             if (outcome instanceof Outcome.Unavailable unavailable) {

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
 /**
  * Moves messages from the table that producers write to each destination's queue.
@@ -20,16 +21,39 @@ import java.util.function.Predicate;
 public final class Intake {
     public static final int BATCH = 2000;
 
+    /**
+     * Batches grow to this while a backlog lasts. Until its next vacuum, PostgreSQL begins each by passing over the index
+     * entries of all before it.
+     */
+    private static final int LARGEST_BATCH = 16_000;
+
     private static final long BATCH_BYTES = 32 << 20;
 
     /** Positions follow the clock, so that a database which loses its last commits doesn't give one out twice. */
     private static final long POSITIONS_PER_MILLI = 10_000;
 
+    private static final String BYTES = "OCTET_LENGTH(payload) + COALESCE(OCTET_LENGTH(headers), 0)";
+
+    private static final String TO_QUEUE = """
+            INSERT INTO {schema}.outbox_pending (destination, pos, key_hash, bytes, %1$s)
+            SELECT ?, seq + ?, {hash}, %2$s, %1$s FROM {schema}.outbox {by_primary} WHERE
+            """.formatted(MESSAGE, BYTES);
+
+    private static final String TO_UNWANTED = """
+            INSERT INTO {schema}.outbox_unwanted (pos, %1$s)
+            SELECT seq + ?, %1$s FROM {schema}.outbox {by_primary} WHERE
+            """.formatted(MESSAGE);
+
     /** {@code lastPosition} is the highest that any queue has committed. */
     public record Head(long lastPosition, boolean waiting) {}
 
     /** {@code more} if the batch ended before the outbox did. */
-    public record Routed(long lastPosition, int messages, boolean more, Set<String> unwanted) {}
+    public record Routed(long lastPosition, int messages, boolean more, Set<String> unwanted) {
+        /** Where messages are large, few fit in a batch, and the server needn't measure many more. */
+        public int nextLimit(Dialect dialect) {
+            return more ? Math.min(dialect == Dialect.POSTGRESQL ? LARGEST_BATCH : BATCH, 2 * messages) : BATCH;
+        }
+    }
 
     private record Arrival(long sequence, String topic, int bytes) {}
 
@@ -62,7 +86,7 @@ public final class Intake {
     public static Routed route(Sql sql, int limit) throws SQLException {
         long last = lock(sql);
         List<Arrival> found = sql.list(
-                "SELECT seq, aggregatetype, OCTET_LENGTH(payload) FROM {schema}.outbox ORDER BY seq LIMIT ?",
+                "SELECT seq, aggregatetype, " + BYTES + " FROM {schema}.outbox ORDER BY seq LIMIT ?",
                 row -> new Arrival(row.getLong(1), row.getString(2), row.getInt(3)),
                 limit);
         if (found.isEmpty()) {
@@ -73,25 +97,11 @@ public final class Intake {
         long offset = Math.max(last + 1, registry.now() * POSITIONS_PER_MILLI)
                 - batch.get(0).sequence();
         for (Registry.Entry destination : registry.destinations()) {
-            long[] wanted = sequences(batch, destination::wants);
-            if (wanted.length > 0) {
-                sql.update("""
-                        INSERT INTO {schema}.outbox_pending (destination, pos, key_hash, bytes, %s)
-                        SELECT ?, seq + ?, {hash}, OCTET_LENGTH(payload) + COALESCE(OCTET_LENGTH(headers), 0), %s
-                        FROM {schema}.outbox {by_primary} WHERE seq {in}""".formatted(MESSAGE, MESSAGE), destination.id(), offset, wanted);
-            }
+            sql.updateEach(TO_QUEUE, "seq", sequences(batch, destination::wants), destination.id(), offset);
         }
-        Set<String> unwanted = new TreeSet<>();
-        batch.stream()
-                .map(Arrival::topic)
-                .distinct()
-                .filter(topic -> !registry.wants(topic))
-                .forEach(unwanted::add);
-        if (!unwanted.isEmpty()) {
-            sql.update("""
-                    INSERT INTO {schema}.outbox_unwanted (pos, %s)
-                    SELECT seq + ?, %s FROM {schema}.outbox {by_primary} WHERE seq {in}""".formatted(MESSAGE, MESSAGE), offset, sequences(batch, unwanted::contains));
-        }
+        Set<String> unwanted = batch.stream().map(Arrival::topic).collect(Collectors.toCollection(TreeSet::new));
+        unwanted.removeIf(registry::wants);
+        sql.updateEach(TO_UNWANTED, "seq", sequences(batch, unwanted::contains), offset);
         sql.delete("outbox", "TRUE", "seq", sequences(batch, topic -> true));
         last = batch.get(batch.size() - 1).sequence() + offset;
         sql.update("UPDATE {schema}.outbox_router SET last_pos = ? WHERE only_row = 1", last);

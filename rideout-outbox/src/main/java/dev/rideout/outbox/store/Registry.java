@@ -2,12 +2,12 @@ package dev.rideout.outbox.store;
 
 import dev.rideout.spi.Settings;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The destinations and their topics. Every change takes the router's lock, so each message meets one version. */
@@ -81,22 +81,15 @@ public final class Registry {
 
     /** Gives a destination exactly these topics, or removes it if there are none. Returns how many messages went. */
     public static long replace(Sql sql, String name, Set<String> topics, boolean discard) throws SQLException {
+        // A backlog may be huge, and every destination waits for the router's lock, so the bulk goes before that.
+        long early =
+                discard ? others(sql, "outbox_pending", read(sql).named(name).id(), topics, true) : 0;
         Intake.lock(sql);
         long id = read(sql).named(name).id();
         disturb(sql, id);
-        List<@Nullable Object> arguments = new ArrayList<>(List.of(id));
-        String dropped = " WHERE destination = ?";
-        if (!topics.isEmpty()) {
-            arguments.addAll(topics);
-            dropped += " AND aggregatetype NOT IN (" + "?, ".repeat(topics.size() - 1) + "?)";
-        }
-        long messages = 0;
-        for (String table : topics.contains(ALL) ? List.<String>of() : List.of("outbox_pending", "outbox_dead")) {
-            messages += discard
-                    ? sql.update("DELETE FROM {schema}." + table + dropped, arguments.toArray())
-                    : sql.number("SELECT COUNT(*) FROM {schema}." + table + dropped, arguments.toArray())
-                            .orElseThrow();
-        }
+        long messages = early
+                + others(sql, "outbox_pending", id, topics, discard)
+                + others(sql, "outbox_dead", id, topics, discard);
         if (messages > 0 && !discard) {
             throw new IllegalStateException(name + " has " + messages + " undelivered messages or dead letters that"
                     + " this would drop. Nothing was changed. Deliver them first, or ask to discard them.");
@@ -110,6 +103,21 @@ public final class Registry {
             Intake.readmit(sql);
         }
         return messages;
+    }
+
+    /** Counts a destination's rows that are of none of these topics, and may delete them. */
+    private static long others(Sql sql, String table, long destination, Set<String> topics, boolean delete)
+            throws SQLException {
+        if (topics.contains(ALL)) {
+            return 0;
+        }
+        String rows = " FROM {schema}." + table + " WHERE destination = ?"
+                + (topics.isEmpty() ? "" : " AND aggregatetype NOT IN (" + "?, ".repeat(topics.size() - 1) + "?)");
+        Object[] arguments =
+                Stream.concat(Stream.of(destination), topics.stream()).toArray();
+        return delete
+                ? sql.update("DELETE" + rows, arguments)
+                : sql.number("SELECT COUNT(*)" + rows, arguments).orElseThrow();
     }
 
     public static long discardUnwanted(Sql sql, String topic) throws SQLException {

@@ -2,14 +2,10 @@ package dev.rideout.outbox.store;
 
 import dev.rideout.spi.Settings;
 import java.util.Objects;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** Where the tables are, and how SQL on them is spelled. */
 public record Schema(Dialect dialect, String name) {
     public static final String DEFAULT = "rideout";
-
-    private static final Pattern WORD = Pattern.compile("\\{(\\w+)}");
 
     public Schema {
         checkName(name);
@@ -23,8 +19,16 @@ public record Schema(Dialect dialect, String name) {
         return name;
     }
 
+    /** Every pair of braces in a template holds a word. */
     String expand(String template) {
-        return WORD.matcher(template).replaceAll(match -> Matcher.quoteReplacement(word(match.group(1))));
+        StringBuilder text = new StringBuilder(2 * template.length());
+        int done = 0;
+        for (int open = template.indexOf('{'); open >= 0; open = template.indexOf('{', done)) {
+            int close = template.indexOf('}', open);
+            text.append(template, done, open).append(word(template.substring(open + 1, close)));
+            done = close + 1;
+        }
+        return text.append(template, done, template.length()).toString();
     }
 
     private String word(String word) {

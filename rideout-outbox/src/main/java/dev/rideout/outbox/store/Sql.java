@@ -11,6 +11,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,6 +31,12 @@ public record Sql(Connection connection, Schema schema) {
     public void execute(String template) throws SQLException {
         try (Statement statement = connection.createStatement()) {
             statement.execute(schema.expand(template));
+        }
+    }
+
+    void executeAll(List<String> templates) throws SQLException {
+        for (String template : templates) {
+            execute(template);
         }
     }
 
@@ -77,8 +84,24 @@ public record Sql(Connection connection, Schema schema) {
                             .mapToObj(key -> new @Nullable Object[] {key})
                             .toList());
         } else {
-            update("DELETE FROM " + name + " WHERE " + rest + " AND " + column + " {in}", (Object) keys);
+            updateEach("DELETE FROM " + name + " WHERE " + rest + " AND ", column, keys);
         }
+    }
+
+    /** Runs a statement on the rows with these keys, perhaps in parts. The template ends where their condition goes. */
+    void updateEach(String template, String column, long[] keys, Object... arguments) throws SQLException {
+        Stretch.Split split =
+                dialect() == Dialect.POSTGRESQL ? Stretch.split(keys) : new Stretch.Split(List.of(), keys);
+        for (Stretch stretch : split.stretches()) {
+            update(template + Stretch.condition(column), joined(arguments, stretch.arguments()));
+        }
+        if (split.scattered().length > 0) {
+            update(template + column + " {in}", joined(arguments, List.of(split.scattered())));
+        }
+    }
+
+    private static Object[] joined(Object[] first, List<?> rest) {
+        return Stream.concat(Arrays.stream(first), rest.stream()).toArray();
     }
 
     public <T> List<T> list(String template, Reader<T> reader, @Nullable Object... arguments) throws SQLException {

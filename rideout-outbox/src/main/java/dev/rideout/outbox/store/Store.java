@@ -66,27 +66,31 @@ public final class Store {
     public <T extends @Nullable Object> T transaction(Work<T> work) throws SQLException {
         return borrow(false, sql -> {
             Connection connection = sql.connection();
-            try (Cleanup session = restoring(sql)) {
-                for (String statement : schema.dialect().begin()) {
-                    sql.execute(statement);
+            try (Undo session = () -> sql.executeAll(afterwards);
+                    Undo isolation = readCommitted(connection)) {
+                try {
+                    sql.executeAll(schema.dialect().begin());
+                    T result = work.run(sql);
+                    connection.commit();
+                    return result;
+                } catch (SQLException | RuntimeException | Error e) {
+                    try (Undo rollback = connection::rollback) {
+                        throw e;
+                    }
                 }
-                T result = work.run(sql);
-                connection.commit();
-                session.committed = true;
-                return result;
             }
         });
     }
 
-    private Cleanup restoring(Sql sql) throws SQLException {
-        Connection connection = sql.connection();
-        int isolation = schema.dialect() == Dialect.H2
-                ? connection.getTransactionIsolation()
-                : Connection.TRANSACTION_READ_COMMITTED;
-        if (isolation != Connection.TRANSACTION_READ_COMMITTED) {
-            connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
+    /** H2 has no statement that sets the level of only one transaction. */
+    private Undo readCommitted(Connection connection) throws SQLException {
+        int wanted = Connection.TRANSACTION_READ_COMMITTED;
+        int was = schema.dialect() == Dialect.H2 ? connection.getTransactionIsolation() : wanted;
+        if (was == wanted) {
+            return () -> {};
         }
-        return new Cleanup(sql, isolation);
+        connection.setTransactionIsolation(wanted);
+        return () -> connection.setTransactionIsolation(was);
     }
 
     private <T extends @Nullable Object> T borrow(boolean autoCommit, Work<T> work) throws SQLException {
@@ -111,29 +115,5 @@ public final class Store {
     private interface Undo extends AutoCloseable {
         @Override
         void close() throws SQLException;
-    }
-
-    private final class Cleanup implements Undo {
-        private final Sql sql;
-        private final int isolation;
-        boolean committed;
-
-        Cleanup(Sql sql, int isolation) {
-            this.sql = sql;
-            this.isolation = isolation;
-        }
-
-        @Override
-        public void close() throws SQLException {
-            if (!committed) {
-                sql.connection().rollback();
-            }
-            if (isolation != Connection.TRANSACTION_READ_COMMITTED) {
-                sql.connection().setTransactionIsolation(isolation);
-            }
-            for (String statement : afterwards) {
-                sql.execute(statement);
-            }
-        }
     }
 }

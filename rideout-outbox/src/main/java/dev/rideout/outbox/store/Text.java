@@ -17,8 +17,10 @@ public final class Text {
     }
 
     public static String whole(String what, String text) {
-        if (!text.codePoints().allMatch(Text::isStorable)) {
-            throw new IllegalArgumentException("A " + what + " can't hold NUL or half of a surrogate pair.");
+        for (int at = 0; at < text.length(); at = text.offsetByCodePoints(at, 1)) {
+            if (!isStorable(text.codePointAt(at))) {
+                throw new IllegalArgumentException("A " + what + " can't hold NUL or half of a surrogate pair.");
+            }
         }
         return text;
     }
