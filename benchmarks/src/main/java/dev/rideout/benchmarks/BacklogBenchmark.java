@@ -7,52 +7,64 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.util.Locale;
-import org.jspecify.annotations.Nullable;
 
-/** A million messages in a small heap, and what a destination that is down with a million waiting costs another. */
+/** How a drain's cost grows, in a small heap. A ratio of 1 means that each message costs as much as before. */
 public final class BacklogBenchmark {
     private static final int MILLION = 1_000_000;
     private static final int MESSAGES = 100_000;
     private static final int KEYS = 1000;
-    private static final int ROUNDS = 3;
 
     private BacklogBenchmark() {}
 
     public static void main(String[] arguments) throws Exception {
         System.out.printf(Locale.ROOT, "Heap: %d MB%n", Runtime.getRuntime().maxMemory() >> 20);
-        // A port that is bound and doesn't listen refuses every connection.
-        try (Stage stage = new Stage();
-                Socket refusing = new Socket();
-                Stage.Scene alone = stage.scene();
-                Stage.Scene beside = stage.scene()) {
-            refusing.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
-            String down = "http://127.0.0.1:" + refusing.getLocalPort();
-
-            System.out.printf(Locale.ROOT, "A backlog of a million: %,.0f a second%n", drain(alone, MILLION, null));
-            double filling = drain(beside, MILLION, down);
-            System.out.printf(Locale.ROOT, "The same, while a destination that is down gets a copy: %,.0f%n", filling);
-
-            Samples ratios = new Samples();
-            for (int round = 0; round < ROUNDS; round++) {
-                ratios.add(drain(beside, MESSAGES, down) / drain(alone, MESSAGES, null));
-            }
-            System.out.printf(
-                    Locale.ROOT,
-                    "Rate beside a destination with %,d waiting, as a share of the rate alone: %s%n",
-                    beside.outbox().status().of("down").messages(),
-                    ratios.spread("%.2f"));
+        try (Stage stage = new Stage()) {
+            Contender relay = new RelayContender();
+            new Comparison(2, 3)
+                    .print(
+                            "10,000 keys / 1,000",
+                            0,
+                            () -> relay.drain(stage, MESSAGES, 10 * KEYS),
+                            () -> relay.drain(stage, MESSAGES, KEYS));
+            new Comparison(0, 1)
+                    .print(
+                            "a backlog of 1,000,000 / 100,000",
+                            0,
+                            () -> relay.drain(stage, MILLION, KEYS),
+                            () -> relay.drain(stage, MESSAGES, KEYS));
+            besideADestinationThatIsDown(stage, relay);
         }
     }
 
-    private static double drain(Stage.Scene scene, int messages, @Nullable String down) throws Exception {
-        scene.load(scene.name(), messages, KEYS);
-        Acks acks = new Acks(messages);
-        Relay.Builder builder = Relay.builder(scene.outbox()).add(RelayContender.toKafka(scene, acks));
-        if (down != null) {
-            builder.add(Subscription.of("down", Webhook.to(down)));
+    private static void besideADestinationThatIsDown(Stage stage, Contender relay) throws Exception {
+        String row = "beside a dead destination with 1,000,000 / alone";
+        if (!Comparison.wanted(row)) {
+            return;
         }
-        try (Relay relay = builder.start()) {
-            return acks.awaitRate();
+        // A port that is bound and doesn't listen refuses every connection.
+        try (Socket refusing = new Socket();
+                Stage.Scene scene = stage.scene()) {
+            refusing.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+            String url = "http://127.0.0.1:" + refusing.getLocalPort();
+            scene.load(scene.name(), MILLION, KEYS);
+            try (Relay filling = withDown(scene, url).start()) {
+                scene.awaitRouted();
+            }
+            new Comparison(0, 3).print(row, 0, () -> drain(scene, url), () -> relay.drain(stage, MESSAGES, KEYS));
+            if (scene.outbox().status().of("down").messages() < MILLION) {
+                throw new IllegalStateException("The destination that is down has lost its backlog");
+            }
         }
+    }
+
+    private static Round drain(Stage.Scene scene, String url) throws Exception {
+        scene.load(scene.name(), MESSAGES, KEYS);
+        Acks acks = new Acks(MESSAGES);
+        return acks.time(() ->
+                withDown(scene, url).add(RelayContender.toKafka(scene, acks)).start());
+    }
+
+    private static Relay.Builder withDown(Stage.Scene scene, String url) {
+        return Relay.builder(scene.outbox()).add(Subscription.of("down", Webhook.to(url)));
     }
 }

@@ -11,4 +11,14 @@ interface Contender {
     default void subscribe(Stage.Scene scene) throws Exception {
         start(scene, new Acks(0)).close();
     }
+
+    /** Times the delivery of a backlog, in a scene of its own. */
+    default Round drain(Stage stage, int messages, int keys) throws Exception {
+        try (Stage.Scene scene = stage.scene()) {
+            subscribe(scene);
+            scene.load(scene.name(), messages, keys);
+            Acks acks = new Acks(messages);
+            return acks.time(() -> start(scene, acks));
+        }
+    }
 }

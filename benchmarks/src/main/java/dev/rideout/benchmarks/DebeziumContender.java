@@ -43,7 +43,7 @@ final class DebeziumContender implements Contender, AutoCloseable {
         Acks acks = new Acks(1);
         try (AutoCloseable running = start(scene, acks)) {
             scene.load(scene.name(), 1, 1);
-            acks.awaitRate();
+            acks.await();
         }
     }
 

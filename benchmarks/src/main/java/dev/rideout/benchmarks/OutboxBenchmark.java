@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
@@ -16,16 +17,14 @@ import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
-/** PostgreSQL to Kafka: how fast a backlog drains, and how long a message takes when there is none. */
+/** What adding a message costs, how fast a backlog drains to Kafka, and how long a message takes when there is none. */
 public final class OutboxBenchmark {
     private static final int MESSAGES = 100_000;
     private static final int KEYS = 1000;
-    private static final int HOT_MESSAGES = 20_000;
-    private static final int WARM_UP_ROUNDS = 3;
-    private static final int ROUNDS = 5;
+    private static final int HOT_MESSAGES = 10_000;
     private static final int PER_SECOND = 200;
-    private static final int WARM_UP_SECONDS = 15;
-    private static final int SECONDS = 15;
+    private static final int WARM_UP_SECONDS = 3;
+    private static final int SECONDS = 5;
 
     private OutboxBenchmark() {}
 
@@ -33,59 +32,35 @@ public final class OutboxBenchmark {
         try (Stage stage = new Stage();
                 DebeziumContender peer = new DebeziumContender()) {
             Contender relay = new RelayContender();
-            Samples ours = new Samples();
-            Samples theirs = new Samples();
-            Samples ratios = new Samples();
-            for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
-                double own = drain(stage, relay, MESSAGES, KEYS);
-                double other = drain(stage, peer, MESSAGES, KEYS);
-                System.err.printf(Locale.ROOT, "round %d: %,.0f and %,.0f a second%n", round + 1, own, other);
-                if (round >= 0) {
-                    ours.add(own);
-                    theirs.add(other);
-                    ratios.add(own / other);
-                }
-            }
-            System.out.printf(
-                    Locale.ROOT,
-                    "%,d messages, %,d keys; a second, as the median of %d rounds%n",
-                    MESSAGES,
-                    KEYS,
-                    ROUNDS);
-            System.out.printf(Locale.ROOT, "  %-16s %s%n", relay.name(), ours.spread("%,.0f"));
-            System.out.printf(Locale.ROOT, "  %-16s %s%n", peer.name(), theirs.spread("%,.0f"));
-            System.out.printf(Locale.ROOT, "  %-16s %s%n", "ratio", ratios.spread("%.2f"));
-
-            System.out.printf(Locale.ROOT, "%,d messages, one key; a second%n", HOT_MESSAGES);
+            Callable<Round> ours = () -> relay.drain(stage, MESSAGES, KEYS);
+            new Comparison(3, 5).print("drain / Debezium Engine", 1.5, ours, () -> peer.drain(stage, MESSAGES, KEYS));
+            new Comparison(0, 3)
+                    .print("drain / bare producer", 0, ours, () -> BareProducer.send(stage, 2 * MESSAGES, KEYS));
+            new Comparison(0, 1)
+                    .print(
+                            "one key / Debezium Engine",
+                            0,
+                            () -> relay.drain(stage, HOT_MESSAGES, 1),
+                            () -> peer.drain(stage, HOT_MESSAGES, 1));
             for (Contender contender : List.of(relay, peer)) {
-                System.out.printf(
-                        Locale.ROOT, "  %-16s %,.0f%n", contender.name(), drain(stage, contender, HOT_MESSAGES, 1));
+                printLatency(stage, contender);
             }
-
-            System.out.printf(
-                    Locale.ROOT,
-                    "%d messages a second; ms from the start of the transaction to the consumer%n",
-                    PER_SECOND);
-            for (Contender contender : List.of(relay, peer)) {
-                Samples took = latency(stage, contender);
-                System.out.printf(
-                        Locale.ROOT,
-                        "  %-16s median %.1f, 99th percentile %.1f%n",
-                        contender.name(),
-                        took.quantile(0.5),
-                        took.quantile(0.99));
-            }
+        }
+        for (Databases database : Databases.values()) {
+            Adding.compare(database);
         }
     }
 
-    private static double drain(Stage stage, Contender contender, int messages, int keys) throws Exception {
-        try (Stage.Scene scene = stage.scene()) {
-            contender.subscribe(scene);
-            scene.load(scene.name(), messages, keys);
-            Acks acks = new Acks(messages);
-            try (AutoCloseable running = contender.start(scene, acks)) {
-                return acks.awaitRate();
-            }
+    private static void printLatency(Stage stage, Contender contender) throws Exception {
+        String row = "latency at " + PER_SECOND + " a second, " + contender.name();
+        if (Comparison.wanted(row)) {
+            Samples took = latency(stage, contender);
+            System.out.printf(
+                    Locale.ROOT,
+                    "%-52s median %.1f ms, 99th percentile %.1f ms%n",
+                    row,
+                    took.quantile(0.5),
+                    took.quantile(0.99));
         }
     }
 

@@ -6,6 +6,7 @@ import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.KafkaServer;
 import dev.rideout.testkit.PostgresServer;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
@@ -28,14 +29,20 @@ final class Stage implements AutoCloseable {
         return Map.of("bootstrap.servers", kafka.bootstrapServers());
     }
 
-    Scene scene() throws SQLException, InterruptedException, ExecutionException {
+    /** Makes a fresh topic, and returns its name. */
+    String topic() throws InterruptedException, ExecutionException {
         String name = "scene_" + ++scenes;
-        postgres.createDatabase(name);
         try (Admin admin = Admin.create(kafkaSettings())) {
             admin.createTopics(List.of(new NewTopic(name, PARTITIONS, (short) 1)))
                     .all()
                     .get();
         }
+        return name;
+    }
+
+    Scene scene() throws SQLException, InterruptedException, ExecutionException {
+        String name = topic();
+        postgres.createDatabase(name);
         Database db = Database.open(
                 postgres.url(postgres.port(), name),
                 postgres.admin().name(),
@@ -64,6 +71,23 @@ final class Stage implements AutoCloseable {
                 }
                 statement.execute("CHECKPOINT");
             }
+        }
+
+        /** Waits until a running relay has moved all messages to the queues, and vacuums what that leaves behind. */
+        void awaitRouted() throws SQLException, InterruptedException {
+            try (Connection connection = stage.postgres.connect(name, stage.postgres.admin());
+                    Statement statement = connection.createStatement()) {
+                for (int look = 0; look < 3000; look++) {
+                    try (ResultSet rows = statement.executeQuery("SELECT MAX(seq) FROM rideout.outbox")) {
+                        if (rows.next() && rows.getObject(1) == null) {
+                            statement.execute("VACUUM ANALYZE");
+                            return;
+                        }
+                    }
+                    Thread.sleep(100);
+                }
+            }
+            throw new IllegalStateException("The relay did not empty the outbox");
         }
 
         @Override
