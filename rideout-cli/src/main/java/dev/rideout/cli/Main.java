@@ -29,7 +29,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
 /** The {@code rideout} command, as in {@code rideout drill --db postgresql}. */
 @Command(
         name = "rideout",
-        description = "Lets a service ride out an outage of its database.",
+        description = "Lets a service ride out an outage of its database, its HTTP upstreams or its broker.",
         synopsisSubcommandLabel = "COMMAND",
         scope = ScopeType.INHERIT,
         mixinStandardHelpOptions = true,

@@ -53,7 +53,8 @@ import picocli.CommandLine.Spec;
             "  rideout drill --fault crash --html drill.html --journal drill.jsonl",
             "  rideout drill --db mariadb --fault black-hole,reset --workload keys",
             "  rideout drill --url jdbc:postgresql://localhost/staging --user app",
-            "  rideout drill --scenario outbox --db postgresql"
+            "  rideout drill --scenario outbox --db postgresql",
+            "  rideout drill --scenario storm --cold"
         })
 public final class DrillCommand implements Callable<Integer> {
     private static final int INTERRUPTED = 130;

@@ -24,7 +24,7 @@ import picocli.CommandLine.Option;
 /** {@code rideout schema --db postgresql}. */
 @Command(
         name = "schema",
-        description = "Prints or installs the tables of the commit guard and the outbox.",
+        description = "Prints or installs the tables of the commit guard, the outbox, jobs and the inbox.",
         footerHeading = "%nExamples:%n",
         footer = {
             "  rideout schema --db postgresql > rideout.sql",
