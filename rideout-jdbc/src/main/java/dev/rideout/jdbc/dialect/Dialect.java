@@ -80,9 +80,6 @@ public interface Dialect {
         void undo() throws SQLException;
     }
 
-    /** Gives the warnings of the guard's commit to the connection or statement that would have had them. */
-    default void passWarningsOn(Statement commit, Wrapper to) throws SQLException {}
-
     /** Whether this statement or connection was told that its commit's wait for a synchronous standby was cut short. */
     default boolean unconfirmed(Wrapper committer) throws SQLException {
         return false;

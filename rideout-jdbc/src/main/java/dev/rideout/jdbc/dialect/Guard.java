@@ -1,7 +1,6 @@
 package dev.rideout.jdbc.dialect;
 
 import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.time.Duration;
@@ -12,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * The commit guard's tables in one database. A commit writes a marker under its ticket's key. A fence writes the same
  * key, so exactly one of them wins, and the row says which.
  *
- * <p>Methods other than {@link #mark} and {@link #commit} take a connection in autocommit and leave it so.
+ * <p>Methods other than {@link #mark} and {@link #marker} take a connection in autocommit and leave it so.
  */
 public interface Guard {
     /** The version of the stored format. */
@@ -75,20 +74,16 @@ public interface Guard {
     /** Installs it, safely while others do the same. It does nothing where it must wait for the application's tables. */
     void install(Connection connection) throws SQLException;
 
-    /** The statement that {@link #commit} takes, prepared once for each connection. */
-    String commitSql();
-
     /**
-     * Writes the marker and commits, in one round trip if it can. If the marker fails, the COMMIT doesn't run.
+     * Where a connection commits.
      *
-     * @param wrote whether the transaction is known to need a marker
+     * @param installation the id of the guard that it found
+     * @param mustBeWritable whether a read-only server is to refuse it, also if the user's privileges would let it through
      */
-    Receipt commit(PreparedStatement commit, Ticket ticket, boolean wrote) throws SQLException;
+    record Site(String installation, boolean pooled, boolean mustBeWritable) {}
 
-    /** Like {@link #commit}, but a read-only server refuses it also for a user whose privileges would let it through. */
-    default Receipt commitOnPrimary(PreparedStatement commit, Ticket ticket, boolean wrote) throws SQLException {
-        return commit(commit, ticket, wrote);
-    }
+    /** What commits on this connection. */
+    Marker marker(Connection connection, Site site) throws SQLException;
 
     /** What the server said to a commit. */
     enum Receipt {
@@ -113,10 +108,10 @@ public interface Guard {
         return false;
     }
 
-    /** Whether {@link #commit} failed through the guard's own fault: it is missing, or the ticket was stale. */
+    /** Whether {@link Marker#commit} failed through the guard's own fault: it is missing, or the ticket was stale. */
     boolean isOwnFailure(SQLException failure);
 
-    /** Whether {@link #commit} failed only to write its marker, and has left the transaction open. */
+    /** Whether {@link Marker#commit} failed only to write its marker, and has left the transaction open. */
     default boolean canCommitUnmarked(SQLException failure) {
         return false;
     }

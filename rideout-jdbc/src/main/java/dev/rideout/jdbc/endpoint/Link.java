@@ -4,10 +4,10 @@ import dev.rideout.jdbc.dialect.Backend;
 import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.dialect.Fault;
 import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Marker;
 import dev.rideout.jdbc.dialect.Ticket;
 import dev.rideout.jdbc.wire.Wire;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Wrapper;
 import java.time.Duration;
@@ -22,7 +22,7 @@ public final class Link implements AutoCloseable {
     private final Dialect dialect;
     private @Nullable Guarded guarded;
     private boolean awaitsGuard;
-    private @Nullable PreparedStatement commit;
+    private @Nullable Marker marker;
     private volatile boolean discarded;
     private volatile boolean closed;
     private volatile boolean demoted;
@@ -77,6 +77,7 @@ public final class Link implements AutoCloseable {
     void learnGuard(Link newer) {
         if (newer.era == era && newer.backend().server().equals(backend().server())) {
             guarded = newer.guarded;
+            marker = null;
             awaitsGuard = newer.awaitsGuard;
         }
     }
@@ -130,7 +131,10 @@ public final class Link implements AutoCloseable {
 
     /** The application has made the connection read-only by SQL, so a refused write says nothing of the server. */
     public void expectReadOnly() {
-        mustStayWritable = false;
+        if (mustStayWritable) {
+            mustStayWritable = false;
+            marker = null;
+        }
     }
 
     /** Whether the server's "last key drawn" for this connection has been set. */
@@ -163,17 +167,13 @@ public final class Link implements AutoCloseable {
         return new Ticket(installation(), connectionId, sequence, dialed.serverMillis());
     }
 
-    /** Commits with a marker. Warnings that the commit raises go to the vendor's connection or statement given. */
-    public Guard.Receipt commit(Guard with, Ticket ticket, boolean wrote, Wrapper warned) throws SQLException {
-        PreparedStatement prepared = commit;
-        if (prepared == null) {
-            prepared = connection.prepareStatement(with.commitSql());
-            commit = prepared;
+    /** See {@link Marker#commit}. */
+    public Guard.Receipt commit(Guard with, Ticket ticket, Marker.Work work, Wrapper committer) throws SQLException {
+        if (marker == null) {
+            marker = with.marker(
+                    connection, new Guard.Site(installation(), backend().pooled(), mustStayWritable));
         }
-        Guard.Receipt receipt =
-                mustStayWritable ? with.commitOnPrimary(prepared, ticket, wrote) : with.commit(prepared, ticket, wrote);
-        dialect.passWarningsOn(prepared, warned);
-        return receipt;
+        return marker.commit(ticket, work, committer);
     }
 
     /** Settles a commit, waiting no longer than the limit. A query timeout won't do: it can turn a wait into success. */

@@ -4,6 +4,7 @@ import dev.rideout.Event;
 import dev.rideout.jdbc.dialect.Backend;
 import dev.rideout.jdbc.dialect.Fault;
 import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Marker;
 import dev.rideout.jdbc.dialect.Ticket;
 import dev.rideout.jdbc.endpoint.Endpoint;
 import dev.rideout.jdbc.endpoint.Link;
@@ -80,7 +81,7 @@ final class Committer {
                             link.connection(),
                             warned instanceof Statement own ? own : null,
                             session.runner.runsParts());
-                    receipt = link.commit(guard, ticket, transaction.wrote(), warned);
+                    receipt = link.commit(guard, ticket, work(link), warned);
                 } catch (SQLException e) {
                     if (!goesUnmarked(link, guard, e)) {
                         throw e;
@@ -109,6 +110,20 @@ final class Committer {
             }
         }
         return !aborted && settle(link.backend(), ticket);
+    }
+
+    private Marker.Work work(Link link) {
+        Transaction transaction = session.transaction;
+        if (!transaction.wrote()) {
+            return Marker.Work.READ;
+        }
+        boolean plain = link.backend().writable()
+                && !session.readOnly
+                && transaction.onlyData()
+                && !session.state.hasTypedSettings()
+                && session.state.irreplaceable() == null
+                && session.state.routines().isEmpty();
+        return plain ? Marker.Work.PLAIN_WRITE : Marker.Work.WRITE;
     }
 
     /** Whether to commit without a marker that can't be written, as under LOCK TABLES. */

@@ -74,6 +74,7 @@ final class Transaction {
     private @Nullable Set<Runnable> afterCommit;
     private boolean sent;
     private boolean wrote;
+    private boolean onlyData = true;
     private @Nullable String mayHaveCommitted;
     private @Nullable SQLException doom;
 
@@ -85,6 +86,11 @@ final class Transaction {
     void sending(SqlProfile profile) {
         sent = true;
         reversible = false;
+        onlyData &= profile.statements() == 1
+                && (profile.effect() == Effect.READ || profile.effect() == Effect.WRITE)
+                && !profile.has(Trait.FREEZES)
+                && !profile.has(Trait.SETS_LOCALLY)
+                && !profile.has(Trait.OPAQUE_STATE);
         traits.addAll(profile.traits());
         if (tables.size() < MAX_REMEMBERED) {
             tables.addAll(profile.tables());
@@ -107,6 +113,7 @@ final class Transaction {
         started = true;
         sent = true;
         wrote = true;
+        onlyData = false;
         log.forbid(reason);
     }
 
@@ -131,6 +138,11 @@ final class Transaction {
     /** False only if all its SQL looked like reading. */
     boolean wrote() {
         return wrote;
+    }
+
+    /** Whether each of its statements just read or wrote, and so set nothing, not even for this transaction alone. */
+    boolean onlyData() {
+        return onlyData;
     }
 
     /** Whether it has run anything that fixes its snapshot, after which its isolation level can't be set. */

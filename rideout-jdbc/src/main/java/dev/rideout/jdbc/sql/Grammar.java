@@ -144,7 +144,10 @@ public abstract class Grammar {
         }
         String name = code.get(at).text();
         Set<Trait> traits = builtIn(name, code, at + 1);
-        if (traits != null && !traits.isEmpty()) {
+        if (Set.of(Trait.SETS_LOCALLY).equals(traits)) {
+            // It ends with its transaction, so a read that does it can still be run again.
+            profile.with(Trait.SETS_LOCALLY);
+        } else if (traits != null && !traits.isEmpty()) {
             profile.with(traits).does(Collections.disjoint(traits, WRITING) ? Effect.LOCAL : Effect.WRITE);
         }
         boolean known = traits != null || HARMLESS.contains(name);

@@ -6,6 +6,8 @@ public enum Trait {
     HOLDS_STATE,
     /** Leaves state that can neither be rebuilt nor asked about. */
     OPAQUE_STATE,
+    /** Is a query that changes a setting until its transaction ends. */
+    SETS_LOCALLY,
     /** May give up what {@link #HOLDS_STATE} took. */
     RELEASES_STATE,
     /** Relies on keeping others out, which matching results can't prove: SKIP LOCKED, a transaction's advisory lock. */

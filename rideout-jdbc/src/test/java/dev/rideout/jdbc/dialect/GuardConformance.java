@@ -14,7 +14,6 @@ import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.clock.VirtualClock;
 import java.sql.Connection;
 import java.sql.DriverManager;
-import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
@@ -95,12 +94,19 @@ abstract class GuardConformance {
         return ticket(UUID.randomUUID(), 1, Duration.ZERO);
     }
 
+    Marker marker(Connection worker) throws SQLException {
+        return guard.marker(worker, new Guard.Site(installation, false, true));
+    }
+
     void commitWork(Ticket ticket) throws SQLException {
-        try (Connection worker = connect();
-                PreparedStatement commit = worker.prepareStatement(guard.commitSql())) {
+        commitWork(ticket, Marker.Work.PLAIN_WRITE);
+    }
+
+    void commitWork(Ticket ticket, Marker.Work work) throws SQLException {
+        try (Connection worker = connect()) {
             worker.setAutoCommit(false);
             Queries.execute(worker, "INSERT INTO work VALUES (1)");
-            guard.commit(commit, ticket, true);
+            marker(worker).commit(ticket, work, worker);
         }
     }
 
@@ -110,6 +116,13 @@ abstract class GuardConformance {
 
     private long markers() throws SQLException {
         return count(table("commit_guard"));
+    }
+
+    private void assertNeverLands(Ticket ticket) throws SQLException {
+        for (Marker.Work work : Marker.Work.values()) {
+            assertThatThrownBy(() -> commitWork(ticket, work)).isInstanceOf(SQLException.class);
+        }
+        assertThat(count("work")).isZero();
     }
 
     @Test
@@ -128,8 +141,7 @@ abstract class GuardConformance {
         assertThat(guard.fence(connection, ticket)).isEqualTo(Guard.Verdict.FENCED);
         guard.sweep(connection);
 
-        assertThatThrownBy(() -> commitWork(ticket)).isInstanceOf(SQLException.class);
-        assertThat(count("work")).isZero();
+        assertNeverLands(ticket);
     }
 
     @Test
@@ -146,8 +158,7 @@ abstract class GuardConformance {
         guard.fence(connection, old);
         guard.sweep(connection);
 
-        assertThatThrownBy(() -> commitWork(old)).isInstanceOf(SQLException.class);
-        assertThat(count("work")).isZero();
+        assertNeverLands(old);
     }
 
     @Test

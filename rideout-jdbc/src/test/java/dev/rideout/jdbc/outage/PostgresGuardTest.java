@@ -25,6 +25,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -33,22 +34,61 @@ import org.postgresql.PGNotification;
 
 /** The commit guard among PostgreSQL's roles, notifications, constraints and procedures. */
 class PostgresGuardTest extends OutageTest {
+    private static final String BARE_MARKER = "INSERT INTO rideout.commit_guard";
+
     @Override
     Vendor vendor() {
         return Vendors.POSTGRESQL;
     }
 
-    @Test
-    void theGuardWorksAfterSetLocalRole() throws Exception {
+    @ParameterizedTest
+    @ValueSource(strings = {"SET LOCAL ROLE %s", "SELECT set_config('role', concat('%s'), true)"})
+    void theGuardWorksUnderAnotherRole(String change) throws Exception {
         Account role = newLimitedUser();
         execute(admin(), "GRANT " + role.name() + " TO " + account.name());
         Connection connection = begin();
-        execute(connection, "SET LOCAL ROLE " + role.name());
+        AtomicInteger inserts = countRequests(running(BARE_MARKER));
+        execute(connection, change.replace("%s", role.name()));
         write(connection, 1);
 
         commitWithLostReply(connection);
 
         assertThat(text(connection, "SELECT current_user")).isEqualTo(account.name());
+        assertThat(inserts).hasValue(0);
+    }
+
+    @Test
+    void aTriggerThatChangesTheRoleCostsOneReplayAndNoError() throws Exception {
+        useFreshDatabase();
+        Account role = newLimitedUser();
+        execute(admin(), "GRANT " + role.name() + " TO " + account.name());
+        directly(
+                "CREATE FUNCTION demote() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN SET LOCAL ROLE " + role.name()
+                        + "; RETURN NULL; END $$",
+                "CREATE TRIGGER demote AFTER INSERT ON ledger EXECUTE FUNCTION demote()");
+        Connection connection = begin();
+        AtomicInteger inserts = countRequests(running(BARE_MARKER));
+
+        for (long op = 1; op <= 2; op++) {
+            write(connection, op);
+            connection.commit();
+        }
+
+        assertThat(inserts).hasValue(1);
+        assertThat(ledger()).containsExactly(1L, 2L);
+    }
+
+    @Test
+    void aUserWithoutRightsOnTheTableCommitsThroughTheFunction() throws Exception {
+        connect().close();
+        account = newLimitedUser();
+        Connection connection = begin();
+        AtomicInteger inserts = countRequests(running(BARE_MARKER));
+        write(connection, 1);
+
+        commitWithLostReply(connection);
+
+        assertThat(inserts).hasValue(0);
     }
 
     @Test

@@ -54,7 +54,7 @@ class GrammarTest {
             SELECT pg_advisory_lock(1)                                   | LOCAL      | HOLDS_STATE RELEASES_STATE
             SELECT pg_advisory_xact_lock(1)                              | LOCAL      | EXCLUSION
             SELECT set_config('a.b', now()::text, false)                 | LOCAL      | OPAQUE_STATE
-            SELECT set_config('a.b', now()::text, true)                  | READ       |
+            SELECT set_config('a.b', now()::text, true)                  | READ       | SETS_LOCALLY
             SET TRANSACTION READ ONLY                                    | LOCAL      | FREEZES NEEDS_TRANSACTION
             CREATE TEMP TABLE x (a int)                                  | WRITE      | HOLDS_STATE
             CREATE TEMP TABLE x (a int) ON COMMIT DROP                   | WRITE      |

@@ -1,6 +1,7 @@
 package dev.rideout.jdbc.dialect.h2;
 
 import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Marker;
 import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.jdbc.dialect.Ticket;
 import java.sql.Connection;
@@ -103,15 +104,14 @@ final class H2Guard implements Guard {
     }
 
     @Override
-    public String commitSql() {
-        return expand("INSERT INTO {schema}.commit_guard VALUES (?, ?, ?, TRUE); COMMIT");
-    }
-
-    @Override
-    public Receipt commit(PreparedStatement commit, Ticket ticket, boolean wrote) throws SQLException {
-        Queries.bind(commit, ticket.connection(), ticket.sequence(), ticket.issuedMillis());
-        commit.execute();
-        return Receipt.MARKED;
+    public Marker marker(Connection connection, Site site) throws SQLException {
+        PreparedStatement commit =
+                connection.prepareStatement(expand("INSERT INTO {schema}.commit_guard VALUES (?, ?, ?, TRUE); COMMIT"));
+        return (ticket, work, committer) -> {
+            Queries.bind(commit, ticket.connection(), ticket.sequence(), ticket.issuedMillis());
+            commit.execute();
+            return Receipt.MARKED;
+        };
     }
 
     @Override

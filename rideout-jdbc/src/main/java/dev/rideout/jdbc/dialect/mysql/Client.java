@@ -1,6 +1,7 @@
 package dev.rideout.jdbc.dialect.mysql;
 
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.sql.Statement;
@@ -42,6 +43,11 @@ interface Client {
 
     /** Sends a statement of Rideout's own as it is, in exactly one round trip. */
     void send(Connection connection, String sql) throws SQLException;
+
+    /** Has the server prepare a statement of Rideout's own now, whatever the URL says; null if that can't be done. */
+    default @Nullable PreparedStatement prepareOnServer(Connection connection, String sql) throws SQLException {
+        return null;
+    }
 
     /** Keeps the driver from closing a statement and its results when their connection is lost. */
     default void detach(Statement statement) throws SQLException {}

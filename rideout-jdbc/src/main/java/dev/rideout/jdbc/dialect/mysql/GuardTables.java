@@ -1,6 +1,7 @@
 package dev.rideout.jdbc.dialect.mysql;
 
 import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Ticket;
 import java.util.List;
 
 /** The guard's two tables in one database. They may stand among the application's, so their names say whose they are. */
@@ -14,6 +15,16 @@ record GuardTables(String database) {
      */
     static final String NOW = "FLOOR(1000 * IF(ABS(TIMESTAMPDIFF(SECOND, NOW(6), SYSDATE(6))) < 60, @@timestamp"
             + " + TIMESTAMPDIFF(MICROSECOND, NOW(6), SYSDATE(6)) / 1000000, UNIX_TIMESTAMP(SYSDATE(6))))";
+
+    /** A ticket's connection id as a constant. */
+    static String key(Ticket ticket) {
+        return "X'" + ticket.connection().toString().replace("-", "") + "'";
+    }
+
+    /** The first three columns of a ticket's row. */
+    static String values(Ticket ticket) {
+        return key(ticket) + ", " + ticket.sequence() + ", " + ticket.issuedMillis();
+    }
 
     String quoted() {
         return "`" + database.replace("`", "``") + "`";

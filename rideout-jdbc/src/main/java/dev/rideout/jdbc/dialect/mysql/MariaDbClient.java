@@ -1,7 +1,10 @@
 package dev.rideout.jdbc.dialect.mysql;
 
+import dev.rideout.jdbc.dialect.Fault;
 import dev.rideout.jdbc.wire.WireSocketFactory;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.sql.Statement;
@@ -52,6 +55,30 @@ final class MariaDbClient implements Client {
         try (Statement statement = connection.createStatement()) {
             statement.setEscapeProcessing(false);
             statement.execute(sql);
+        }
+    }
+
+    @Override
+    public @Nullable PreparedStatement prepareOnServer(Connection connection, String sql) throws SQLException {
+        PreparedStatement statement = connection
+                .unwrap(org.mariadb.jdbc.Connection.class)
+                .prepareInternal(
+                        sql,
+                        Statement.NO_GENERATED_KEYS,
+                        ResultSet.TYPE_FORWARD_ONLY,
+                        ResultSet.CONCUR_READ_ONLY,
+                        true);
+        try {
+            // Otherwise the driver would send "execute the last one prepared" without knowing that this one was.
+            statement.getParameterMetaData();
+            return statement;
+        } catch (SQLException e) {
+            if (connection.isClosed() || Errors.classify(e) != Fault.OTHER) {
+                throw e;
+            }
+            // As when the server is at its max_prepared_stmt_count.
+            statement.close();
+            return null;
         }
     }
 

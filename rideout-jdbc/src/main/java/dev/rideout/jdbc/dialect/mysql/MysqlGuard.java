@@ -3,10 +3,10 @@ package dev.rideout.jdbc.dialect.mysql;
 import dev.rideout.jdbc.dialect.Backend;
 import dev.rideout.jdbc.dialect.Fault;
 import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Marker;
 import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.jdbc.dialect.Ticket;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.SQLNonTransientException;
 import java.util.ArrayList;
@@ -23,10 +23,6 @@ import org.jspecify.annotations.Nullable;
  * Its SQL holds only numbers and a quoted name, so it reads the same under every {@code sql_mode}.
  */
 final class MysqlGuard implements Guard {
-    private static final String STALE_TICKET = "RD001";
-    private static final String REFUSE_IF_READ_ONLY =
-            "IF " + MysqlServers.READ_ONLY + " THEN SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = " + Errors.OPTION_PREVENTS
-                    + ", MESSAGE_TEXT = 'The server is read-only'; END IF; ";
     private static final int SWEPT_AT_ONCE = 10_000;
     private static final Set<Integer> MISSING =
             Set.of(Errors.NO_SUCH_DATABASE, Errors.NO_SUCH_TABLE, Errors.DATABASE_DENIED, Errors.TABLE_DENIED);
@@ -173,57 +169,9 @@ final class MysqlGuard implements Guard {
         }
     }
 
-    /** The statement only lends its connection. The marker's text depends on where the ticket's guard is. */
     @Override
-    public String commitSql() {
-        return "COMMIT";
-    }
-
-    @Override
-    public Receipt commit(PreparedStatement commit, Ticket ticket, boolean wrote) throws SQLException {
-        return commitAfter("", commit.getConnection(), ticket);
-    }
-
-    /** The test can't be a part of the marker's INSERT, which a replica may run again from the binary log. */
-    @Override
-    public Receipt commitOnPrimary(PreparedStatement commit, Ticket ticket, boolean wrote) throws SQLException {
-        return commitAfter(REFUSE_IF_READ_ONLY, commit.getConnection(), ticket);
-    }
-
-    /** @param check runs first, on a server that has blocks */
-    private Receipt commitAfter(String check, Connection connection, Ticket ticket) throws SQLException {
-        String marker = "INSERT INTO " + place(ticket).markers() + " VALUES (" + key(ticket) + ", " + ticket.sequence()
-                + ", " + ticket.issuedMillis() + ", TRUE, 0)";
-        boolean oneTrip = Client.isMariaDb(connection);
-        try {
-            // The clock is read after the INSERT, which can only have missed a fence that was swept before then.
-            client.send(
-                    connection,
-                    oneTrip
-                            ? "BEGIN NOT ATOMIC " + check + marker + "; IF " + GuardTables.NOW + " > "
-                                    + (ticket.issuedMillis() + COMMIT_WINDOW.toMillis()) + " THEN SIGNAL SQLSTATE '"
-                                    + STALE_TICKET + "'; END IF; COMMIT; END"
-                            : marker);
-        } catch (SQLException e) {
-            if (e.getErrorCode() == Errors.READ_ONLY_TRANSACTION) {
-                client.send(connection, "COMMIT");
-                return Receipt.UNMARKED;
-            }
-            if (oneTrip && Errors.classify(e) == Fault.CANCELLED) {
-                // A block can be interrupted after its COMMIT has run.
-                return Receipt.UNCONFIRMED;
-            }
-            throw e;
-        }
-        if (!oneTrip) {
-            // Never sent along with the marker: it would run although the marker had failed.
-            client.send(connection, "COMMIT");
-        }
-        return Receipt.MARKED;
-    }
-
-    private static String key(Ticket ticket) {
-        return "X'" + ticket.connection().toString().replace("-", "") + "'";
+    public Marker marker(Connection connection, Site site) throws SQLException {
+        return new MysqlMarker(client, connection, Objects.requireNonNull(places.get(site.installation())), site);
     }
 
     @Override
@@ -234,7 +182,7 @@ final class MysqlGuard implements Guard {
 
     @Override
     public boolean isOwnFailure(SQLException failure) {
-        return STALE_TICKET.equals(failure.getSQLState())
+        return MysqlMarker.STALE_TICKET.equals(failure.getSQLState())
                 || failure.getErrorCode() == Errors.DUPLICATE_KEY
                 || MISSING.contains(failure.getErrorCode());
     }
@@ -256,12 +204,12 @@ final class MysqlGuard implements Guard {
             // replica, which by then has the marker too.
             client.send(
                     connection,
-                    "INSERT INTO " + tables.markers() + " VALUES (" + key(ticket) + ", " + ticket.sequence() + ", "
-                            + ticket.issuedMillis() + ", FALSE, 1) ON DUPLICATE KEY UPDATE fences = fences + 1");
+                    "INSERT INTO " + tables.markers() + " VALUES (" + GuardTables.values(ticket)
+                            + ", FALSE, 1) ON DUPLICATE KEY UPDATE fences = fences + 1");
             return Queries.one(
                     connection,
                     "SELECT committed, complete_since_ms FROM " + tables.markers() + ", " + tables.format()
-                            + " WHERE connection_id = " + key(ticket) + " AND seq = " + ticket.sequence(),
+                            + " WHERE connection_id = " + GuardTables.key(ticket) + " AND seq = " + ticket.sequence(),
                     row -> row.getBoolean(1)
                             ? Verdict.COMMITTED
                             : ticket.issuedMillis() < row.getLong(2) ? Verdict.FORGOTTEN : Verdict.FENCED);
@@ -274,7 +222,7 @@ final class MysqlGuard implements Guard {
         return Queries.test(
                 connection,
                 "SELECT " + ticket.issuedMillis() + " < complete_since_ms OR EXISTS (SELECT 1 FROM " + tables.markers()
-                        + " WHERE connection_id = " + key(ticket) + " AND seq >= " + ticket.sequence()
+                        + " WHERE connection_id = " + GuardTables.key(ticket) + " AND seq >= " + ticket.sequence()
                         + " AND committed) FROM " + tables.format());
     }
 

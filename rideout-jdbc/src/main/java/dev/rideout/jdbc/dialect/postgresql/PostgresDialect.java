@@ -12,7 +12,6 @@ import dev.rideout.jdbc.sql.Grammar;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.SQLWarning;
 import java.sql.Statement;
 import java.sql.Wrapper;
 import java.util.List;
@@ -22,8 +21,6 @@ import org.postgresql.PGConnection;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.TransactionState;
 import org.postgresql.jdbc.PgArray;
-import org.postgresql.jdbc.PgConnection;
-import org.postgresql.jdbc.PgStatement;
 import org.postgresql.util.PGobject;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
@@ -146,16 +143,6 @@ public final class PostgresDialect implements Dialect {
                 }
             }
         };
-    }
-
-    @Override
-    public void passWarningsOn(Statement commit, Wrapper to) throws SQLException {
-        SQLWarning warnings = commit.getWarnings();
-        if (warnings != null && to instanceof Statement) {
-            to.unwrap(PgStatement.class).addWarning(warnings);
-        } else if (warnings != null) {
-            to.unwrap(PgConnection.class).addWarning(warnings);
-        }
     }
 
     @Override

@@ -254,7 +254,7 @@ final class PostgresGrammar extends Grammar {
                 boolean local = arguments.size() == 3
                         && arguments.get(2).size() == 1
                         && arguments.get(2).matches(0, "true");
-                yield local ? Set.of() : Set.of(Trait.OPAQUE_STATE);
+                yield Set.of(local ? Trait.SETS_LOCALLY : Trait.OPAQUE_STATE);
             }
             case "setseed" -> Set.of(Trait.OPAQUE_STATE);
             case "pg_notify" -> Set.of(Trait.NOTIFIES);

@@ -2,11 +2,10 @@ package dev.rideout.jdbc.dialect.postgresql;
 
 import dev.rideout.jdbc.dialect.Backend;
 import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Marker;
 import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.jdbc.dialect.Ticket;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLTransientException;
 import java.sql.SQLWarning;
@@ -19,14 +18,14 @@ import org.postgresql.util.PSQLWarning;
 import org.postgresql.util.ServerErrorMessage;
 
 /**
- * The guard on PostgreSQL. Its tables are reached only through SECURITY DEFINER functions, so it works under any role,
- * and no role can list another's ids.
+ * The guard on PostgreSQL. Roles other than its owner reach its tables only through SECURITY DEFINER functions, so it
+ * works under any role, and no role can list another's ids.
  */
 final class PostgresGuard implements Guard {
     private static final String STALE_TICKET = "RD001";
     private static final long INSTALL_LOCK = 0x526964656f7574L;
     private static final String DEFINER = "SECURITY DEFINER SET search_path = pg_catalog, pg_temp";
-    private static final String NOW = "floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
+    private static final String NOW = "floor(date_part('epoch', clock_timestamp()) * 1000)::bigint";
 
     private static final List<String> SCHEMA = List.of(
             "CREATE SCHEMA IF NOT EXISTS {schema}",
@@ -126,6 +125,8 @@ final class PostgresGuard implements Guard {
 
     private final String name;
     private final String schema;
+    private volatile boolean hasTableRights;
+    private volatile boolean insertWasRefused;
 
     PostgresGuard(String name) {
         this.name = name;
@@ -152,8 +153,13 @@ final class PostgresGuard implements Guard {
         }
         return Queries.one(
                 connection,
-                "SELECT * FROM " + schema + ".guard_info()",
-                row -> Installation.of(row.getInt(1), row.getString(2), row.getLong(3)));
+                "SELECT i.*, has_table_privilege(t, 'INSERT') AND has_table_privilege(t, 'SELECT') FROM " + schema
+                        + ".guard_info() i, to_regclass(?) t",
+                row -> {
+                    hasTableRights = row.getBoolean(4);
+                    return Installation.of(row.getInt(1), row.getString(2), row.getLong(3));
+                },
+                schema + ".commit_guard");
     }
 
     private boolean installed(Connection connection) throws SQLException {
@@ -180,24 +186,37 @@ final class PostgresGuard implements Guard {
     }
 
     @Override
-    public String commitSql() {
-        return markSql() + "; COMMIT";
+    public Marker marker(Connection connection, Site site) {
+        return new PostgresMarker(this, connection, site.pooled());
     }
 
-    private String markSql() {
+    String quoted() {
+        return schema;
+    }
+
+    String markSql() {
         return "SELECT " + schema + ".mark(?, ?, ?, ?)";
     }
 
-    @Override
-    public Receipt commit(PreparedStatement commit, Ticket ticket, boolean wrote) throws SQLException {
-        Queries.bind(commit, ticket.connection(), ticket.sequence(), ticket.issuedMillis(), wrote);
-        commit.execute();
-        if (standbyWaitWasCut(commit.getWarnings())) {
-            return Receipt.UNCONFIRMED;
-        }
-        try (ResultSet marked = commit.getResultSet()) {
-            return marked.next() && marked.getBoolean(1) ? Receipt.MARKED : Receipt.UNMARKED;
-        }
+    /** Whether this user can write a marker without the function. */
+    boolean mayInsert() {
+        return hasTableRights && !insertWasRefused;
+    }
+
+    void stopInserting() {
+        insertWasRefused = true;
+    }
+
+    /** A right was revoked, or a trigger changed the role or the mode. A deferred trigger's own error has a context. */
+    static boolean refusedInsert(SQLException failure) {
+        ServerErrorMessage message = serverMessage(failure);
+        return message != null
+                && message.getWhere() == null
+                && Set.of("42501", "25006").contains(failure.getSQLState());
+    }
+
+    private static @Nullable ServerErrorMessage serverMessage(SQLException failure) {
+        return failure instanceof PSQLException own ? own.getServerErrorMessage() : null;
     }
 
     /** A cancelled wait for the standby is reported as success, with a warning that has no code of its own. */
@@ -227,12 +246,13 @@ final class PostgresGuard implements Guard {
 
     @Override
     public boolean isOwnFailure(SQLException failure) {
-        ServerErrorMessage message = failure instanceof PSQLException own ? own.getServerErrorMessage() : null;
+        ServerErrorMessage message = serverMessage(failure);
         // The same codes from a deferred trigger come with that trigger as their context, and no position in our SQL.
         boolean ours = message != null
                 && (message.getPosition() > 0
                         || String.valueOf(message.getWhere()).contains(".mark(uuid,"));
         return STALE_TICKET.equals(failure.getSQLState())
+                || refusedInsert(failure)
                 || (ours && Set.of("3F000", "42883", "42P01", "42501").contains(failure.getSQLState()));
     }
 

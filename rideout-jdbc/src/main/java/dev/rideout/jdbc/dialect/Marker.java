@@ -1,0 +1,24 @@
+package dev.rideout.jdbc.dialect;
+
+import java.sql.SQLException;
+import java.sql.Wrapper;
+
+/** Commits through the {@link Guard} on one connection, and keeps the statements that it has prepared there. */
+public interface Marker {
+    /**
+     * Writes the marker and commits, in one round trip if it can. If the marker fails, the COMMIT doesn't run.
+     *
+     * @param committer the vendor's connection, or the statement that is committed as if in autocommit. It gets the
+     *     commit's warnings, and after a statement the connection may be left in autocommit
+     */
+    Guard.Receipt commit(Ticket ticket, Work work, Wrapper committer) throws SQLException;
+
+    /** What is known of the transaction that commits. */
+    enum Work {
+        /** Its SQL only read, so it needs a marker only if the server says that it wrote. */
+        READ,
+        WRITE,
+        /** It wrote, and nothing was seen that could have changed the connection's role or made it read-only. */
+        PLAIN_WRITE
+    }
+}

@@ -1,0 +1,85 @@
+package dev.rideout.jdbc.dialect.postgresql;
+
+import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Guard.Receipt;
+import dev.rideout.jdbc.dialect.Marker;
+import dev.rideout.jdbc.dialect.Ticket;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.sql.Statement;
+import java.sql.Wrapper;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.jdbc.PgConnection;
+import org.postgresql.jdbc.PgStatement;
+
+/**
+ * Sends the marker and the COMMIT as one request. The guard's function works under any role and in a read-only
+ * transaction. A bare INSERT costs the server half as much, and is used where neither is expected.
+ */
+final class PostgresMarker implements Marker {
+    /** RETURNING reads the clock after the row is in. If that is too late, the function is called to say so. */
+    private static final String INSERT = """
+            INSERT INTO %1$s.commit_guard VALUES (?, ?, ?, true) \
+            RETURNING pg_catalog.date_part('epoch', pg_catalog.clock_timestamp()) * 1000 <= issued_ms + %2$s \
+            OR %1$s.mark(connection_id, seq, issued_ms, true); COMMIT""";
+
+    private final PostgresGuard guard;
+    private final Connection connection;
+    private final boolean pooled;
+    private @Nullable PreparedStatement insert;
+    private @Nullable PreparedStatement call;
+
+    PostgresMarker(PostgresGuard guard, Connection connection, boolean pooled) {
+        this.guard = guard;
+        this.connection = connection;
+        this.pooled = pooled;
+    }
+
+    @Override
+    public Receipt commit(Ticket ticket, Work work, Wrapper committer) throws SQLException {
+        // Behind a pooler, the backend may carry another client's settings.
+        if (work != Work.PLAIN_WRITE || pooled || !guard.mayInsert()) {
+            if (call == null) {
+                call = connection.prepareStatement(guard.markSql() + "; COMMIT");
+            }
+            call.setBoolean(4, work != Work.READ);
+            return send(call, ticket, committer);
+        }
+        if (insert == null) {
+            insert = connection.prepareStatement(INSERT.formatted(guard.quoted(), Guard.COMMIT_WINDOW.toMillis()));
+        }
+        try {
+            return send(insert, ticket, committer);
+        } catch (SQLException e) {
+            if (PostgresGuard.refusedInsert(e)) {
+                guard.stopInserting();
+            }
+            throw e;
+        }
+    }
+
+    private static Receipt send(PreparedStatement commit, Ticket ticket, Wrapper committer) throws SQLException {
+        commit.setObject(1, ticket.connection());
+        commit.setLong(2, ticket.sequence());
+        commit.setLong(3, ticket.issuedMillis());
+        commit.execute();
+        SQLWarning warnings = commit.getWarnings();
+        if (warnings != null) {
+            boolean unconfirmed = PostgresGuard.standbyWaitWasCut(warnings);
+            if (committer instanceof Statement) {
+                committer.unwrap(PgStatement.class).addWarning(warnings);
+            } else {
+                committer.unwrap(PgConnection.class).addWarning(warnings);
+            }
+            if (unconfirmed) {
+                return Receipt.UNCONFIRMED;
+            }
+        }
+        try (ResultSet marked = commit.getResultSet()) {
+            return marked.next() && marked.getBoolean(1) ? Receipt.MARKED : Receipt.UNMARKED;
+        }
+    }
+}
