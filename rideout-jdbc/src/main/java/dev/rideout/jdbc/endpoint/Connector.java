@@ -53,10 +53,8 @@ final class Connector {
     Link open(Properties login) throws SQLException {
         Dialer.Unreachable failure = null;
         for (String url : urls) {
-            long start = System.nanoTime();
             try {
-                Link link = dialer.dial(url, login, new Wire(null), patience(), this::admit);
-                lastConnect = Duration.ofNanos(System.nanoTime() - start);
+                Link link = dial(url, login);
                 move(url, true);
                 endpoint.watchdog().watch(link);
                 if (wanted == Route.Wanted.PRIMARY) {
@@ -68,6 +66,23 @@ final class Connector {
             }
         }
         throw Objects.requireNonNull(failure);
+    }
+
+    /** One reset in the middle of a login is no outage, and shouldn't put every caller behind the prober and the ramp. */
+    private Link dial(String url, Properties login) throws SQLException {
+        for (boolean first = true; ; first = false) {
+            Wire wire = new Wire(null);
+            long start = System.nanoTime();
+            try {
+                Link link = dialer.dial(url, login, wire, patience(), this::admit);
+                lastConnect = Duration.ofNanos(System.nanoTime() - start);
+                return link;
+            } catch (Dialer.Unreachable e) {
+                if (!first || endpoint.isAway() || !Dialer.wasCut(e, wire)) {
+                    throw e;
+                }
+            }
+        }
     }
 
     /** Makes the next attempt start with the other hosts, since this one may cost a long wait. */

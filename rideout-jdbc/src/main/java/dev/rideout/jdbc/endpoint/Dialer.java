@@ -3,6 +3,9 @@ package dev.rideout.jdbc.endpoint;
 import dev.rideout.Clock;
 import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.wire.Wire;
+import dev.rideout.spi.Causes;
+import java.io.EOFException;
+import java.net.SocketException;
 import java.sql.Connection;
 import java.sql.Driver;
 import java.sql.SQLException;
@@ -33,6 +36,14 @@ final class Dialer {
         SQLException failure() {
             return failure;
         }
+    }
+
+    /** Whether the server had begun to answer when the connection broke, which shows that it was there just then. */
+    static boolean wasCut(Unreachable failure, Wire wire) {
+        return wire.heard()
+                && !wire.severed()
+                && Causes.chain(failure).stream()
+                        .anyMatch(cause -> cause instanceof SocketException || cause instanceof EOFException);
     }
 
     /** What else is done with a new connection under the same limit of silence. If it throws, the connection is closed. */

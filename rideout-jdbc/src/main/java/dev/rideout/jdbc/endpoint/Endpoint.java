@@ -54,6 +54,7 @@ public final class Endpoint implements AutoCloseable {
     private final History history;
     private final Janitor janitor;
     private final LateGuard lateGuard;
+    private final Spare spare;
     private final Budget budget;
     private final Claims claims = new Claims();
     private final Lobby lobby = new Lobby();
@@ -81,6 +82,7 @@ public final class Endpoint implements AutoCloseable {
         this.history = new History(reason -> alert(Event.Alert.Kind.DATA_LOST, "Check the data: " + reason + "."));
         this.janitor = new Janitor(this);
         this.lateGuard = new LateGuard(this);
+        this.spare = new Spare(clock);
         this.watchdog = new Watchdog(this);
         this.dialer = new Dialer(name, driver, dialect, clock);
         this.connector = new Connector(this, dialer, route, installsGuard);
@@ -122,13 +124,22 @@ public final class Endpoint implements AutoCloseable {
             forsaken.close();
             return;
         }
-        try (Link link = connector.open(Objects.requireNonNull(provenLogin))) {
+        Properties login = Objects.requireNonNull(provenLogin);
+        Link link = null;
+        try {
+            link = connector.open(login);
             // An open circuit would turn the janitor away, and nobody else may connect for a long time.
             janitor.endAbandoned(link);
+            spare.offer(link, login);
+            link = null;
         } catch (Dialer.Unreachable e) {
             throw e.failure();
         } catch (SQLException e) {
             // The server is back. Each caller will hear its objection for itself.
+        } finally {
+            if (link != null) {
+                link.close();
+            }
         }
     }
 
@@ -171,7 +182,8 @@ public final class Endpoint implements AutoCloseable {
     }
 
     Link open(Properties login) throws SQLException {
-        Link link = connector.open(login);
+        Link probed = spare.take(login);
+        Link link = probed != null ? probed : connector.open(login);
         provenLogin = login;
         janitor.reachable();
         if (replicas != null) {
