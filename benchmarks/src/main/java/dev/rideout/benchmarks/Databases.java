@@ -57,20 +57,26 @@ enum Databases {
 
         /** @param parameters the vendor's, for both pools, as in {@code a=1&b=2} */
         Pools pools(int size, String parameters) throws SQLException {
+            return pools(size, parameters, true);
+        }
+
+        Pools pools(int size, String parameters, boolean autoCommit) throws SQLException {
             String url = server.url();
             if (!parameters.isEmpty()) {
                 url += (url.contains("?") ? "&" : "?") + parameters;
             }
-            return new Pools(pool(url.replaceFirst("jdbc:", "jdbc:rideout:"), size), pool(url, size));
+            return new Pools(
+                    pool(url.replaceFirst("jdbc:", "jdbc:rideout:"), size, autoCommit), pool(url, size, autoCommit));
         }
 
         /** Full from the start, so that no measurement pays for connecting. */
-        private HikariDataSource pool(String url, int size) throws SQLException {
+        private HikariDataSource pool(String url, int size, boolean autoCommit) throws SQLException {
             HikariConfig config = new HikariConfig();
             config.setJdbcUrl(url);
             config.setUsername(server.user().name());
             config.setPassword(server.user().password());
             config.setMaximumPoolSize(size);
+            config.setAutoCommit(autoCommit);
             HikariDataSource pool = new HikariDataSource(config);
             Connection[] all = new Connection[size];
             for (int i = 0; i < size; i++) {
