@@ -74,7 +74,7 @@ final class Writers implements AutoCloseable {
             statement.execute("CREATE TABLE " + table + " (op BIGINT)");
         }
         // The vendors ignore the parameter. A URL of its own gives each service its own circuit and prober.
-        String url = server.url() + (server.url().contains("?") ? "&" : "?") + "service=" + table;
+        String url = server.url() + (server.url().contains("?") ? "&" : "?") + "benchmarkLane=" + table;
         HikariConfig config = new HikariConfig();
         config.setJdbcUrl(kind == Kind.RIDEOUT ? url.replaceFirst("jdbc:", "jdbc:rideout:") : url);
         config.setUsername(server.user().name());
