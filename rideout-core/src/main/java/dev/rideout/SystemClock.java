@@ -10,6 +10,7 @@ import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.LoggerFactory;
 
 /** One timer thread, and as many workers as there are tasks that block. */
@@ -17,10 +18,12 @@ final class SystemClock implements Clock {
     static final SystemClock INSTANCE = new SystemClock();
 
     private static final long IDLE_SECONDS = 2;
+    private static final long DECOY_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
     private final ScheduledThreadPoolExecutor timer = new ScheduledThreadPoolExecutor(1, daemons("rideout-timer"));
     private final ThreadPoolExecutor workers = new ThreadPoolExecutor(
             0, Integer.MAX_VALUE, IDLE_SECONDS, TimeUnit.SECONDS, new SynchronousQueue<>(), daemons("rideout-worker"));
+    private final AtomicBoolean decoySet = new AtomicBoolean();
 
     private SystemClock() {
         timer.setRemoveOnCancelPolicy(true);
@@ -53,6 +56,11 @@ final class SystemClock implements Clock {
 
     @Override
     public Task schedule(Duration delay, Runnable task) {
+        // A task that is the next one due wakes the timer's thread, and most are timeouts that are cancelled at once.
+        // With a decoy due before them, that is four times a second and not once a call.
+        if (delay.toNanos() > DECOY_NANOS && !decoySet.get() && decoySet.compareAndSet(false, true)) {
+            var unused = timer.schedule(() -> decoySet.set(false), DECOY_NANOS, TimeUnit.NANOSECONDS);
+        }
         Future<?> future = timer.schedule(reporting(task), delay.toNanos(), TimeUnit.NANOSECONDS);
         return () -> future.cancel(false);
     }
