@@ -40,6 +40,7 @@ final class HeldBody<T> implements BodySubscriber<T>, Flow.Subscription {
     private volatile @Nullable Throwable failure;
     private volatile @Nullable Throwable aborted;
     private volatile boolean cancelled;
+    private volatile Runnable accepted = () -> {};
     private boolean sourceCancelled;
 
     HeldBody(Clock clock) {
@@ -90,9 +91,17 @@ final class HeldBody<T> implements BodySubscriber<T>, Flow.Subscription {
         signal();
     }
 
+    /** Runs an action just before the JDK hands over the response, unless its headers have proved unusable. */
+    void whenAccepted(Runnable action) {
+        accepted = action;
+    }
+
     /** Complete from the start, so that the JDK hands over the response with its headers. */
     @Override
     public CompletionStage<T> getBody() {
+        if (source != null && failure == null) {
+            accepted.run();
+        }
         return CompletableFuture.completedFuture(null);
     }
 

@@ -31,14 +31,16 @@ final class Hop {
             HttpRequest request,
             Duration timeout,
             @Nullable PushPromiseHandler<T> pushes,
-            @Nullable HttpResponse<T> previous) {
+            @Nullable HttpResponse<T> previous,
+            boolean blocking) {
         if (client.isShutDown()) {
             return CompletableFuture.failedFuture(new IOException("The client has been shut down"));
         }
         Clock clock = client.clock();
         HeldBody<T> body = new HeldBody<>(clock);
+        boolean early = blocking && client.isPlain(request.uri());
         Pools<HttpClient>.Lease lease = client.lease(request.uri());
-        CompletableFuture<HttpResponse<T>> sent = start(lease.pool(), request, timeout, body, pushes);
+        CompletableFuture<HttpResponse<T>> sent = start(lease.pool(), request, timeout, body, pushes, early);
 
         CompletableFuture<HttpResponse<T>> headers = new CompletableFuture<>();
         Clock.Task timer = clock.schedule(
@@ -97,13 +99,17 @@ final class Hop {
             HttpRequest request,
             Duration timeout,
             HeldBody<T> body,
-            @Nullable PushPromiseHandler<T> pushes) {
+            @Nullable PushPromiseHandler<T> pushes,
+            boolean early) {
         try {
             HttpRequest timed = TIMER_ENDS_AT_HEADERS
                     ? HttpRequest.newBuilder(request, (name, value) -> true)
                             .timeout(timeout)
                             .build()
                     : request;
+            if (early) {
+                return EarlyHead.sendAsync(sender, timed, body);
+            }
             return pushes == null
                     ? sender.sendAsync(timed, info -> body)
                     : sender.sendAsync(timed, info -> body, pushes);

@@ -69,27 +69,38 @@ final class JdkTransport<T> implements Transport.Async<HeldResponse<T>> {
 
     @Override
     public HeldResponse<T> send(Attempt attempt) throws IOException, InterruptedException {
-        return client.await(sendAsync(attempt));
+        return client.await(start(attempt, true));
     }
 
     @Override
     public CompletableFuture<HeldResponse<T>> sendAsync(Attempt attempt) {
+        return start(attempt, false);
+    }
+
+    private CompletableFuture<HeldResponse<T>> start(Attempt attempt, boolean blocking) {
         if (client.hidesHops()) {
             attempt.noteHopSent();
         }
-        Journey journey = new Journey(attempt);
+        Journey journey = new Journey(attempt, blocking);
         try {
-            HttpRequest.Builder first = HttpRequest.newBuilder(request, (name, value) -> true)
-                    .uri(attempt.target().rebase(request.uri()));
-            attempt.generatedKey().ifPresent(key -> first.header(HttpRules.KEY, key));
-            if (streamed != null) {
-                first.method(request.method(), streamed);
-            }
-            journey.go(first.build(), attempt.timeout(), null, 1);
+            journey.go(firstHop(attempt), attempt.timeout(), null, 1);
         } catch (RuntimeException e) {
             journey.outcome.completeExceptionally(e);
         }
         return journey.outcome;
+    }
+
+    private HttpRequest firstHop(Attempt attempt) {
+        if (attempt.target().equals(origin) && attempt.generatedKey().isEmpty() && streamed == null) {
+            return request;
+        }
+        HttpRequest.Builder first = HttpRequest.newBuilder(request, (name, value) -> true)
+                .uri(attempt.target().rebase(request.uri()));
+        attempt.generatedKey().ifPresent(key -> first.header(HttpRules.KEY, key));
+        if (streamed != null) {
+            first.method(request.method(), streamed);
+        }
+        return first.build();
     }
 
     /** The hops of one attempt. */
@@ -97,8 +108,10 @@ final class JdkTransport<T> implements Transport.Async<HeldResponse<T>> {
         final CompletableFuture<HeldResponse<T>> outcome = new CompletableFuture<>();
         private final Attempt attempt;
         private final Deadline deadline;
+        private final boolean blocking;
 
-        Journey(Attempt attempt) {
+        Journey(Attempt attempt, boolean blocking) {
+            this.blocking = blocking;
             this.attempt = attempt;
             deadline = Deadline.at(
                     client.clock(),
@@ -116,7 +129,8 @@ final class JdkTransport<T> implements Transport.Async<HeldResponse<T>> {
                                     client.canRenew() && client.authenticator().isEmpty()),
                     timeout,
                     pushes,
-                    previous);
+                    previous,
+                    blocking);
             Stages.cancelWith(outcome, sent);
             var unused = sent.whenComplete((reply, failure) -> {
                 if (failure != null) {

@@ -141,6 +141,11 @@ public final class RetryingClient extends HttpClient {
         return copyable;
     }
 
+    /** Whether the response from this address will have neither a TLS session nor a challenge before it. */
+    boolean isPlain(URI uri) {
+        return copyable && delegate.authenticator().isEmpty() && "http".equalsIgnoreCase(uri.getScheme());
+    }
+
     boolean isShutDown() {
         return shutDown;
     }
@@ -164,7 +169,7 @@ public final class RetryingClient extends HttpClient {
 
     private int check(URI uri, Duration timeout) throws IOException, InterruptedException {
         HeldResponse<Void> reply =
-                await(Hop.<Void>send(this, HttpRequest.newBuilder(uri).build(), timeout, null, null));
+                await(Hop.<Void>send(this, HttpRequest.newBuilder(uri).build(), timeout, null, null, true));
         reply.discard();
         return reply.status();
     }

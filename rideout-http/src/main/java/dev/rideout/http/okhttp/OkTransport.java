@@ -34,6 +34,7 @@ final class OkTransport implements Transport<OkReply> {
 
     private final Interceptor.Chain chain;
     private final Request request;
+    private final Origin origin;
     private final Pools<Long> pools;
     private final Clock clock;
     private final HopInterceptor network;
@@ -46,6 +47,7 @@ final class OkTransport implements Transport<OkReply> {
         this.pools = pools;
         this.clock = clock;
         request = chain.request();
+        origin = originOf(request.url());
         length = length(request.body());
     }
 
@@ -63,7 +65,7 @@ final class OkTransport implements Transport<OkReply> {
 
     @Override
     public Origin origin() {
-        return originOf(request.url());
+        return origin;
     }
 
     @Override
@@ -92,7 +94,10 @@ final class OkTransport implements Transport<OkReply> {
     @Override
     public OkReply send(Attempt attempt) throws IOException {
         Hops hops = new Hops(attempt, clock, chain.readTimeoutMillis());
-        Request.Builder aimed = request.newBuilder().url(rebase(request.url(), attempt.target()));
+        Request.Builder aimed = request.newBuilder();
+        if (!attempt.target().equals(origin)) {
+            aimed.url(rebase(request.url(), attempt.target()));
+        }
         attempt.generatedKey().ifPresent(key -> aimed.header(HttpRules.KEY, key));
         Pools<Long>.Lease lease = pools.lease(attempt.target());
         boolean spoiled = false;
