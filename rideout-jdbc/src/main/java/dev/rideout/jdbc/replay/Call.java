@@ -43,9 +43,10 @@ public final class Call {
     }
 
     public @Nullable Object on(Object physical, Link link) throws SQLException {
-        @Nullable Object[] resolved = arguments.clone();
+        @Nullable Object[] resolved = arguments;
         for (int i = 0; i < resolved.length; i++) {
             if (resolved[i] instanceof Target target) {
+                resolved = resolved.clone();
                 resolved[i] = target.on(link);
             }
         }
@@ -54,6 +55,11 @@ public final class Call {
 
     void follow(@Nullable Object[] originals) {
         live = originals;
+    }
+
+    /** Whether the driver holds on to an argument that the application can still change. */
+    public boolean isLive() {
+        return live != null;
     }
 
     /** The same call with its value as the application has it now; this very one if that hasn't changed. */
@@ -94,6 +100,10 @@ public final class Call {
     /** False if an argument, such as a stream, couldn't be copied. */
     public boolean repeatable() {
         return repeatable;
+    }
+
+    Method method() {
+        return method;
     }
 
     boolean is(Method other, @Nullable Object[] otherArguments) {

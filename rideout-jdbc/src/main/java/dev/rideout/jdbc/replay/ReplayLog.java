@@ -47,9 +47,24 @@ public final class ReplayLog {
 
     public void add(Step step, long stepBytes) {
         if (refusal == null) {
-            steps.add(step);
-            grow(STEP_BYTES + stepBytes);
+            append(step, STEP_BYTES + stepBytes);
         }
+    }
+
+    private void append(Step step, long stepBytes) {
+        // Answers that were added to the last step directly haven't been counted yet.
+        long uncounted = last() instanceof Observations run ? run.growth() : 0;
+        steps.add(step);
+        grow(stepBytes + uncounted);
+    }
+
+    private @Nullable Step last() {
+        return steps.isEmpty() ? null : steps.get(steps.size() - 1);
+    }
+
+    /** The last step, if it is a run of calls on this target. More may be added to it until another step follows. */
+    public @Nullable Observations observing(Target target) {
+        return last() instanceof Observations run && run.target() == target ? run : null;
     }
 
     /** Counts memory that is kept elsewhere for the sake of the replay. */
@@ -66,17 +81,13 @@ public final class ReplayLog {
         if (refusal != null) {
             return;
         }
-        Observations run;
-        long before = 0;
-        if (!steps.isEmpty() && steps.get(steps.size() - 1) instanceof Observations last && last.target() == target) {
-            run = last;
-            before = run.bytes();
-        } else {
+        Observations run = observing(target);
+        if (run == null) {
             run = new Observations(target, values);
-            steps.add(run);
+            append(run, 0);
         }
         if (run.add(method, arguments, answer)) {
-            grow(run.bytes() - before);
+            grow(run.growth());
         } else {
             forbid("it read a stream, a LOB or another value that can't be compared");
         }

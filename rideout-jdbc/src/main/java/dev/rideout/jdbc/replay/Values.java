@@ -67,6 +67,11 @@ public final class Values {
         return call;
     }
 
+    /** A call that sets a parameter to a number, a boolean, a string or null, none of which needs copying. */
+    public static Call setter(Method method, Integer index, @Nullable Object value) {
+        return new Call(method, new Object[] {index, value}, 3L * OBJECT_BYTES + plainSize(value), true);
+    }
+
     boolean isLive(@Nullable Object[] arguments, boolean batched) {
         Object value = arguments.length > 1 ? arguments[1] : null;
         return value != null && dialect.readsAtExecute(value, batched);
@@ -140,18 +145,19 @@ public final class Values {
                 || value.getClass().getPackageName().equals("java.time");
     }
 
-    private long size(@Nullable Object value) {
+    private static long plainSize(@Nullable Object value) {
         if (value instanceof String text) {
             return OBJECT_BYTES + 2L * text.length();
         }
+        return value instanceof BigDecimal number ? 2L * OBJECT_BYTES + number.precision() / 2 : OBJECT_BYTES;
+    }
+
+    private long size(@Nullable Object value) {
         if (value instanceof byte[] bytes) {
             return (long) OBJECT_BYTES + bytes.length;
         }
-        if (value instanceof BigDecimal number) {
-            return 2L * OBJECT_BYTES + number.precision() / 2;
-        }
         if (value == null || isImmutable(value) || value instanceof Date || value instanceof Executor) {
-            return OBJECT_BYTES;
+            return plainSize(value);
         }
         if (value instanceof Object[] elements) {
             long total = OBJECT_BYTES;
@@ -175,14 +181,19 @@ public final class Values {
      * @return false if it isn't a value whose whole content is known
      */
     public boolean digest(@Nullable Object value, Digest digest) throws SQLException {
-        if (value == null) {
-            digest.add('0', 0);
-        } else if (value instanceof String text) {
-            digest.add('s', text);
+        if (value == null || value instanceof String) {
+            digest.add((String) value);
         } else if (value instanceof Boolean flag) {
-            digest.add('b', flag ? 1 : 0);
-        } else if (value instanceof Integer || value instanceof Long) {
-            digest.add(value instanceof Long ? 'l' : 'i', ((Number) value).longValue());
+            digest.add(flag.booleanValue());
+        } else if (value instanceof Integer number) {
+            digest.add(number.intValue());
+        } else if (value instanceof Long number) {
+            digest.add(number.longValue());
+        } else if (value instanceof Double number) {
+            digest.add(number.doubleValue());
+        } else if (value instanceof BigDecimal number) {
+            digest.add('.', number.scale());
+            digest.add('u', number.unscaledValue().toByteArray());
         } else if (value instanceof byte[] bytes) {
             digest.add('x', bytes);
         } else if (value instanceof Date date) {

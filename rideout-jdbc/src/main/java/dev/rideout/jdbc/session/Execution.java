@@ -44,7 +44,7 @@ final class Execution implements Step, Target {
 
     private @Nullable Object answer;
     private @Nullable ResultSetHandle rows;
-    private final Digest outcome = new Digest();
+    private @Nullable Digest outcome;
     private @Nullable KeptResults kept;
 
     Execution(StatementHandle statement, SqlProfile profile, Method method, @Nullable Object[] arguments) {
@@ -174,10 +174,11 @@ final class Execution implements Step, Target {
         if (keys != null && plan == null) {
             keys.drawnOn(link);
         }
-        BatchWatch watch = batch && batchEntries() != 1 ? BatchWatch.start(session, link, profile) : null;
+        BatchWatch watch = batch && inputs.entries() != 1 ? BatchWatch.start(session, link, profile) : null;
         sent = true;
         kept = null;
         results.bind(link);
+        results.comeFrom(on(link));
         session.runner.sent(this);
         session.diagnostics.sending(link.connection(), profile);
         Call actual = substitute == null || execute.arity() == 0 ? execute : execute.withSql(substitute);
@@ -220,6 +221,7 @@ final class Execution implements Step, Target {
         if (!repeatable()) {
             log.forbid("it sent a stream, a LOB, a very large batch or another value that can't be sent again");
         } else if (sent) {
+            outcome = new Digest();
             session.values.digest(failure != null ? failure : rows() != null ? "rows" : answer, outcome);
             log.add(this, statement.creation().bytes() + call.bytes() + inputs.bytes());
         }
@@ -230,7 +232,7 @@ final class Execution implements Step, Target {
         session.lastKey.refuseIfMissed(link, profile);
         KeyKeeper.Plan plan = keys == null || profile.has(Trait.RECALLS_OUTCOME)
                 ? null
-                : keys.plan(link, profile.sql(), batchEntries());
+                : keys.plan(link, profile.sql(), inputs.entries());
         if (plan == null) {
             rebuild(link);
         } else {
@@ -255,13 +257,7 @@ final class Execution implements Step, Target {
         }
         Digest digest = new Digest();
         session.values.digest(again, digest);
-        return digest.matches(outcome);
-    }
-
-    private int batchEntries() {
-        return (int) inputs.calls().stream()
-                .filter(input -> input.name().equals("addBatch"))
-                .count();
+        return digest.matches(Objects.requireNonNull(outcome));
     }
 
     /** The application's statement doesn't adopt this one, whose SQL is good for this execution alone. */

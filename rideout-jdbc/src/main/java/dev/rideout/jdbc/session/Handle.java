@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What is behind a JDBC object that the application holds. It takes the session's lock, and answers for {@link Wrapper}. */
 abstract class Handle implements InvocationHandler {
-    private static final Object[] NO_ARGUMENTS = {};
+    static final Object[] NO_ARGUMENTS = {};
 
     final Session session;
 

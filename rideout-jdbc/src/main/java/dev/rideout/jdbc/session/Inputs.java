@@ -3,7 +3,6 @@ package dev.rideout.jdbc.session;
 import dev.rideout.jdbc.replay.Call;
 import dev.rideout.jdbc.replay.Values;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,6 +17,8 @@ final class Inputs {
     private final Map<@Nullable Object, Call> parameters = new LinkedHashMap<>();
     private List<Call> batch = new ArrayList<>();
     private long batchBytes;
+    private int batchEntries;
+    private boolean hadLiveParameter;
 
     /** Whether the batch holds something that wasn't kept. */
     private boolean batchIsPartial;
@@ -31,8 +32,9 @@ final class Inputs {
      * All that one execution needs.
      *
      * @param repeatable false if the calls lack something, such as a stream
+     * @param entries how many entries of a batch the calls hold
      */
-    record Snapshot(List<Call> calls, long bytes, boolean repeatable) {}
+    record Snapshot(List<Call> calls, long bytes, boolean repeatable, int entries) {}
 
     Inputs(Values values, long limit) {
         this.values = values;
@@ -47,7 +49,7 @@ final class Inputs {
 
     /** The value given to a setter such as {@code setQueryTimeout}, or 0. */
     int number(String setter) {
-        Call call = settings.get(setter);
+        Call call = settings.isEmpty() ? null : settings.get(setter);
         return call != null && call.argument(0) instanceof Integer value ? value : 0;
     }
 
@@ -58,6 +60,7 @@ final class Inputs {
     void parameter(@Nullable Object index, Call call) {
         parameters.put(index, call);
         missing.remove(index);
+        hadLiveParameter |= call.isLive();
     }
 
     @Nullable
@@ -73,8 +76,11 @@ final class Inputs {
 
     void addBatch(Call addBatch) {
         batchIsMissing |= !missing.isEmpty();
-        parameters.values().forEach(call -> addToBatch(call.batched(values)));
+        for (Call call : parameters.values()) {
+            addToBatch(call.batched(values));
+        }
         addToBatch(addBatch);
+        batchEntries++;
     }
 
     private void addToBatch(Call call) {
@@ -90,6 +96,7 @@ final class Inputs {
     void clearBatch() {
         batch = new ArrayList<>();
         batchBytes = 0;
+        batchEntries = 0;
         batchIsPartial = false;
         batchIsMissing = false;
     }
@@ -97,9 +104,13 @@ final class Inputs {
     /** Catches up with values that were changed after they were set, and returns whether there were any. */
     @SuppressWarnings("ReferenceEquality")
     boolean refresh(boolean ofBatch) {
+        if (!hadLiveParameter) {
+            return false;
+        }
         boolean changed = false;
         for (int i = 0; ofBatch && i < batch.size(); i++) {
             Call now = batch.get(i).current(values);
+            batchBytes += now.bytes() - batch.get(i).bytes();
             changed |= batch.set(i, now) != now;
         }
         for (Map.Entry<@Nullable Object, Call> parameter : parameters.entrySet()) {
@@ -110,18 +121,31 @@ final class Inputs {
     }
 
     Snapshot snapshot(boolean ofBatch) {
-        Collection<Call> bound = ofBatch ? batch : parameters.values();
-        List<Call> calls = new ArrayList<>(settings.size() + outParameters.size() + bound.size());
-        calls.addAll(settings.values());
-        calls.addAll(outParameters.values());
-        calls.addAll(bound);
+        List<Call> calls = new ArrayList<>(settings.size() + (ofBatch ? batch.size() : parameters.size()));
+        addAll(settings, calls);
+        addAll(outParameters, calls);
+        if (!ofBatch) {
+            addAll(parameters, calls);
+        }
         long bytes = 0;
-        boolean repeatable = !(ofBatch && batchIsPartial);
+        boolean repeatable = true;
         for (Call call : calls) {
             bytes += call.bytes();
             repeatable &= call.repeatable();
         }
-        return new Snapshot(calls, bytes, repeatable);
+        if (!ofBatch || batchIsPartial) {
+            return new Snapshot(calls, bytes, repeatable && !ofBatch, 0);
+        }
+        calls.addAll(batch);
+        return new Snapshot(calls, bytes + batchBytes, repeatable, batchEntries);
+    }
+
+    private static void addAll(Map<?, Call> from, List<Call> to) {
+        if (!from.isEmpty()) {
+            for (Call call : from.values()) {
+                to.add(call);
+            }
+        }
     }
 
     /** The calls that bring a new physical statement up to date. What they can't bring is noted as missing. */

@@ -2,6 +2,7 @@ package dev.rideout.jdbc.session;
 
 import dev.rideout.jdbc.endpoint.Link;
 import dev.rideout.jdbc.replay.Call;
+import dev.rideout.jdbc.replay.Observations;
 import dev.rideout.jdbc.replay.ReplayLog;
 import dev.rideout.jdbc.replay.Target;
 import java.lang.reflect.Method;
@@ -28,6 +29,7 @@ final class Results {
     private long commitsBefore;
     private boolean closed;
     private boolean gone;
+    private boolean buffered;
 
     Results(Session session, @Nullable StatementHandle statement, @Nullable KeptKeys keys) {
         this.keys = keys;
@@ -60,6 +62,20 @@ final class Results {
 
     void bind(Link current) {
         link = current;
+    }
+
+    /** Takes note of whether the vendor's statement is about to fetch all its rows at once. */
+    void comeFrom(Statement own) {
+        try {
+            buffered = own.getFetchSize() == 0 && !session.dialect.fetchesLazily(own);
+        } catch (SQLException e) {
+            // Its execution will fail too, in the vendor's words.
+            buffered = false;
+        }
+    }
+
+    boolean buffered() {
+        return buffered;
     }
 
     /** The log is the open transaction's, or that of an autocommit read, which can be replayed by itself. */
@@ -128,6 +144,29 @@ final class Results {
             log.observed(target, method, arguments, answer);
         }
         return LobHandle.wrapIfLob(session, method, arguments, answer);
+    }
+
+    /** Whether, as things stand, a call that succeeds needs nothing but to be made and recorded. */
+    boolean isPlain() {
+        return keys == null
+                && !closed
+                && !gone
+                && (log != session.transaction.log || (session.readyLink() != null && !session.transaction.doomed()));
+    }
+
+    /** Where the calls on this target go on being recorded, right after one has been. Null if they aren't recorded. */
+    @Nullable
+    Observations observing(Target target) {
+        return log == null ? null : log.observing(target);
+    }
+
+    /** The error for a value that one thread read while another replayed its transaction, and so didn't compare. */
+    SQLException missedByReplay() {
+        if (log != session.transaction.log) {
+            return Failures.resultsLost(session.endpoint.name());
+        }
+        session.discardLink();
+        return session.recovery.notReplayed("one thread read from it while another was replaying it");
     }
 
     /** Remembers a value that was read, in case it is a key that a replay can keep. */

@@ -54,6 +54,9 @@ public final class Session {
     /** Whether the link has this connection's state, and its transaction so far. */
     private boolean ready;
 
+    /** The handle that may take its shortcut: it made the latest call, so nothing that it relies on has changed. */
+    private volatile @Nullable Handle favoured;
+
     private boolean unwrappedConnection;
     private long commits;
 
@@ -166,6 +169,7 @@ public final class Session {
 
     void discardLink() {
         Link old = link;
+        favoured = null;
         ready = false;
         link = null;
         if (old != null) {
@@ -282,7 +286,28 @@ public final class Session {
 
     void enter() {
         lock.lock();
+        if (favoured != null) {
+            favoured = null;
+        }
         noteDirectUse(false);
+    }
+
+    /** Enters for the favoured handle, which stays so. Returns false, without entering, for any other. */
+    boolean enterIfFavoured(Handle handle) {
+        lock.lock();
+        if (favours(handle)) {
+            return true;
+        }
+        exit();
+        return false;
+    }
+
+    void favour(Handle handle) {
+        favoured = handle;
+    }
+
+    boolean favours(Handle handle) {
+        return favoured == handle;
     }
 
     void exit() {
@@ -324,6 +349,7 @@ public final class Session {
             return;
         }
         closedBy = reason;
+        favoured = null;
         endpoint.connectionClosed();
         reconnection.wake();
         Link last = link;
@@ -344,6 +370,7 @@ public final class Session {
 
     /** Lets go of the server, once no call is running. */
     private void release() {
+        favoured = null;
         reconnection.abandonBackends();
         Link last = link;
         if (last != null) {

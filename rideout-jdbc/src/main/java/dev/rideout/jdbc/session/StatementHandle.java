@@ -2,6 +2,7 @@ package dev.rideout.jdbc.session;
 
 import dev.rideout.jdbc.endpoint.Link;
 import dev.rideout.jdbc.replay.Call;
+import dev.rideout.jdbc.replay.Values;
 import dev.rideout.jdbc.sql.SqlProfile;
 import java.lang.reflect.Method;
 import java.sql.CallableStatement;
@@ -22,7 +23,7 @@ final class StatementHandle extends Handle {
     private final Call creation;
     private final Statement proxy;
     private final @Nullable SqlProfile prepared;
-    private SqlProfile batch = SqlProfile.ofBatch();
+    private @Nullable SqlProfile batch;
     private volatile Statement physical;
     private Link link;
 
@@ -43,7 +44,10 @@ final class StatementHandle extends Handle {
         this.physical = (Statement) Objects.requireNonNull(connection.forward(method, arguments));
         this.link = session.ready();
         session.dialect.detach(physical);
-        this.proxy = newProxy(method.getReturnType().asSubclass(Statement.class));
+        this.proxy = method.getReturnType() == PreparedStatement.class
+                ? new ForwardingPreparedStatement(this)
+                : newProxy(method.getReturnType().asSubclass(Statement.class));
+        session.favour(this);
     }
 
     Statement proxy() {
@@ -165,6 +169,10 @@ final class StatementHandle extends Handle {
             }
             return afterClose(method, arguments);
         }
+        if (method.getDeclaringClass() == PreparedStatement.class && arguments.length > 1) {
+            setParameter(method, arguments);
+            return null;
+        }
         return switch (name) {
             case "execute", "executeQuery", "executeUpdate", "executeLargeUpdate" ->
                 execute(
@@ -197,6 +205,31 @@ final class StatementHandle extends Handle {
         }
     }
 
+    private void setParameter(Method method, @Nullable Object[] arguments) throws SQLException {
+        // Copied first, since a driver may change what it is given.
+        Call call = session.values.call(method, arguments);
+        forward(call, method, arguments);
+        inputs.parameter(arguments[0], call);
+        session.favour(this);
+    }
+
+    /**
+     * The vendor's statement, if it is up to date. {@link ForwardingPreparedStatement} then gives it an immutable
+     * parameter or ends a batch entry without the lock: neither reaches the server, and no other thread reads the inputs.
+     */
+    @Nullable
+    PreparedStatement shortcut() {
+        return session.favours(this) ? (PreparedStatement) physical : null;
+    }
+
+    void given(Method setter, Integer index, @Nullable Object value) {
+        inputs.parameter(index, Values.setter(setter, index, value));
+    }
+
+    void given(Method addBatch) {
+        inputs.addBatch(session.values.call(addBatch, NO_ARGUMENTS));
+    }
+
     private @Nullable Object input(Method method, @Nullable Object[] arguments) throws SQLException {
         String name = method.getName();
         boolean general = method.getDeclaringClass() == Statement.class;
@@ -212,7 +245,6 @@ final class StatementHandle extends Handle {
         if (away && name.equals("getQueryTimeout")) {
             return timeoutSeconds();
         }
-        // Copied first, since a driver may change what it is given.
         Call call = session.values.call(method, arguments);
         SqlProfile added = name.equals("addBatch") && general ? session.profile((String) arguments[0]) : null;
         boolean deferred = away
@@ -220,13 +252,12 @@ final class StatementHandle extends Handle {
                         || (general
                                 && name.startsWith("set")
                                 && !(arguments[0] instanceof Integer value && value < 0)));
-        Object answer =
-                deferred ? null : call.repeatable() ? forward(method, arguments) : forwardOnce(method, arguments);
+        Object answer = deferred ? null : forward(call, method, arguments);
         stale |= deferred;
         if (name.equals("addBatch")) {
             inputs.addBatch(call);
             if (added != null) {
-                batch.append(added);
+                batch().append(added);
             }
         } else if (name.equals("clearBatch")) {
             clearBatch();
@@ -242,6 +273,10 @@ final class StatementHandle extends Handle {
             inputs.parameter(arguments[0], call);
         }
         return answer;
+    }
+
+    private @Nullable Object forward(Call copy, Method method, @Nullable Object[] arguments) throws SQLException {
+        return copy.repeatable() ? forward(method, arguments) : forwardOnce(method, arguments);
     }
 
     private @Nullable Object forward(Method method, @Nullable Object[] arguments) throws SQLException {
@@ -286,7 +321,7 @@ final class StatementHandle extends Handle {
     private @Nullable Object executeBatch(Method method, @Nullable Object[] arguments) throws SQLException {
         Execution before = execution;
         try {
-            return execute(prepared == null ? batch : prepared, method, arguments);
+            return execute(prepared == null ? batch() : prepared, method, arguments);
         } finally {
             // A driver empties the batch as it runs it. One that never got there must be emptied for it.
             stale |= execution == before || execution == null || !execution.wasSent();
@@ -296,7 +331,14 @@ final class StatementHandle extends Handle {
 
     private void clearBatch() {
         inputs.clearBatch();
-        batch = SqlProfile.ofBatch();
+        batch = null;
+    }
+
+    private SqlProfile batch() {
+        if (batch == null) {
+            batch = SqlProfile.ofBatch();
+        }
+        return batch;
     }
 
     private @Nullable Object result(Method method, @Nullable Object[] arguments) throws SQLException {

@@ -72,6 +72,12 @@ final class Transaction {
     private final Set<SqlProfile> reads = new HashSet<>();
     private final Set<TableUse> tables = new HashSet<>();
     private @Nullable Set<Runnable> afterCommit;
+
+    /** The last statement sent. It joins the sets above only when they are needed, which in autocommit is seldom. */
+    private @Nullable SqlProfile latest;
+
+    private boolean latestIsRead;
+    private boolean queried;
     private boolean sent;
     private boolean wrote;
     private boolean onlyData = true;
@@ -92,6 +98,20 @@ final class Transaction {
                 && !profile.has(Trait.SETS_LOCALLY)
                 && !profile.has(Trait.OPAQUE_STATE);
         traits.addAll(profile.traits());
+        queried |= profile.effect() == Effect.READ;
+        if (profile != latest) {
+            indexLatest();
+            latest = profile;
+        }
+        wrote |= profile.effect().atLeast(Effect.WRITE) && profile.effect() != Effect.BEGIN;
+        latestIsRead |= !wrote;
+    }
+
+    private void indexLatest() {
+        SqlProfile profile = latest;
+        if (profile == null) {
+            return;
+        }
         if (tables.size() < MAX_REMEMBERED) {
             tables.addAll(profile.tables());
         } else if (!tables.containsAll(profile.tables())) {
@@ -100,12 +120,12 @@ final class Transaction {
         if (routines.size() < MAX_REMEMBERED) {
             routines.addAll(profile.routines());
         }
-        if (profile.effect().atLeast(Effect.WRITE) && profile.effect() != Effect.BEGIN) {
-            wrote = true;
-        } else if (!wrote) {
+        if (latestIsRead) {
             reads.add(profile);
-            wrote = reads.size() > MAX_REMEMBERED;
+            wrote |= reads.size() >= MAX_REMEMBERED;
         }
+        latest = null;
+        latestIsRead = false;
     }
 
     /** Notes work that Rideout can neither see into nor repeat. */
@@ -147,7 +167,7 @@ final class Transaction {
 
     /** Whether it has run anything that fixes its snapshot, after which its isolation level can't be set. */
     boolean queried() {
-        return wrote || reads.stream().anyMatch(profile -> profile.effect() == Effect.READ);
+        return wrote || queried;
     }
 
     boolean has(Trait trait) {
@@ -160,14 +180,17 @@ final class Transaction {
     }
 
     Set<String> routines() {
+        indexLatest();
         return routines;
     }
 
     Set<TableUse> tables() {
+        indexLatest();
         return tables;
     }
 
     Set<SqlProfile> reads() {
+        indexLatest();
         return reads;
     }
 

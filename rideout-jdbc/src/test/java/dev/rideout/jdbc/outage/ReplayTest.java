@@ -18,6 +18,7 @@ import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.sql.Statement;
 import java.sql.Timestamp;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -25,6 +26,10 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** A transaction carries on over a new connection only if it sees there what the application saw. */
 class ReplayTest extends ConformanceTest {
     private static final String ALL_ACCOUNTS = "SELECT id, balance FROM account ORDER BY id";
+
+    private interface Getter {
+        Object from(ResultSet rows) throws SQLException;
+    }
 
     @ParameterizedTest
     @ValueSource(
@@ -59,6 +64,53 @@ class ReplayTest extends ConformanceTest {
         }
         loseConnections();
         directly("UPDATE account SET balance = 1 WHERE id = 5");
+
+        assertRefused(connection);
+    }
+
+    @Test
+    void everyPlainGetterIsComparedDeepInAScan() throws Exception {
+        List<Getter> getters = List.of(
+                rows -> rows.getBoolean(2),
+                rows -> rows.getShort(2),
+                rows -> rows.getInt("balance"),
+                rows -> rows.getLong(2),
+                rows -> rows.getFloat(2),
+                rows -> rows.getDouble(2),
+                rows -> rows.getBigDecimal(2),
+                rows -> rows.getString(2));
+        Connection connection = begin();
+        for (Getter getter : getters) {
+            directly("UPDATE account SET balance = 0 WHERE id = 150");
+            try (ResultSet rows = connection.createStatement().executeQuery(ALL_ACCOUNTS)) {
+                while (rows.next()) {
+                    getter.from(rows);
+                }
+            }
+            loseConnections();
+            assertThat(stateOf(() -> write(connection, 1))).isEqualTo(NO_ERROR);
+            loseConnections();
+            directly("UPDATE account SET balance = 1 WHERE id = 150");
+
+            assertThat(stateOf(() -> write(connection, 2))).isEqualTo(RUN_AGAIN);
+            connection.rollback();
+        }
+    }
+
+    @Test
+    void aColumnThatWasReadInOneRowAloneIsCompared() throws Exception {
+        Connection connection = begin();
+        write(connection, 1);
+        try (ResultSet rows = connection.createStatement().executeQuery(ALL_ACCOUNTS)) {
+            for (int id = 0; rows.next(); id++) {
+                rows.getLong(id == 150 ? 2 : 1);
+            }
+        }
+        loseConnections();
+        directly("UPDATE account SET balance = 1 WHERE id = 149");
+        write(connection, 2);
+        loseConnections();
+        directly("UPDATE account SET balance = 1 WHERE id = 150");
 
         assertRefused(connection);
     }
