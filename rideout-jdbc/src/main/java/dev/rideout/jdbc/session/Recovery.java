@@ -75,6 +75,7 @@ final class Recovery {
             transaction.losses++;
         }
         stateWasLost = true;
+        session.runner.offServer();
         session.reconnection.lost(link, transaction.started || session.state.irreplaceable() != null);
         session.discardLink();
         endpoint.lost(link);

@@ -296,6 +296,11 @@ final class Runner {
         sentNanos = session.endpoint.clock().nanoTime();
     }
 
+    /** Called when the link is lost, so that time spent on recovery isn't taken for the statement's own. */
+    void offServer() {
+        onServer = null;
+    }
+
     boolean runsParts() {
         Execution current = running;
         return current != null && current.hasParts();

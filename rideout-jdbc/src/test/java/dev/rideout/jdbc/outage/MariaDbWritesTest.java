@@ -331,6 +331,23 @@ class MariaDbWritesTest extends MariaDbTest {
     }
 
     @Test
+    void aShortWriteThatIsCutAgainAfterALongOutageIsNotTakenForALongOneThatWasKilled() throws Exception {
+        Connection connection = connect();
+        Fault first = proxy.dropRequest(thenRefuse(running("INSERT INTO ledger")), 1);
+        Future<String> written = inBackground(() -> stateOf(() -> write(connection, 1)));
+        eventually(() -> first.fired() == 1);
+        long lost = System.nanoTime();
+        eventually(() -> System.nanoTime() - lost > 2_100_000_000L);
+        Fault second = proxy.dropRequest(running("autocommit=0"), 1);
+
+        proxy.admit();
+
+        assertThat(written.get()).isEqualTo(NO_ERROR);
+        assertThat(second.fired()).isEqualTo(1);
+        assertThat(ledger()).containsExactly(1L);
+    }
+
+    @Test
     void aRefusedOutfileIsNotTakenForADemotion() throws Exception {
         account = server.admin();
         Connection connection = connect("rideout.guard-schema=" + text(direct(), "SELECT DATABASE()"));
