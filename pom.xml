@@ -27,6 +27,7 @@
     <module>compatibility</module>
     <module>compatibility-boot3</module>
     <module>benchmarks</module>
+    <module>soak</module>
     <module>examples/plain</module>
     <module>examples/shop</module>
   </modules>

@@ -1,0 +1,167 @@
+package dev.rideout.soak;
+
+import dev.rideout.jdbc.CommitGuard;
+import dev.rideout.jdbc.CommitGuard.Outcome;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+
+/**
+ * Compares what a lane's application was told with its data, while the work goes on. What has been checked is deleted
+ * and forgotten, so memory and tables stay small, and a row that lands after its verdict belongs to nobody and shows.
+ */
+final class Audit {
+    private static final int MOST_UNCHECKED = 20_000;
+
+    private record Row(long id, Entry entry) {}
+
+    private record Snapshot(List<long[]> entries, List<long[]> balances) {}
+
+    private final Books books;
+    private final Mail mail;
+    private final Tally tally;
+    private final AtomicLong ids = new AtomicLong();
+    private final Map<Long, Operation> unchecked = new ConcurrentHashMap<>();
+    /** For each account, the sum of the entries that have been deleted. */
+    private final long[] carried = new long[Books.PURSES + Books.KEYS + 1];
+
+    Audit(Books books, Mail mail, Tally tally) {
+        this.books = books;
+        this.mail = mail;
+        this.tally = tally;
+    }
+
+    Operation begin(String name) {
+        if (unchecked.size() >= MOST_UNCHECKED) {
+            throw new IllegalStateException("The audit is " + MOST_UNCHECKED + " operations behind.");
+        }
+        Operation operation = new Operation(ids.incrementAndGet(), name);
+        unchecked.put(operation.id, operation);
+        return operation;
+    }
+
+    /** Checks every operation that has finished. One thread at a time may call it. */
+    void check() throws Exception {
+        Map<Operation, Outcome> told = new LinkedHashMap<>();
+        for (Operation operation : unchecked.values()) {
+            if (operation.finished) {
+                told.put(operation, outcome(operation));
+            }
+        }
+        Snapshot snapshot = books.persistently(Audit::snapshot);
+        checkBalances(snapshot);
+
+        Map<Long, List<Row>> rows = snapshot.entries().stream()
+                .collect(Collectors.groupingBy(
+                        row -> row[1],
+                        Collectors.mapping(
+                                row -> new Row(row[0], new Entry((int) row[2], (int) row[3], row[4], row[5])),
+                                Collectors.toList())));
+        rows.forEach((id, late) -> {
+            if (!unchecked.containsKey(id)) {
+                violated(Violation.DOUBLED, "operation " + id + " wrote after it had been audited: " + late);
+            }
+        });
+        told.forEach((operation, outcome) -> {
+            judge(operation, outcome, rows.getOrDefault(operation.id, List.of()));
+            unchecked.remove(operation.id);
+        });
+        rows.keySet().removeAll(unchecked.keySet());
+        forget(rows.values().stream().flatMap(List::stream).toList());
+    }
+
+    /** What the application may conclude, after it has settled an 08007 as the message tells it to. */
+    private Outcome outcome(Operation operation) throws Exception {
+        SQLException error = operation.error;
+        if (error == null) {
+            return Outcome.COMMITTED;
+        }
+        if (!"08007".equals(error.getSQLState())) {
+            return Outcome.NOT_COMMITTED;
+        }
+        Optional<String> id = CommitGuard.id(error);
+        Outcome outcome = id.isEmpty()
+                ? Outcome.UNKNOWN
+                : books.persistently(connection -> CommitGuard.outcome(connection, id.get()));
+        tally.count(Tally.SETTLED + outcome);
+        return outcome;
+    }
+
+    private static Snapshot snapshot(Connection connection) throws SQLException {
+        connection.setTransactionIsolation(Connection.TRANSACTION_REPEATABLE_READ);
+        connection.setAutoCommit(false);
+        return new Snapshot(
+                Books.query(connection, "SELECT id, operation, line, account, amount, ref FROM entry ORDER BY line"),
+                Books.query(connection, "SELECT id, balance FROM account"));
+    }
+
+    private void checkBalances(Snapshot snapshot) {
+        long[] sums = carried.clone();
+        snapshot.entries().forEach(row -> sums[(int) row[3]] += row[4]);
+        for (long[] account : snapshot.balances()) {
+            long sum = sums[(int) account[0]];
+            if (account[1] != sum) {
+                violated(
+                        Violation.WRONG_ROWS,
+                        "account " + account[0] + " holds " + account[1] + ", and its entries add up to " + sum);
+            }
+        }
+    }
+
+    private void judge(Operation operation, Outcome outcome, List<Row> rows) {
+        List<Entry> found = rows.stream().map(Row::entry).toList();
+        String evidence = operation + " wrote " + operation.entries + " and left " + rows;
+        if (outcome == Outcome.UNKNOWN) {
+            // All of this workload commits through the guard, and no id is older than its retention.
+            violated(Violation.UNEXPECTED_ERROR, "it can't be settled: " + evidence);
+        } else if (outcome == Outcome.NOT_COMMITTED) {
+            if (!found.isEmpty()) {
+                violated(Violation.UNTRUE_ERROR, evidence);
+            }
+        } else if (found.stream().map(Entry::line).distinct().count() < found.size()) {
+            violated(Violation.DOUBLED, evidence);
+        } else if (found.size() < operation.entries.size()) {
+            violated(operation.error == null ? Violation.LOST : Violation.UNTRUE_ERROR, evidence);
+        } else if (!found.equals(operation.entries)
+                || (operation.key != 0 && operation.key != rows.get(0).id())) {
+            violated(Violation.WRONG_ROWS, evidence);
+        } else {
+            found.stream()
+                    .filter(Entry::isMessage)
+                    .forEach(message -> mail.committed(message.account(), message.ref(), operation.id));
+        }
+        tally.count("operations audited");
+    }
+
+    private void forget(List<Row> rows) throws Exception {
+        if (rows.isEmpty()) {
+            return;
+        }
+        rows.forEach(row -> carried[row.entry().account()] += row.entry().amount());
+        // One row at a time, since a scan would wait for the workers' locks.
+        books.persistently(connection -> {
+            connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
+            connection.setAutoCommit(false);
+            try (PreparedStatement delete = connection.prepareStatement("DELETE FROM entry WHERE id = ?")) {
+                for (Row row : rows) {
+                    delete.setLong(1, row.id());
+                    delete.addBatch();
+                }
+                int[] counts = delete.executeBatch();
+                connection.commit();
+                return counts;
+            }
+        });
+    }
+
+    private void violated(Violation violation, String detail) {
+        tally.violated(books.name, violation, detail);
+    }
+}

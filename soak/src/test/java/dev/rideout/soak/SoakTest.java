@@ -1,0 +1,49 @@
+package dev.rideout.soak;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
+import java.util.EnumSet;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+class SoakTest {
+    /** A run goes on until every kind of fault has fired, and a 58000 and an 08007 have been audited. */
+    @Test
+    @Timeout(600)
+    void aShortRunFiresEveryKindOfFaultAndFindsNothingWrong() throws Exception {
+        ByteArrayOutputStream report = new ByteArrayOutputStream();
+
+        Tally tally = new Soak(new Plan(1, 60, EnumSet.allOf(Vendor.class), 2), System.err)
+                .run(new PrintStream(report, true, StandardCharsets.UTF_8));
+
+        assertThat(tally.violations())
+                .as(report.toString(StandardCharsets.UTF_8))
+                .isEmpty();
+        assertThat(tally.unseen()).isEmpty();
+        assertThat(tally.faults()).isGreaterThanOrEqualTo(60);
+        assertThat(tally.counted("messages delivered to")).isEqualTo(2 * tally.counted("messages committed"));
+    }
+
+    @Test
+    void aFailurePrintsItsSeedAndTheFaultsBeforeIt() {
+        Tally tally = new Tally();
+        tally.fired("mariadb1", Kind.LATE_COMMIT);
+        tally.violated("mariadb1", Violation.DOUBLED, "TRANSFER 7");
+        tally.fired("mariadb1", Kind.RESET);
+        ByteArrayOutputStream report = new ByteArrayOutputStream();
+
+        tally.printVerdict(
+                new PrintStream(report, true, StandardCharsets.UTF_8), new Plan(42, 500, Set.of(Vendor.MARIADB), 3));
+
+        assertThat(report.toString(StandardCharsets.UTF_8))
+                .containsSubsequence(
+                        "late commit",
+                        "doubled: TRANSFER 7",
+                        "FAILED: scripts/soak --seed 42 --faults 500 --db mariadb")
+                .doesNotContain("reset");
+    }
+}
