@@ -28,6 +28,9 @@ final class Soak {
     private static final int FAULTS_BETWEEN_SERVER_OUTAGES = 1000;
     private static final int FAULTS_BETWEEN_BROKER_KILLS = 1500;
     private static final int FAULTS_BETWEEN_RELAY_RESTARTS = 800;
+    /** For the kinds that have yet to fire when the count is reached. */
+    private static final long MOST_EXTRA_FAULTS = 3000;
+
     private static final Duration AUDIT_EVERY = Duration.ofSeconds(3);
     private static final Duration SAMPLE_EVERY = Duration.ofSeconds(5);
 
@@ -56,7 +59,7 @@ final class Soak {
             startFaults(broker);
             watch();
             faults.stop();
-            lanes.forEach(lane -> lane.proxy.heal());
+            heal();
             work.stop();
             if (!tally.failed()) {
                 finish(reader);
@@ -69,7 +72,7 @@ final class Soak {
         tally.printCounts(report);
         levels.print(report);
         if (!levelsJudged) {
-            report.println("  Not judged: that takes " + Levels.SECONDS_TO_JUDGE + " s of faults.");
+            report.println("  Not judged: that takes " + Levels.SECONDS_TO_JUDGE + " s without a violation.");
         }
         tally.printVerdict(report, plan);
         return tally;
@@ -133,7 +136,7 @@ final class Soak {
         }
         servers.forEach((vendor, server) -> {
             // Kills and restarts alternate, and the vendors begin differently, so that a short run soon has both.
-            AtomicInteger turn = new AtomicInteger(vendor.ordinal());
+            AtomicInteger turn = new AtomicInteger(vendor == Vendor.POSTGRESQL ? 0 : 1);
             schedule(
                     vendor.toString(),
                     FAULTS_BETWEEN_SERVER_OUTAGES,
@@ -189,7 +192,7 @@ final class Soak {
             if (now / 500 > count / 500) {
                 progress.printf(Locale.ROOT, "%,d faults after %.0f s%n", now, tally.seconds());
             }
-            if (now > count && count < plan.faults()) {
+            if (now > count && now < plan.faults() + MOST_EXTRA_FAULTS) {
                 lastFault = tally.seconds();
             } else if (tally.seconds() - lastFault > 2 * Crew.PATIENCE.toSeconds()) {
                 throw new IllegalStateException("No progress after " + now + " faults. Never seen: " + tally.unseen());
@@ -197,6 +200,16 @@ final class Soak {
             count = now;
         }
         levelsJudged = !tally.failed() && tally.seconds() - began >= Levels.SECONDS_TO_JUDGE;
+    }
+
+    private void heal() throws InterruptedException {
+        lanes.forEach(lane -> lane.proxy.heal());
+        for (Lane lane : lanes) {
+            long before = lane.successes();
+            if (!Crew.await(Crew.PATIENCE, () -> tally.failed() || lane.successes() > before)) {
+                tally.violated(lane.name, Violation.HUNG, "nothing succeeds, though the faults have ended");
+            }
+        }
     }
 
     private void finish(TopicReader reader) throws Exception {

@@ -1,13 +1,17 @@
 package dev.rideout.soak;
 
 import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
 import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.random.RandomGenerator;
 
 /** One thread of the application. It does operations at a steady pace, and refuses errors that have no excuse. */
 final class Worker {
     private static final int LONGEST_PAUSE_MILLIS = 80;
+    private static final List<Workload.Task> TASKS = List.of(Workload.Task.values());
     /** Rideout's own, and PostgreSQL's for a deadlock. MariaDB's for that is 40001. */
     private static final Set<String> EXPECTED = Set.of("40001", "58000", "08007", "40P01");
     /** Rideout passes these on for a statement that had run for over two seconds when its backend was ended. */
@@ -17,8 +21,8 @@ final class Worker {
 
     private final Lane lane;
     private final RandomGenerator dice;
-    private volatile long operations;
-    private volatile long successes;
+    private final AtomicLong operations = new AtomicLong();
+    private final AtomicLong successes = new AtomicLong();
     private volatile long lastSucceeded = System.nanoTime();
     private volatile long lastReturned = System.nanoTime();
 
@@ -29,13 +33,13 @@ final class Worker {
 
     void step() throws InterruptedException {
         Thread.sleep(dice.nextInt(LONGEST_PAUSE_MILLIS));
-        Workload.Task task = Workload.Task.values()[dice.nextInt(Workload.Task.values().length)];
+        Workload.Task task = TASKS.get(dice.nextInt(TASKS.size()));
         Operation operation = lane.audit.begin(task.name());
         long began = System.nanoTime();
         try {
             new Workload(operation, new SplittableRandom(dice.nextLong()))
                     .run(task, lane.application, lane.outbox, lane.name);
-            successes++;
+            successes.incrementAndGet();
             lastSucceeded = System.nanoTime();
         } catch (SQLException e) {
             operation.error = e;
@@ -49,21 +53,22 @@ final class Worker {
             lane.tally.violated(lane.name, Violation.WRONG_ROWS, task + " " + operation.id, e);
         }
         operation.finished = true;
-        operations++;
+        operations.incrementAndGet();
         lastReturned = System.nanoTime();
     }
 
     long operations() {
-        return operations;
+        return operations.get();
     }
 
     long successes() {
-        return successes;
+        return successes.get();
     }
 
-    /** Errors without end, though faults wait for successes, are a hang too. */
+    /** Errors without end are a hang too, unless the deadline is so short that a busy machine can't log in within it. */
     boolean hangs() {
         long now = System.nanoTime();
-        return now - lastReturned > Crew.PATIENCE.toNanos() || now - lastSucceeded > 2 * Crew.PATIENCE.toNanos();
+        return now - lastReturned > Crew.PATIENCE.toNanos()
+                || (!lane.hasty && now - lastSucceeded > 2 * Crew.PATIENCE.toNanos());
     }
 }
