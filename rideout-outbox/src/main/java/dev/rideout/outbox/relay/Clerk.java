@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * <p>While the queue is empty it holds no claim, and asks nothing until the router has news.
  */
 final class Clerk {
-    private static final int PAGE = 1000;
+    private static final int PAGE = 2000;
     private static final int RENEWALS_PER_LEASE = 4;
     /** Results wait this long for others to share their commit. */
     private static final long GATHER = Duration.ofMillis(20).toNanos();
@@ -275,7 +275,7 @@ final class Clerk {
             cursor = found.reached();
             desk.patience.renew();
             desk.change(() -> desk.window.offer(found.rows(), desk.now()));
-            // The server shouldn't have to walk past a thousand large messages for the few that fit.
+            // The server shouldn't have to walk past thousands of large messages for the few that fit.
             boolean large = found.rows().stream().mapToLong(Row::bytes).sum() >= room.bytes();
             page = large ? found.rows().size() : Math.min(PAGE, 2 * page);
         }
