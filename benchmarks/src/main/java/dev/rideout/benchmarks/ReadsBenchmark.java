@@ -20,7 +20,7 @@ public final class ReadsBenchmark {
     private static final String COLUMNS = "(id bigint PRIMARY KEY, branch int, balance bigint, name varchar(40))";
     private static final String SELECT = "SELECT id, branch, balance, name FROM accounts";
     private static final Duration ROUND = Duration.ofMillis(180);
-    private static final Duration WARM_UP = Duration.ofMillis(900);
+    private static final Duration WARM_UP = Duration.ofMillis(1600);
     private static final Comparison COMPARISON = new Comparison(2, 7);
 
     private final Databases vendor;
