@@ -135,7 +135,9 @@ final class Connector {
         Storage storage = endpoint.dialect().storage();
         long now = endpoint.clock().nanoTime();
         Long last = surveyedNanos;
-        if (storage != null && (last == null || now - last >= Janitor.SWEEP_INTERVAL.toNanos())) {
+        // Every caller waits for the prober, so it leaves a mere refresh to the next connection.
+        boolean due = last == null || (now - last >= Janitor.SWEEP_INTERVAL.toNanos() && !endpoint.isAway());
+        if (storage != null && due) {
             surveyedNanos = now;
             storage.survey(dialed.connection());
         }
