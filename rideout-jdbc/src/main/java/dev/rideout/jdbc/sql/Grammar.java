@@ -49,6 +49,11 @@ public abstract class Grammar {
     /** The traits of a built-in function, which are none if it only computes; null if it isn't known. */
     protected abstract @Nullable Set<Trait> builtIn(String name, Tokens code, int open);
 
+    /** The traits of a name after a dot, which may be a call without parentheses, as in {@code sequence.nextval}. */
+    protected Set<Trait> member(String name) {
+        return Set.of();
+    }
+
     /** The schema in which built-in functions live. */
     protected String builtInSchema() {
         return "";
@@ -58,17 +63,45 @@ public abstract class Grammar {
         return script.split(";");
     }
 
+    /** The rules that matter to this text and that a mode of the server may reverse, unseen by the client. */
+    protected Set<Syntax> doubts(String sql) {
+        return Set.of();
+    }
+
     public final Tokens tokens(String sql, boolean backslashEscapes) {
+        return Tokens.of(sql, rules(backslashEscapes));
+    }
+
+    private Set<Syntax> rules(boolean backslashEscapes) {
         Set<Syntax> syntax = EnumSet.copyOf(syntax());
         if (backslashEscapes) {
             syntax.add(Syntax.BACKSLASH_ESCAPES);
         }
-        return Tokens.of(sql, syntax);
+        return syntax;
     }
 
+    /** The profile that holds however the server reads the text. */
     public final SqlProfile profile(String sql, boolean backslashEscapes) {
+        Readings readings = new Readings(sql, rules(backslashEscapes), doubts(sql));
+        SqlProfile profile = profileOf(sql, statements(readings.get(0)));
+        if (readings.tooMany()) {
+            return profile.does(Effect.MAY_COMMIT).with(Trait.OPAQUE_STATE).with(Trait.SETS_AUTOCOMMIT);
+        }
+        for (int i = 1; i < readings.count(); i++) {
+            List<Tokens> all = statements(readings.get(i));
+            // A wrong guess about escapes mostly leaves a backslash outside all quotes, at which a server stops.
+            List<Tokens> run =
+                    all.stream().takeWhile(one -> !one.contains("\\")).toList();
+            if (all.isEmpty() || !run.isEmpty()) {
+                profile.or(profileOf(sql, run));
+            }
+        }
+        return profile;
+    }
+
+    private SqlProfile profileOf(String sql, List<Tokens> statements) {
         SqlProfile whole = new SqlProfile(sql);
-        for (Tokens statement : statements(tokens(sql, backslashEscapes))) {
+        for (Tokens statement : statements) {
             SqlProfile part = new SqlProfile(sql);
             int start = 0;
             while (statement.get(start).is("(")) {
@@ -133,6 +166,8 @@ public abstract class Grammar {
             }
             if (code.get(i).isName() && code.matches(i + 1, "(")) {
                 scanCall(code, i, profile);
+            } else if (code.get(i).isName() && code.matches(i - 1, ".")) {
+                note(member(code.get(i).text()), profile);
             }
         }
     }
@@ -144,15 +179,21 @@ public abstract class Grammar {
         }
         String name = code.get(at).text();
         Set<Trait> traits = builtIn(name, code, at + 1);
-        if (Set.of(Trait.SETS_LOCALLY).equals(traits)) {
-            // It ends with its transaction, so a read that does it can still be run again.
-            profile.with(Trait.SETS_LOCALLY);
-        } else if (traits != null && !traits.isEmpty()) {
-            profile.with(traits).does(Collections.disjoint(traits, WRITING) ? Effect.LOCAL : Effect.WRITE);
+        if (traits != null) {
+            note(traits, profile);
         }
         boolean known = traits != null || HARMLESS.contains(name);
         if (!known || (qualified && !code.get(at - 2).text().equals(builtInSchema()))) {
             profile.calls(name);
+        }
+    }
+
+    private static void note(Set<Trait> traits, SqlProfile profile) {
+        if (Set.of(Trait.SETS_LOCALLY).equals(traits)) {
+            // It ends with its transaction, so a read that does it can still be run again.
+            profile.with(Trait.SETS_LOCALLY);
+        } else if (!traits.isEmpty()) {
+            profile.with(traits).does(Collections.disjoint(traits, WRITING) ? Effect.LOCAL : Effect.WRITE);
         }
     }
 

@@ -4,37 +4,54 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Splits SQL into tokens, so that nothing in a string or a comment is taken for code. It accepts any text. */
 final class Lexer {
-    private static final Pattern NUMBER = Pattern.compile("\\d+[eE]\\d*|0x\\p{XDigit}+|0b[01]+");
+    /** What starts a comment that MariaDB or MySQL runs, from the given version on. */
+    static final Pattern EXECUTABLE = Pattern.compile("/\\*(M?)!(\\d{5,6})?");
+
+    /** A word may follow a number with no space between them. */
+    private static final Pattern NUMBER = Pattern.compile(
+            "0[xX][\\p{XDigit}_]+|0[bBoO][0-7_]+|(?:\\d[\\d_]*\\.?|\\.\\d)[\\d_]*(?:[eE][+-]?\\d+)?(?:[lL]\\b)?");
+
+    private static final Pattern NO_NAME =
+            Pattern.compile("\\d+(?:[eE]\\d.*|[eE])?|0x\\p{XDigit}+|0b[01]+", Pattern.DOTALL);
+    private static final Pattern CONTINUATION =
+            Pattern.compile("[ \\t\\f\\x0b]*+(?:--[^\\n\\r]*+)?[\\n\\r](?:\\s|--[^\\n\\r]*+)*+(?=')");
+    private static final Pattern ESCAPE = Pattern.compile("(?i)}|\\{\\s*+(?!call\\b|\\?)(?:(?:fn|oj|params)\\b)?");
 
     private final String sql;
     private final Set<Syntax> syntax;
+    private final Set<String> skipped;
+    private final boolean javaNames;
     private final List<Token> tokens = new ArrayList<>();
     private int at;
     private int parameters;
     private boolean inExecutableComment;
 
-    private Lexer(String sql, Set<Syntax> syntax) {
+    private Lexer(String sql, Set<Syntax> syntax, Set<String> skipped) {
         this.sql = sql;
         this.syntax = syntax;
+        this.skipped = skipped;
+        this.javaNames = syntax.contains(Syntax.JAVA_NAMES);
     }
 
-    static List<Token> tokens(String sql, Set<Syntax> syntax) {
-        Lexer lexer = new Lexer(sql, syntax);
+    /** Reads as a server does that passes over the executable comments whose openings are {@code skipped}. */
+    static List<Token> tokens(String sql, Set<Syntax> syntax, Set<String> skipped) {
+        Lexer lexer = new Lexer(sql, syntax, skipped);
         while (lexer.at < sql.length()) {
             if (!lexer.skipBlank()) {
                 lexer.readToken();
             }
         }
-        return lexer.tokens;
+        return syntax.contains(Syntax.UNICODE_NAMES) ? UnicodeNames.joined(lexer.tokens) : lexer.tokens;
     }
 
     private boolean skipBlank() {
         char c = sql.charAt(at);
-        if (Character.isWhitespace(c) || Character.isSpaceChar(c) || c == '\uFEFF') {
+        if (c <= ' ' || (javaNames && Character.isSpaceChar(c)) || (c == '\uFEFF' && at == 0)) {
             at++;
         } else if (startsLineComment(c)) {
             boolean endsAtReturn = !syntax.contains(Syntax.MYSQL_COMMENTS);
@@ -47,15 +64,22 @@ final class Lexer {
             inExecutableComment = false;
             at += 2;
         } else {
-            return false;
+            return (c == '{' || c == '}') && syntax.contains(Syntax.BARE_ESCAPES) && skip(ESCAPE);
         }
         return true;
+    }
+
+    private boolean skip(Pattern pattern) {
+        Matcher matcher = pattern.matcher(sql).region(at, sql.length());
+        boolean found = matcher.lookingAt();
+        at = found ? matcher.end() : at;
+        return found;
     }
 
     private boolean startsLineComment(char c) {
         boolean mysql = syntax.contains(Syntax.MYSQL_COMMENTS);
         return switch (c) {
-            case '-' -> peek(1) == '-' && (!mysql || peek(2) <= ' ');
+            case '-' -> peek(1) == '-' && (!mysql || peek(2) <= ' ' || peek(2) == '\177');
             case '/' -> peek(1) == '/' && syntax.contains(Syntax.SLASH_COMMENTS);
             case '#' -> mysql;
             default -> false;
@@ -63,12 +87,13 @@ final class Lexer {
     }
 
     private void skipBlockComment() {
-        at += 2;
-        if (syntax.contains(Syntax.MYSQL_COMMENTS) && (peek(0) == '!' || (peek(0) == 'M' && peek(1) == '!'))) {
-            at = sql.indexOf('!', at) + 1;
-            while (Character.isDigit(peek(0))) {
-                at++;
-            }
+        int start = at;
+        int deepest = syntax.contains(Syntax.NESTED_COMMENTS) ? Integer.MAX_VALUE : 1;
+        if (!syntax.contains(Syntax.MYSQL_COMMENTS) || !skip(EXECUTABLE)) {
+            at += 2;
+        } else if (skipped.contains(sql.substring(start, at))) {
+            deepest = 2;
+        } else {
             inExecutableComment = true;
             return;
         }
@@ -77,7 +102,7 @@ final class Lexer {
             if (peek(0) == '*' && peek(1) == '/') {
                 depth--;
                 at += 2;
-            } else if (peek(0) == '/' && peek(1) == '*' && syntax.contains(Syntax.NESTED_COMMENTS)) {
+            } else if (peek(0) == '/' && peek(1) == '*' && depth < deepest) {
                 depth++;
                 at += 2;
             } else {
@@ -91,21 +116,29 @@ final class Lexer {
         char c = sql.charAt(at);
         boolean backslashes = syntax.contains(Syntax.BACKSLASH_ESCAPES);
         if (c == '\'') {
-            add(Token.Type.STRING, quoted(backslashes), start);
+            add(Token.Type.STRING, quoted('\'', backslashes), start);
         } else if ((c == 'e' || c == 'E') && peek(1) == '\'' && syntax.contains(Syntax.ESCAPE_STRINGS)) {
             at++;
-            add(Token.Type.STRING, quoted(true), start);
+            StringBuilder content = new StringBuilder();
+            do {
+                // A string that goes on after a line break keeps its escapes.
+                content.append(quoted('\'', true));
+            } while (skip(CONTINUATION));
+            add(Token.Type.STRING, content.toString(), start);
         } else if (c == '"') {
             // MySQL reads "…" as a string, with a string's escapes.
-            add(Token.Type.QUOTED_NAME, quoted(backslashes && syntax.contains(Syntax.BACKTICKS)), start);
+            boolean string = syntax.contains(Syntax.MYSQL_COMMENTS) && !syntax.contains(Syntax.ANSI_QUOTES);
+            add(Token.Type.QUOTED_NAME, quoted(c, backslashes && string), start);
         } else if (c == '`' && syntax.contains(Syntax.BACKTICKS)) {
-            add(Token.Type.QUOTED_NAME, quoted(false), start);
+            add(Token.Type.QUOTED_NAME, quoted(c, false), start);
+        } else if (c == '[' && syntax.contains(Syntax.BRACKETS)) {
+            add(Token.Type.QUOTED_NAME, quoted(']', false), start);
         } else if (c == '$' && syntax.contains(Syntax.DOLLAR_QUOTES) && dollarTagEnd() > 0) {
             add(Token.Type.STRING, dollarQuoted(), start);
-        } else if (Character.isDigit(c) && !startsName()) {
-            while (isNamePart(peek(0)) || peek(0) == '.') {
-                at++;
-            }
+        } else if (c == '\\' && peek(1) == 'N' && syntax.contains(Syntax.MYSQL_COMMENTS)) {
+            at += 2;
+            add(Token.Type.WORD, "null", start);
+        } else if (startsNumber(c) && skip(NUMBER)) {
             add(Token.Type.NUMBER, sql.substring(start, at), start);
         } else if (isNamePart(c)) {
             while (isNamePart(peek(0))) {
@@ -122,21 +155,29 @@ final class Lexer {
         }
     }
 
-    /** In MySQL a name may start with a digit, as long as it can't be read as a number. */
-    private boolean startsName() {
-        if (!syntax.contains(Syntax.MYSQL_COMMENTS)) {
-            return false;
+    /** In MySQL a name may start with a digit, if it follows its qualifier or can't be read as a number. */
+    private boolean startsNumber(char c) {
+        if (c == '.') {
+            return Character.isDigit(peek(1)) && !followsName(at);
+        }
+        if (!Character.isDigit(c) || !syntax.contains(Syntax.MYSQL_COMMENTS)) {
+            return Character.isDigit(c);
         }
         int length = 0;
-        boolean digits = true;
         while (isNamePart(peek(length))) {
-            digits &= Character.isDigit(peek(length++));
+            length++;
         }
-        return !digits && !NUMBER.matcher(sql).region(at, at + length).matches();
+        return !sql.startsWith(".", at - 1)
+                && NO_NAME.matcher(sql).region(at, at + length).matches();
     }
 
-    private String quoted(boolean backslashes) {
-        char quote = sql.charAt(at++);
+    private boolean followsName(int offset) {
+        Token last = tokens.isEmpty() ? Token.END : tokens.get(tokens.size() - 1);
+        return last.isName() && last.end() == offset;
+    }
+
+    private String quoted(char quote, boolean backslashes) {
+        at++;
         StringBuilder content = new StringBuilder();
         while (at < sql.length()) {
             char c = sql.charAt(at++);
@@ -166,8 +207,12 @@ final class Lexer {
         return sql.substring(from, to < 0 ? at : to);
     }
 
-    private static boolean isNamePart(char c) {
-        return Character.isLetterOrDigit(c) || c == '_' || c == '$' || (c > 127 && !Character.isSpaceChar(c));
+    /** To PostgreSQL and MySQL every character beyond ASCII is a letter, a no-break space too. */
+    private boolean isNamePart(char c) {
+        if (javaNames) {
+            return c == '#' || Character.isSurrogate(c) || (c != '\0' && Character.isJavaIdentifierPart(c));
+        }
+        return c > 127 || Character.isLetterOrDigit(c) || c == '_' || c == '$';
     }
 
     private char peek(int ahead) {

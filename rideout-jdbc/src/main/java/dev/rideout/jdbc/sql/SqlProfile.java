@@ -138,6 +138,18 @@ public final class SqlProfile {
         return this;
     }
 
+    /** Allows for the server reading the same text another way. State on which the two differ can't be rebuilt. */
+    void or(SqlProfile other) {
+        effect = effect == other.effect ? effect : effect.and(other.effect);
+        statements = Math.max(statements, other.statements);
+        traits.addAll(other.traits);
+        routines.addAll(other.routines);
+        tables.addAll(other.tables);
+        if (!changes.equals(other.changes) || !holds.equals(other.holds)) {
+            traits.add(Trait.OPAQUE_STATE);
+        }
+    }
+
     /** Adds what runs next in the same call. */
     public void append(SqlProfile next) {
         effect = statements == 0 ? next.effect : effect.and(next.effect);

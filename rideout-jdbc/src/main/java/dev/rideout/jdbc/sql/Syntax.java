@@ -15,5 +15,15 @@ public enum Syntax {
     /** A backslash escapes the next character in every string. */
     BACKSLASH_ESCAPES,
     /** {@code `name`} is a quoted name. */
-    BACKTICKS
+    BACKTICKS,
+    /** {@code [name]} is a quoted name. */
+    BRACKETS,
+    /** {@code U&"…"} is a quoted name with escapes for code points. */
+    UNICODE_NAMES,
+    /** A name holds what a Java name may, and {@code #}. Other spaces and control characters, of any script, are blank. */
+    JAVA_NAMES,
+    /** A backslash escapes nothing between double quotes. */
+    ANSI_QUOTES,
+    /** The braces of a JDBC escape are blank, as after a driver has dropped them. Those of a call stay. */
+    BARE_ESCAPES
 }

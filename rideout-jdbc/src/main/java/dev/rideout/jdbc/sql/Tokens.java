@@ -10,13 +10,13 @@ public final class Tokens {
     private final String sql;
     private final List<Token> tokens;
 
-    private Tokens(String sql, List<Token> tokens) {
+    Tokens(String sql, List<Token> tokens) {
         this.sql = sql;
         this.tokens = tokens;
     }
 
     public static Tokens of(String sql, Set<Syntax> syntax) {
-        return new Tokens(sql, Lexer.tokens(sql, syntax));
+        return new Tokens(sql, Lexer.tokens(sql, syntax, Set.of()));
     }
 
     public int size() {
@@ -40,6 +40,11 @@ public final class Tokens {
             }
         }
         return true;
+    }
+
+    /** Whether this name stands at an index, quoted or not, in any letter case. */
+    public boolean isName(int index, String name) {
+        return get(index).isName() && get(index).text().equalsIgnoreCase(name);
     }
 
     /** Where these keywords first stand in a row, or -1. */

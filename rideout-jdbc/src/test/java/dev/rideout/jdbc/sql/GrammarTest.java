@@ -143,6 +143,54 @@ class GrammarTest {
         check(profile(Vendor.MARIADB, sql), effect, traits);
     }
 
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '~', textBlock = """
+            POSTGRESQL | SELECT 1 a\u00a0$$; DELETE FROM t                       | WRITE      |
+            POSTGRESQL | ~SELECT E'a'\n'\\'', f()~                              | WRITE      |
+            POSTGRESQL | SELECT ('s'::regclass).nextval                        | WRITE      | DRAWS_KEY
+            POSTGRESQL | SELECT U&"!006eextval" UESCAPE '!' ('s')              | WRITE      | DRAWS_KEY
+            POSTGRESQL | SELECT U&"\\+000073etseed"(1)                         | LOCAL      | OPAQUE_STATE
+            POSTGRESQL | SELECT {oj f}(1)                                      | WRITE      |
+            POSTGRESQL | UPDATE pg_catalog.pg_settings SET setting = '1'       | WRITE      | OPAQUE_STATE
+            POSTGRESQL | SELECT {fn lower(a)}, {d '2020-01-01'}, t.dblink_id   | READ       |
+            MARIADB    | SELECT 1.5INTO @a                                     | WRITE      | QUERIES OPAQUE_STATE
+            MARIADB    | SELECT 1e0INTO @a                                     | WRITE      | QUERIES OPAQUE_STATE
+            MARIADB    | SELECT \\NINTO @a                                     | WRITE      | QUERIES OPAQUE_STATE
+            MARIADB    | SHOW TABLES WHERE f()                                 | WRITE      |
+            MARIADB    | EXPLAIN SELECT * FROM t WHERE id = (SELECT f())       | WRITE      |
+            MARIADB    | ANALYZE SELECT @a := 1                                | MAY_COMMIT | OPAQUE_STATE
+            MARIADB    | /*!999999 EXPLAIN */ DELETE FROM t                    | WRITE      |
+            MARIADB    | SELECT /*!80000 ' */ f()                              | WRITE      | QUERIES
+            MARIADB    | ~SELECT --\177'\nf()~                                 | WRITE      | QUERIES
+            MARIADB    | SELECT 1 [a'], f()                                    | WRITE      | QUERIES
+            MARIADB    | SELECT 1 "a\\", f()                                   | WRITE      | QUERIES
+            MARIADB    | SELECT s.`NEXTVAL`                                    | WRITE      | QUERIES DRAWS_KEY DRAWS_SEQUENCE
+            MARIADB    | SET sql_mode = 'NO_BACKSLASH_ESCAPES'; DO '\\', f()   | WRITE      |
+            MARIADB    | SELECT /*!40001 SQL_NO_CACHE */ t.1e1, "a \\"f()\\""  | READ       | QUERIES
+            H2         | { TRUNCATE TABLE t }                                  | MAY_COMMIT |
+            H2         | SELECT 1 [a'], NEXT VALUE FOR s                       | WRITE      | DRAWS_KEY
+            H2         | SELECT 1 a#$$, s."NEXTVAL"                            | WRITE      | DRAWS_KEY
+            H2         | SELECT f \1(1)                                        | WRITE      |
+            H2         | SET "LOCK_TIMEOUT" 5                                  | LOCAL      |
+            H2         | SELECT ARRAY['a', ?][1], {fn lower(a)}                | READ       |
+            """)
+    void noSpellingHidesAnEffectOrMakesOneUp(Vendor vendor, String sql, Effect effect, String traits) {
+        check(vendor.dialect().grammar().profile(sql, vendor == Vendor.MARIADB), effect, traits);
+    }
+
+    @Test
+    void aLockThatIsTakenByAQuotedNameIsRemembered() {
+        assertThat(profile(Vendor.MARIADB, "SELECT `GET_LOCK`('a', 0)").holds()).hasSize(1);
+    }
+
+    @Test
+    void textWithTooManyReadingsGetsTheMostCautiousProfile() {
+        String sql = "SELECT 1 /*!80001*/ /*!80002*/ /*!80003*/ /*!80004*/ /*!80005*/ /*!80006*/";
+
+        check(profile(Vendor.MYSQL, sql), Effect.READ, "QUERIES");
+        check(profile(Vendor.MYSQL, sql + "/*!80007*/"), Effect.MAY_COMMIT, "QUERIES OPAQUE_STATE SETS_AUTOCOMMIT");
+    }
+
     @Test
     void onlyTheTablesThatAStatementMayChangeCountAsWritten() {
         SqlProfile profile = profile(

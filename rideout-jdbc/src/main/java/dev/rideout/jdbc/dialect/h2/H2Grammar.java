@@ -6,6 +6,7 @@ import dev.rideout.jdbc.sql.SqlProfile;
 import dev.rideout.jdbc.sql.Syntax;
 import dev.rideout.jdbc.sql.Tokens;
 import dev.rideout.jdbc.sql.Trait;
+import java.util.Locale;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -31,7 +32,19 @@ final class H2Grammar extends Grammar {
 
     @Override
     protected Set<Syntax> syntax() {
-        return Set.of(Syntax.DOLLAR_QUOTES, Syntax.NESTED_COMMENTS, Syntax.SLASH_COMMENTS, Syntax.BACKTICKS);
+        return Set.of(
+                Syntax.DOLLAR_QUOTES,
+                Syntax.NESTED_COMMENTS,
+                Syntax.SLASH_COMMENTS,
+                Syntax.BACKTICKS,
+                Syntax.UNICODE_NAMES,
+                Syntax.JAVA_NAMES);
+    }
+
+    /** Brackets quote a name in the mode for SQL Server. */
+    @Override
+    protected Set<Syntax> doubts(String sql) {
+        return sql.indexOf('[') >= 0 ? Set.of(Syntax.BRACKETS) : Set.of();
     }
 
     @Override
@@ -65,10 +78,7 @@ final class H2Grammar extends Grammar {
         if (statement.contains(":=") || statement.contains("set", "(", "@")) {
             profile.with(Trait.OPAQUE_STATE);
         }
-        if (statement.contains(".", "nextval")) {
-            profile.does(Effect.WRITE).with(Trait.DRAWS_KEY);
-        }
-        if (statement.contains("current", "value", "for") || statement.contains(".", "currval")) {
+        if (statement.contains("current", "value", "for")) {
             profile.with(Trait.RECALLS_KEY);
         }
     }
@@ -86,7 +96,7 @@ final class H2Grammar extends Grammar {
         } else if (statement.matches(1, "session") || statement.matches(1, "transaction")) {
             // Both set the connection's isolation level, and commit.
             profile.sets(settingKey(statement, 1), statement).does(Effect.MAY_COMMIT);
-        } else if (!CONNECTION_SETTINGS.contains(statement.word(1))) {
+        } else if (!CONNECTION_SETTINGS.contains(statement.get(1).text().toLowerCase(Locale.ROOT))) {
             profile.does(Effect.MAY_COMMIT);
         } else if (statement.contains("(") || statement.contains("@")) {
             profile.does(Effect.LOCAL).with(Trait.OPAQUE_STATE);
@@ -98,6 +108,15 @@ final class H2Grammar extends Grammar {
     private static boolean isConstant(Tokens value) {
         Tokens unsigned = value.from(value.matches(0, "-") ? 1 : 0);
         return unsigned.size() == 1 && unsigned.get(0).isConstant();
+    }
+
+    @Override
+    protected Set<Trait> member(String name) {
+        return switch (name.toLowerCase(Locale.ROOT)) {
+            case "nextval" -> Set.of(Trait.DRAWS_KEY);
+            case "currval" -> Set.of(Trait.RECALLS_KEY);
+            default -> Set.of();
+        };
     }
 
     @Override

@@ -9,6 +9,7 @@ import dev.rideout.jdbc.sql.Tokens;
 import dev.rideout.jdbc.sql.Trait;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -37,10 +38,10 @@ final class MysqlGrammar extends Grammar {
             utc_timestamp uuid uuid_short uuid_to_bin week weekday weekofyear xor year yearweek
             """);
 
-    private static final Set<String> STORED_PROGRAMS = words("procedure function trigger event package");
-    private static final Set<String> BLOCKS = words("if case loop while repeat for declare");
-    /** In a stored program, a new statement starts after one of these. */
-    private static final Set<String> BEFORE_A_STATEMENT = words("; begin atomic then else do loop repeat");
+    /** What may stand between EXPLAIN and the first expression or table of the statement that it explains. */
+    private static final Set<String> EXPLAINED = words("""
+            explain describe desc extended partitions format = json traditional tree insert replace update delete ignore into
+            """);
 
     private static final Set<String> SERVER_WIDE = words("global persist persist_only password default resource");
     /** The next statement uses these up, so setting them again would be wrong. */
@@ -58,52 +59,28 @@ final class MysqlGrammar extends Grammar {
 
     @Override
     protected Set<Syntax> syntax() {
-        return Set.of(Syntax.MYSQL_COMMENTS, Syntax.BACKTICKS);
+        return Set.of(Syntax.MYSQL_COMMENTS, Syntax.BACKTICKS, Syntax.BRACKETS);
     }
 
-    /** A block or a stored program has semicolons of its own, so it takes the rest of the text. */
+    /** The client can't see ANSI_QUOTES, nor what a script does to the mode before its later statements are read. */
+    @Override
+    protected Set<Syntax> doubts(String sql) {
+        if (sql.indexOf('\\') < 0) {
+            return Set.of();
+        }
+        return sql.indexOf(';') >= 0 && sql.toLowerCase(Locale.ROOT).contains("sql_mode")
+                ? Set.of(Syntax.ANSI_QUOTES, Syntax.BACKSLASH_ESCAPES)
+                : sql.contains("\\\"") ? Set.of(Syntax.ANSI_QUOTES) : Set.of();
+    }
+
     @Override
     protected List<Tokens> statements(Tokens script) {
-        List<Tokens> statements = new ArrayList<>();
-        int at = 0;
-        for (Tokens statement : script.split(";")) {
-            while (script.matches(at, ";")) {
-                at++;
-            }
-            if (isBlock(statement) || definesProgram(statement)) {
-                statements.add(script.from(at));
-                break;
-            }
-            statements.add(statement);
-            at += statement.size();
-        }
-        return statements;
-    }
-
-    private static boolean isBlock(Tokens statement) {
-        return BLOCKS.contains(statement.word(0))
-                || statement.matches(1, ":")
-                || (statement.matches(0, "begin") && statement.size() > 1 && !statement.matches(1, "work"));
-    }
-
-    private static boolean definesProgram(Tokens statement) {
-        for (int i = 1; statement.matches(0, "create") || statement.matches(0, "alter"); i++) {
-            if (i >= statement.size() || Set.of("table", "view", "index").contains(statement.word(i))) {
-                return false;
-            }
-            if (STORED_PROGRAMS.contains(statement.word(i))) {
-                return true;
-            }
-        }
-        return false;
+        return Programs.statements(script);
     }
 
     @Override
     protected void classify(Tokens statement, SqlProfile profile) {
-        if (mayHideStatement(statement)) {
-            profile.does(Effect.MAY_COMMIT);
-        }
-        if (isBlock(statement)) {
+        if (Programs.isBlock(statement)) {
             scanProgram(statement, profile.does(Effect.MAY_COMMIT).with(Trait.SETS_AUTOCOMMIT));
             return;
         }
@@ -117,9 +94,14 @@ final class MysqlGrammar extends Grammar {
                 if (statement.contains("warnings") || statement.contains("errors")) {
                     profile.with(Trait.RECALLS_OUTCOME);
                 }
+                if (statement.contains("where")) {
+                    query(statement.from(statement.indexOf("where")), profile);
+                }
             }
-            case "explain", "describe", "desc" -> {
-                if (statement.contains("analyze")) {
+            case "explain", "describe", "desc" -> explain(statement, profile);
+            case "analyze" -> {
+                profile.does(Effect.MAY_COMMIT);
+                if (!statement.contains("table") && !statement.contains("tables")) {
                     query(statement, profile);
                 }
             }
@@ -150,32 +132,27 @@ final class MysqlGrammar extends Grammar {
         }
     }
 
-    /** Under ANSI_QUOTES, which the client can't see, a backslash doesn't escape a double quote. */
-    private static boolean mayHideStatement(Tokens statement) {
-        for (int i = 0; i < statement.size(); i++) {
-            if (statement.get(i).type() == Token.Type.QUOTED_NAME) {
-                String written = statement.slice(i, i + 1).text();
-                int escape = written.startsWith("\"") ? written.indexOf("\\\"") : -1;
-                if (escape >= 0 && statement.from(i).text().indexOf(';', escape) >= 0) {
-                    return true;
-                }
-            }
+    /** The optimizer works out constant expressions and subqueries, effects and all, though it writes no row. */
+    private void explain(Tokens statement, SqlProfile profile) {
+        int start = 0;
+        while (!statement.contains("analyze") && EXPLAINED.contains(statement.word(start))) {
+            start++;
         }
-        return false;
+        query(statement.from(start), profile);
     }
 
     private void query(Tokens code, SqlProfile profile) {
         scan(code, profile);
         TableUses.scan(code, profile);
         for (int i = 0; i < code.size(); i++) {
-            switch (code.word(i)) {
+            switch (keyword(code, i)) {
                 case ":=" -> profile.with(Trait.OPAQUE_STATE);
                 case "outfile", "dumpfile" -> profile.with(Trait.IRREVERSIBLE);
                 case "into" -> profile.with(code.matches(i + 1, "@") ? Set.of(Trait.OPAQUE_STATE) : Set.of());
                 case "replace" -> profile.with(code.matches(i + 1, "(") ? Set.of() : Set.of(Trait.DRAWS_KEY));
                 case "wait" -> profile.with(code.get(i + 1).isConstant() ? Set.of(Trait.NO_WAIT) : Set.of());
                 case "next", "nextval" -> {
-                    if (code.matches(i, "nextval") || code.matches(i + 1, "value", "for")) {
+                    if (code.isName(i, "nextval") || code.matches(i + 1, "value", "for")) {
                         profile.does(Effect.WRITE).with(Trait.DRAWS_KEY).with(Trait.DRAWS_SEQUENCE);
                     }
                 }
@@ -193,6 +170,13 @@ final class MysqlGrammar extends Grammar {
         if (code.size() == 4 && code.matches(1, "release_all_locks", "(", ")")) {
             profile.releases(NAMED_LOCK, List.of());
         }
+    }
+
+    /** A built-in function, or a sequence's NEXTVAL, is the same in quotes. */
+    private static String keyword(Tokens code, int at) {
+        boolean called = code.get(at).type() == Token.Type.QUOTED_NAME
+                && (code.matches(at + 1, "(") || (code.matches(at - 1, ".") && code.isName(at, "nextval")));
+        return called ? code.get(at).text().toLowerCase(Locale.ROOT) : code.word(at);
     }
 
     /** Whether the word here asks for a sequence's last value. */
@@ -317,7 +301,7 @@ final class MysqlGrammar extends Grammar {
         } else {
             profile.does(Effect.MAY_COMMIT);
         }
-        if (definesProgram(statement)) {
+        if (Programs.definesProgram(statement)) {
             int last = statement.size() - (statement.matches(statement.size() - 1, ";") ? 2 : 1);
             boolean alone = statement.split(";").size() == 1
                     || statement.matches(last, "end")
@@ -367,57 +351,12 @@ final class MysqlGrammar extends Grammar {
         profile.traits().removeAll(Set.of(Trait.RECALLS_KEY, Trait.RECALLS_OUTCOME));
         profile.routines().addAll(found.routines());
         profile.tables().addAll(found.tables());
-        for (int i = 0; i < body.size(); i++) {
-            boolean assigns = body.matches(i, "@") && (body.matches(i + 2, "=") || body.matches(i + 2, ":="));
-            if (assigns && (body.matches(i - 1, "set") || body.matches(i - 1, ","))) {
-                profile.with(Trait.OPAQUE_STATE);
-            }
-            if (i == 0 || BEFORE_A_STATEMENT.contains(body.word(i - 1)) || body.matches(i, "call")) {
-                programStatement(body, i, profile);
-            }
-        }
-    }
-
-    private static void programStatement(Tokens body, int at, SqlProfile profile) {
-        switch (body.word(at)) {
-            case "call" ->
-                profile.routines()
-                        .add(body.get(body.matches(at + 2, ".") ? at + 3 : at + 1)
-                                .text());
-            case "set" -> {
-                if (!isLocalVariable(body, at + 1)) {
-                    profile.with(Trait.OPAQUE_STATE);
-                }
-            }
-            case "create" -> {
-                if (body.matches(at + 1, "temporary") || body.matches(at + 3, "temporary")) {
-                    profile.with(Trait.OPAQUE_STATE);
-                }
-            }
-            case "prepare", "execute", "handler", "xa" -> profile.with(Trait.OPAQUE_STATE);
-            default -> {}
-        }
-    }
-
-    /** A bare name may be a system variable. A local one has been declared, or is a field of a row. */
-    private static boolean isLocalVariable(Tokens body, int at) {
-        Token name = body.get(at);
-        if (!name.isName() || Set.of("session", "local", "global", "names").contains(body.word(at))) {
-            return false;
-        }
-        boolean declaring = false;
-        for (int i = 0; i < at; i++) {
-            declaring = body.matches(i, "declare") || (declaring && !body.matches(i, ";"));
-            if (declaring && body.get(i).isName() && body.get(i).text().equalsIgnoreCase(name.text())) {
-                return true;
-            }
-        }
-        return body.matches(at + 1, ".");
+        Programs.scanStatements(body, profile);
     }
 
     @Override
     protected @Nullable Set<Trait> builtIn(String name, Tokens code, int open) {
-        return switch (name) {
+        return switch (name.toLowerCase(Locale.ROOT)) {
             // A call that timed out holds nothing, which only the server can tell.
             case "get_lock" -> Set.of(Trait.HOLDS_STATE, Trait.RELEASES_STATE);
             case "release_lock", "release_all_locks" -> Set.of(Trait.RELEASES_STATE);

@@ -53,7 +53,7 @@ final class PostgresGrammar extends Grammar {
 
     @Override
     protected Set<Syntax> syntax() {
-        return Set.of(Syntax.DOLLAR_QUOTES, Syntax.NESTED_COMMENTS, Syntax.ESCAPE_STRINGS);
+        return Set.of(Syntax.DOLLAR_QUOTES, Syntax.NESTED_COMMENTS, Syntax.ESCAPE_STRINGS, Syntax.UNICODE_NAMES);
     }
 
     @Override
@@ -111,7 +111,23 @@ final class PostgresGrammar extends Grammar {
         if (!setsConstants(statement, profile)) {
             scan(statement, profile);
             noteTemporaryTable(statement, profile);
+            if (profile.effect() == Effect.WRITE && updatesSettings(statement)) {
+                profile.with(Trait.OPAQUE_STATE);
+            }
         }
+    }
+
+    /** An UPDATE of this view is a SET. */
+    private static boolean updatesSettings(Tokens code) {
+        for (int i = 1; i < code.size(); i++) {
+            if (code.isName(i, "pg_settings")) {
+                int before = code.matches(i - 1, ".") ? i - 3 : i - 1;
+                if (code.matches(before, "update") || code.matches(before - 1, "update", "only")) {
+                    return true;
+                }
+            }
+        }
+        return false;
     }
 
     /** Recognises {@code SELECT set_config(constant, constant, constant), …}, which can be run again as it is. */
@@ -237,8 +253,26 @@ final class PostgresGrammar extends Grammar {
         }
     }
 
+    /** {@code (x).f} and {@code x.f} are ways to write {@code f(x)}. A column may well be named after dblink. */
+    @Override
+    protected Set<Trait> member(String name) {
+        Set<Trait> traits = name.startsWith("dblink") ? null : traitsOf(name);
+        return traits == null ? Set.of() : traits;
+    }
+
     @Override
     protected @Nullable Set<Trait> builtIn(String name, Tokens code, int open) {
+        if (!name.equals("set_config")) {
+            return traitsOf(name);
+        }
+        List<Tokens> arguments = code.items(open);
+        boolean local = arguments.size() == 3
+                && arguments.get(2).size() == 1
+                && arguments.get(2).matches(0, "true");
+        return Set.of(local ? Trait.SETS_LOCALLY : Trait.OPAQUE_STATE);
+    }
+
+    private static @Nullable Set<Trait> traitsOf(String name) {
         return switch (name) {
             case "pg_advisory_lock", "pg_advisory_lock_shared", "pg_try_advisory_lock", "pg_try_advisory_lock_shared" ->
                 // A failed try holds nothing, which only the server can tell.
@@ -249,13 +283,6 @@ final class PostgresGrammar extends Grammar {
                     "pg_advisory_xact_lock_shared",
                     "pg_try_advisory_xact_lock",
                     "pg_try_advisory_xact_lock_shared" -> Set.of(Trait.EXCLUSION);
-            case "set_config" -> {
-                List<Tokens> arguments = code.items(open);
-                boolean local = arguments.size() == 3
-                        && arguments.get(2).size() == 1
-                        && arguments.get(2).matches(0, "true");
-                yield Set.of(local ? Trait.SETS_LOCALLY : Trait.OPAQUE_STATE);
-            }
             case "setseed" -> Set.of(Trait.OPAQUE_STATE);
             case "pg_notify" -> Set.of(Trait.NOTIFIES);
             case "nextval" -> Set.of(Trait.DRAWS_KEY);
