@@ -12,7 +12,9 @@ import java.util.regex.Pattern;
  * @param wants the role that the URL asks for
  */
 public record Route(List<String> urls, Wanted wants) {
-    private static final Pattern HOSTS = Pattern.compile("^([^/?;]*//(?:[^/?@]*@)?)([^/?]*)(.*)$", Pattern.DOTALL);
+    /** An @ among a host's properties, as in {@code (host=a,user=b@c)}, ends no user's name. */
+    private static final Pattern HOSTS =
+            Pattern.compile("^([^/?;]*//(?:(?![^/?@]*\\(\\s*\\w+\\s*=)[^/?@]*@)?)([^/?]*)(.*)$", Pattern.DOTALL);
 
     /** Which servers will do. */
     public enum Wanted {

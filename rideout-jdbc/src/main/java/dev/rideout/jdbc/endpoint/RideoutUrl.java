@@ -1,6 +1,7 @@
 package dev.rideout.jdbc.endpoint;
 
 import dev.rideout.jdbc.dialect.Vendor;
+import dev.rideout.spi.Settings;
 import java.net.URLDecoder;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
@@ -8,7 +9,10 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * A URL and its properties, taken apart into what is the vendor's and what is Rideout's.
@@ -18,6 +22,10 @@ import java.util.TreeMap;
 public record RideoutUrl(Vendor vendor, String vendorUrl, Properties login, Map<String, String> settings) {
     public static final String PREFIX = "jdbc:rideout:";
     private static final String SETTING = "rideout.";
+    private static final Pattern KEY = Pattern.compile("[\\w .-]*");
+    private static final Pattern FURTHER_PARAMETER = Pattern.compile("[?;&]\\s*[\\w.-]+\\s*[=:]");
+    /** Their values are a URL and a path, which may hold any separator. */
+    private static final Set<String> FREE_FORM = Set.of("alert-webhook", "journal");
 
     public static boolean accepts(String url) {
         return url.regionMatches(true, 0, PREFIX, 0, PREFIX.length());
@@ -44,10 +52,11 @@ public record RideoutUrl(Vendor vendor, String vendorUrl, Properties login, Map<
             return new RideoutUrl(vendor, whole, login, settings);
         }
         List<String> kept = new ArrayList<>();
-        for (String pair : whole.substring(start + 1).split(semicolons ? "(?<!\\\\);" : "&", -1)) {
+        for (String pair : pairs(whole.substring(start + 1), semicolons)) {
             if (isSetting(pair)) {
                 String[] halves = pair.split("=", 2);
                 String value = halves.length == 2 ? halves[1] : "";
+                refuseRunOn(settingName(halves[0]), value, semicolons);
                 settings.put(settingName(halves[0]), semicolons ? value : decode(value));
             } else {
                 kept.add(pair);
@@ -55,6 +64,32 @@ public record RideoutUrl(Vendor vendor, String vendorUrl, Properties login, Map<
         }
         String rest = kept.isEmpty() ? "" : whole.charAt(start) + String.join(semicolons ? ";" : "&", kept);
         return new RideoutUrl(vendor, whole.substring(0, start) + rest, login, settings);
+    }
+
+    /** In H2's URLs a backslash escapes the next character, be it a semicolon or a backslash. */
+    private static List<String> pairs(String parameters, boolean semicolons) {
+        List<String> pairs = new ArrayList<>();
+        int start = 0;
+        for (int at = 0; at < parameters.length(); at += semicolons && parameters.charAt(at) == '\\' ? 2 : 1) {
+            if (parameters.charAt(at) == (semicolons ? ';' : '&')) {
+                pairs.add(parameters.substring(start, at));
+                start = at + 1;
+            }
+        }
+        pairs.add(parameters.substring(start));
+        return pairs;
+    }
+
+    /** After a wrong separator, the error about a bad key or value would quote the next parameter, a password perhaps. */
+    private static void refuseRunOn(String key, String value, boolean semicolons) {
+        Matcher word = KEY.matcher(key);
+        if (word.lookingAt()
+                && (word.end() < key.length()
+                        || (!FREE_FORM.contains(key)
+                                && FURTHER_PARAMETER.matcher(value).find()))) {
+            throw new IllegalArgumentException("The URL can't be read at " + Settings.quote(SETTING + word.group())
+                    + ". Write each parameter as key=value, with " + (semicolons ? ';' : '&') + " between them.");
+        }
     }
 
     /** A percent sign that starts no escape is meant as it is, as in {@code retry-budget=20%}. */
@@ -72,12 +107,7 @@ public record RideoutUrl(Vendor vendor, String vendorUrl, Properties login, Map<
 
     /** Names the database in logs and errors: the URL without its parameters or anything that could be a secret. */
     public String name() {
-        return vendorUrl
-                .substring("jdbc:".length())
-                .replaceFirst("//[^/=]*@", "//")
-                .replaceFirst("[?;].*", "")
-                .replaceFirst("//.*@", "//")
-                .replaceAll("(?i)password=[^,)]*", "");
+        return UrlName.of(vendorUrl);
     }
 
     @Override

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.rideout.Policy;
+import dev.rideout.jdbc.dialect.Route;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -20,12 +21,19 @@ class SettingsTest {
             jdbc:rideout:postgresql://h/d?a=1&rideout.deadline=5s&b=x;y    | jdbc:postgresql://h/d?a=1&b=x;y
             jdbc:postgresql://h/d?rideout.deadline=5s&a=1                  | jdbc:postgresql://h/d?a=1
             jdbc:rideout:h2:mem:d;RIDEOUT.DEADLINE=5s;INIT=a\\;rideout.x=1 | jdbc:h2:mem:d;INIT=a\\;rideout.x=1
+            jdbc:rideout:h2:mem:d;PASSWORD=a\\\\;rideout.deadline=5s       | jdbc:h2:mem:d;PASSWORD=a\\\\
             """)
     void theVendorGetsItsUrlWithoutOurSettings(String url, String vendorUrl) {
         RideoutUrl parsed = RideoutUrl.parse(url, new Properties());
 
         assertThat(parsed.vendorUrl()).isEqualTo(vendorUrl);
         assertThat(parsed.settings()).isEqualTo(Map.of("deadline", "5s"));
+    }
+
+    @Test
+    void anAtSignAmongAHostsPropertiesDoesNotMergeItWithTheNextHost() {
+        assertThat(Route.perHost("jdbc:mysql://(host=a,user=x@y),b/d"))
+                .containsExactly("jdbc:mysql://(host=a,user=x@y)/d", "jdbc:mysql://b/d");
     }
 
     @Test
@@ -54,6 +62,11 @@ class SettingsTest {
             jdbc:rideout:postgresql://app:hunter2;y@h/d
             jdbc:rideout:h2:tcp://h/d;PASSWORD=hunter2
             jdbc:rideout:h2:tcp://h/d;PASSWORD=a@hunter2
+            jdbc:rideout:postgresql://app:hunter2/x?y@h/d
+            jdbc:rideout:postgresql://app:hunter2?x=y@h/d
+            jdbc:rideout:postgresql://h/d&rideout.alert-webhook=https://127.0.0.1/hunter2
+            jdbc:rideout:mysql://(host=h,password=a@hunter2)/d
+            jdbc:rideout:mysql://(host=h,password2 = hunter2)/d
             """)
     void aDatabasesNameHoldsNoPassword(String url) {
         assertThat(RideoutUrl.parse(url, new Properties()).name()).doesNotContain("hunter2");
@@ -73,6 +86,8 @@ class SettingsTest {
             h2:mem:x;rideout.replicas=h              | isn't supported on h2
             h2:mem:x;rideout.replicas=h:99999        | host:port
             h2:mem:x;rideout.replicas=app:hunter2@h  | host:port
+            h2:mem:x;rideout.guard=auto&password=hunter2 | with ; between them
+            h2:mem:x;rideout.alert-webhook:x/hunter2 | key=value
             oracle:thin:app/hunter2@h                | It supports postgresql
             """)
     void aBadSettingFailsAtOnceAndSaysWhatWouldDo(String url, String hint) {
