@@ -130,6 +130,22 @@
           </execution>
         </executions>
       </plugin>
+      <plugin>
+        <!-- Each mutant meets a real server, so there are few mutants and few tests. -->
+        <groupId>org.pitest</groupId>
+        <artifactId>pitest-maven</artifactId>
+        <configuration>
+          <mutators>NEGATE_CONDITIONALS,TRUE_RETURNS,FALSE_RETURNS</mutators>
+          <includedGroups>decision</includedGroups>
+          <!-- These do nothing on PostgreSQL. -->
+          <excludedMethods>auditStorage,auditConflict,suspectStorage</excludedMethods>
+          <!-- The first test in a JVM also starts the server. -->
+          <timeoutConstant>12000</timeoutConstant>
+          <jvmArgs combine.children="append">
+            <arg>-Dvendors=postgresql</arg>
+          </jvmArgs>
+        </configuration>
+      </plugin>
     </plugins>
   </build>
 </project>

@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -29,6 +30,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Commits whose fate the client can't see. */
 class GuardTest extends ConformanceTest {
     @Test
+    @Tag(DECISION)
     void aLostReplyIsSettledWithoutRunningAnythingAgain() throws Exception {
         Connection connection = begin();
         listenTo(connection);
@@ -64,6 +66,7 @@ class GuardTest extends ConformanceTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aFenceWhoseReplyWasLostDoesNotTakeItselfForTheCommit() throws Exception {
         Connection connection = begin();
         write(connection, 1);
@@ -112,6 +115,7 @@ class GuardTest extends ConformanceTest {
     }
 
     @Test
+    @Tag(DECISION)
     void anAutocommitWriteKeepsItsCountAndKeysWhenItsCommitOrTheReplyIsLost() throws Exception {
         Connection connection = connect();
         proxy.dropReply(commitOf("INSERT INTO parent"), 1);
@@ -156,6 +160,7 @@ class GuardTest extends ConformanceTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aPlainAutocommitReadPaysNothingAndIsRunAgain() throws Exception {
         useFreshDatabase();
         Connection plain = open(plainUrl());
@@ -190,6 +195,7 @@ class GuardTest extends ConformanceTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aTransactionThatOnlyReadLeavesNoMarker() throws Exception {
         useFreshDatabase();
         Connection connection = begin();
@@ -217,6 +223,7 @@ class GuardTest extends ConformanceTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"COMMIT", "/* done */ commit work", "UPDATE account SET balance = 1; COMMIT"})
+    @Tag(DECISION)
     void aCommitTypedAsSqlIsNeverAppliedTwice(String sql) throws Exception {
         Connection connection = open(vendor.withScripts(url()));
         connection.setAutoCommit(false);
@@ -235,6 +242,7 @@ class GuardTest extends ConformanceTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"COMMIT", "UPDATE account SET balance = 1; COMMIT"})
+    @Tag(DECISION)
     void workBeforeACommitTypedAsSqlIsNeverReplayed(String sql) throws Exception {
         Connection connection = open(vendor.withScripts(url()));
         connection.setAutoCommit(false);

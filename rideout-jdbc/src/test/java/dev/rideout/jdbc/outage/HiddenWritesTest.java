@@ -21,6 +21,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -53,6 +54,7 @@ class HiddenWritesTest extends OutageTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aRoutineNamedLikeABuiltInIsNeitherRunTwiceNorLost() throws Exception {
         directly("CREATE OR REPLACE FUNCTION log(text, int) RETURNS int LANGUAGE sql"
                 + " AS 'INSERT INTO ledger (op) VALUES ($2) RETURNING 1'");
@@ -70,6 +72,7 @@ class HiddenWritesTest extends OutageTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aRoutineListedAsStatelessIsStillCheckedForLocks() throws Exception {
         directly(
                 "CREATE OR REPLACE FUNCTION serialize() RETURNS void LANGUAGE sql AS 'SELECT pg_advisory_xact_lock(1)'");
@@ -102,6 +105,7 @@ class HiddenWritesTest extends OutageTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aReplayThatDiesHalfWayLeavesNothingToCommit() throws Exception {
         AtomicBoolean armed = new AtomicBoolean();
         PGobject value = new PGobject() {

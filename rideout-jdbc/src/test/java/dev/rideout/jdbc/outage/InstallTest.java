@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.Future;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** How the guard gets into a database, and what happens where it can't. */
@@ -67,6 +68,7 @@ class InstallTest extends ConformanceTest {
     }
 
     @Test
+    @Tag(DECISION)
     void withoutRightsATransactionIsStillReplayedAndALostCommitGives08007() throws Exception {
         account = newLimitedUser();
         Connection connection = begin();

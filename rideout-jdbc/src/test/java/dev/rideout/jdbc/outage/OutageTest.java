@@ -43,6 +43,9 @@ abstract class OutageTest {
     static final String UNKNOWN_OUTCOME = "08007";
     static final String STATE_LOST = "08006";
 
+    /** Tags the quick tests that {@code scripts/mutate guard} runs against each mutant. */
+    static final String DECISION = "decision";
+
     static final int ACCOUNTS = 200;
     static final String LEDGER_WRITE = "INSERT INTO ledger";
 

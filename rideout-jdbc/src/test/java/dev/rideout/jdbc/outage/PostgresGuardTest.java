@@ -26,6 +26,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -110,6 +111,7 @@ class PostgresGuardTest extends OutageTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aWriteBeforeSetTransactionReadOnlyIsGuarded() throws Exception {
         Connection connection = begin();
         write(connection, 1);
@@ -119,6 +121,7 @@ class PostgresGuardTest extends OutageTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aReadOnlyTransactionCommitsThroughALostReply() throws Exception {
         Connection connection = begin();
         connection.setReadOnly(true);
@@ -146,6 +149,7 @@ class PostgresGuardTest extends OutageTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aNotificationFromAReadOnlyTransactionIsNeverSentTwice() throws Exception {
         Connection listener = listener();
         Connection connection = begin();
@@ -160,6 +164,7 @@ class PostgresGuardTest extends OutageTest {
     }
 
     @Test
+    @Tag(DECISION)
     void committingAnAbortedTransactionDoesWhatThePlainDriverDoes() throws Exception {
         List<String> states = new ArrayList<>();
         for (Connection connection : List.of(direct(), connect())) {
@@ -176,6 +181,7 @@ class PostgresGuardTest extends OutageTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aDeferredConstraintFailsTheCommitWithItsOwnError() throws Exception {
         Connection connection = withDeferredDuplicate();
 
@@ -189,6 +195,7 @@ class PostgresGuardTest extends OutageTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aCommitThatFailedUnheardIsNotTakenForASuccess() throws Exception {
         Connection connection = withDeferredDuplicate();
         Fault fault = proxy.dropReply(commitOf(LEDGER_WRITE), 1);
@@ -254,6 +261,7 @@ class PostgresGuardTest extends OutageTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aMarkerRefusesACommitSoLateThatItsFenceMayBeGone() throws Exception {
         write(connect(), 1);
         Connection late = direct();
@@ -323,6 +331,7 @@ class PostgresGuardTest extends OutageTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aProcedureThatMayHaveCommittedGives08007() throws Exception {
         createCommittingProcedure();
         Connection connection = connect();

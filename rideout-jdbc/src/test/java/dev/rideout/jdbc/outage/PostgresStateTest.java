@@ -20,6 +20,7 @@ import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -181,6 +182,7 @@ class PostgresStateTest extends OutageTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aRoutineThatOnlyComputesNeedsNoListing() throws Exception {
         directly("CREATE FUNCTION twice(n int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT 2 * n'");
         Connection connection = connect();
@@ -232,6 +234,7 @@ class PostgresStateTest extends OutageTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aTransactionThatIdledTooLongIsNotReplayed() throws Exception {
         Connection connection = connect();
         execute(connection, "SET idle_in_transaction_session_timeout = 500");

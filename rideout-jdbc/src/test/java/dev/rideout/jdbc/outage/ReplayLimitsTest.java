@@ -16,11 +16,13 @@ import java.sql.Savepoint;
 import java.sql.Statement;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Transactions that are not replayed, though their results might match. */
 class ReplayLimitsTest extends ConformanceTest {
     @Test
+    @Tag(DECISION)
     void rowsClaimedWithSkipLockedRefuseTheReplayThoughTheyLookTheSame() throws Exception {
         Connection connection = begin();
         number(connection, "SELECT id FROM account WHERE id = 0 FOR UPDATE SKIP LOCKED");
@@ -31,6 +33,7 @@ class ReplayLimitsTest extends ConformanceTest {
     }
 
     @Test
+    @Tag(DECISION)
     void workUnderAClaimOnAnotherConnectionIsRefusedUntilThatClaimEnds() throws Exception {
         Connection claim = begin();
         Connection work = begin();
@@ -88,6 +91,7 @@ class ReplayLimitsTest extends ConformanceTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aStatementThatBreaksEveryConnectionIsReplayedAtMostThreeTimes() throws Exception {
         Connection connection = begin();
         write(connection, 1);
@@ -113,6 +117,7 @@ class ReplayLimitsTest extends ConformanceTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aCancelledStatementIsNeitherRunAgainNorReplayed() throws Exception {
         Connection connection = begin();
         write(connection, 1);

@@ -27,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -36,6 +37,7 @@ class SqlStateTest extends ConformanceTest {
     private static final String SHORT_DEADLINE = "rideout.deadline=1s";
 
     @Test
+    @Tag(DECISION)
     void aSafeRecoveryShowsNothingButEvents() throws Exception {
         Connection connection = begin();
         listenTo(connection);
@@ -51,6 +53,7 @@ class SqlStateTest extends ConformanceTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aReplayThatDiffersGives40001AndAllWorkIsRefusedUntilRollback() throws Exception {
         Connection connection = begin();
         listenTo(connection);
@@ -118,6 +121,7 @@ class SqlStateTest extends ConformanceTest {
     }
 
     @Test
+    @Tag(DECISION)
     void anUnsettledCommitGives08007WithAnIdThatProvesItCommitted() throws Exception {
         Connection connection = begin(SHORT_DEADLINE);
         listenTo(connection);
@@ -198,6 +202,7 @@ class SqlStateTest extends ConformanceTest {
     }
 
     @Test
+    @Tag(DECISION)
     void aLostTemporaryTableGives08006AndClosesTheConnection() throws Exception {
         Connection connection = connect();
         execute(connection, vendor.createTemporaryTable());
