@@ -20,7 +20,7 @@ final class Lexer {
             Pattern.compile("\\d+(?:[eE]\\d.*|[eE])?|0x\\p{XDigit}+|0b[01]+", Pattern.DOTALL);
     private static final Pattern CONTINUATION =
             Pattern.compile("[ \\t\\f\\x0b]*+(?:--[^\\n\\r]*+)?[\\n\\r](?:\\s|--[^\\n\\r]*+)*+(?=')");
-    private static final Pattern ESCAPE = Pattern.compile("(?i)}|\\{\\s*+(?!call\\b|\\?)(?:(?:fn|oj|params)\\b)?");
+    private static final Pattern ESCAPE = Pattern.compile("(?i)}|\\{\\s*+(?!call\\b|\\?)(?:fn|oj|params)?");
 
     private final String sql;
     private final Set<Syntax> syntax;

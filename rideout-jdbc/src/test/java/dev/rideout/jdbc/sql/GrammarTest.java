@@ -151,6 +151,7 @@ class GrammarTest {
             POSTGRESQL | SELECT U&"!006eextval" UESCAPE '!' ('s')              | WRITE      | DRAWS_KEY
             POSTGRESQL | SELECT U&"\\+000073etseed"(1)                         | LOCAL      | OPAQUE_STATE
             POSTGRESQL | SELECT {oj f}(1)                                      | WRITE      |
+            POSTGRESQL | SELECT {fnsetseed(1)}                                 | WRITE      | OPAQUE_STATE
             POSTGRESQL | UPDATE pg_catalog.pg_settings SET setting = '1'       | WRITE      | OPAQUE_STATE
             POSTGRESQL | SELECT {fn lower(a)}, {d '2020-01-01'}, t.dblink_id   | READ       |
             MARIADB    | SELECT 1.5INTO @a                                     | WRITE      | QUERIES OPAQUE_STATE
