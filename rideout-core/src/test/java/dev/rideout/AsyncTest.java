@@ -162,4 +162,54 @@ class AsyncTest {
         assertThat(bench.attempts).hasValue(20_000);
         assertThat(probes).hasValue(10);
     }
+
+    @Test
+    void asyncCallsEarnRetriesOnceEach() {
+        Dependency remote = bench.dependency(
+                "retry-budget=50%",
+                "max-attempts=100", "backoff=immediate", "open-after=1h", "open-at-failure-rate=none");
+        assertThat(remote.callAsync(() -> completedFuture("ok"))).isCompleted();
+        assertThatThrownBy(() -> bench.get(remote.callAsync(Bench.staged(bench.failing(ConnectException::new)))))
+                .isInstanceOf(ConnectException.class);
+        // The first attempt, the reserve of ten, and two halves.
+        assertThat(bench.attempts).hasValue(12);
+    }
+
+    @Test
+    void cancellingInAWaitReleasesTheLastResultAndLeavesNoTimer() {
+        List<String> released = new ArrayList<>();
+        Dependency remote = bench.builder("remote")
+                .onResult(String.class, result -> Failure.neverApplied())
+                .onDiscard(String.class, released::add)
+                .build();
+        remote.callAsync(() -> completedFuture("busy")).cancel(true);
+        bench.clock.runDue();
+        assertThat(released).containsExactly("busy");
+        assertThat(bench.clock.pending()).isZero();
+    }
+
+    @Test
+    void aCallCancelledFromItsOwnAttemptReleasesTheResult() {
+        List<String> released = new ArrayList<>();
+        Dependency remote =
+                bench.builder("remote").onDiscard(String.class, released::add).build();
+        started.add(remote.callAsync(() -> {
+            if (started.isEmpty()) {
+                throw new ConnectException();
+            }
+            started.get(0).cancel(true);
+            return completedFuture("late");
+        }));
+        bench.clock.advance(ofSeconds(1));
+        assertThat(released).containsExactly("late");
+    }
+
+    @Test
+    void anOperationThatIsInterruptedLeavesTheFlagSet() {
+        CompletableFuture<String> call = bench.dependency().callAsync(() -> {
+            throw new InterruptedException();
+        });
+        assertThat(Thread.interrupted()).isTrue();
+        assertThat(call).isCompletedExceptionally();
+    }
 }
