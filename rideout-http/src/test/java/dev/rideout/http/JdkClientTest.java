@@ -44,6 +44,8 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.EnabledForJreRange;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What only the JDK's client has. */
 @Timeout(30)
@@ -203,5 +205,24 @@ class JdkClientTest {
         assertThat(HttpClient.class.getMethod("isTerminated").invoke(plain)).isEqualTo(true);
         assertThatIOException().isThrownBy(() -> client.send(to(server).build(), BodyHandlers.discarding()));
         assertThat(server.seen()).hasSize(2);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aResponseSaysOfItselfWhatTheBareClientsDoes(boolean tls) throws Exception {
+        Server server =
+                loopback.serve(tls, reply(201).addHeader("Colour", "red").body("made"));
+        HttpRequest request = HttpRequest.newBuilder(server.uri().resolve("/a")).build();
+        var bare = plain.send(request, BodyHandlers.ofString());
+        var ours = client.send(request, BodyHandlers.ofString());
+        assertThat(ours)
+                .hasToString(bare.toString())
+                .returns(bare.body(), HttpResponse::body)
+                .returns(bare.headers(), HttpResponse::headers)
+                .returns(bare.version(), HttpResponse::version)
+                .returns(bare.uri(), HttpResponse::uri)
+                .returns("GET", response -> response.request().method())
+                .returns(bare.previousResponse(), HttpResponse::previousResponse)
+                .returns(tls, response -> response.sslSession().isPresent());
     }
 }
