@@ -172,4 +172,25 @@ class RampTest {
         gate.force(Force.OPEN);
         assertThat(third).isCompletedExceptionally();
     }
+
+    @Test
+    void enoughFailuresInARowEndTheRampWheneverTheyWereAdmitted() {
+        rampAfterAProbe("open-after-failures=2");
+        admit(2).forEach(call -> call.join().failed(cause));
+        assertThat(gate.state()).isEqualTo(RECONNECTING);
+    }
+
+    @Test
+    void anIdleRampClosesOnlyAfterASecondWithNeitherAFailureNorAStuckCall() {
+        rampAfterAProbe();
+        permit().failed(cause);
+        clock.advance(ofSeconds(1));
+        assertThat(gate.state()).isEqualTo(RAMPING);
+        Permit stuck = permit();
+        clock.advance(ofSeconds(1));
+        assertThat(gate.state()).isEqualTo(RAMPING);
+        stuck.release();
+        clock.advance(ofSeconds(1));
+        assertThat(gate.state()).isEqualTo(CLOSED);
+    }
 }
