@@ -22,7 +22,7 @@ final class Levels {
     private static final int MOST_SAMPLES = 512;
     private static final long GROWS = Long.MAX_VALUE;
 
-    /** Each with how far its floor may rise from the run's second quarter to its last. */
+    /** Each with how far it may rise from the run's second quarter to its last. */
     enum Gauge {
         HEAP("heap after GC, KiB", 2048),
         THREADS("threads", 30),
@@ -116,13 +116,14 @@ final class Levels {
         }
     }
 
-    /** Outages make peaks, which pass. A leak raises the floor. */
+    /** Outages make peaks, and dips while clients are closed. Only a leak raises floor and ceiling alike. */
     void check(Tally tally) {
         for (Gauge gauge : Gauge.values()) {
-            long early = quarter(gauge, 1).getMin();
-            long late = quarter(gauge, 3).getMin();
-            if (late - early > gauge.slack) {
-                tally.violated("levels", Violation.LEAK, gauge.label + " rose from " + early + " to " + late);
+            LongSummaryStatistics early = quarter(gauge, 1);
+            LongSummaryStatistics late = quarter(gauge, 3);
+            long rise = Math.min(late.getMin() - early.getMin(), late.getMax() - early.getMax());
+            if (rise > gauge.slack) {
+                tally.violated("levels", Violation.LEAK, gauge.label + " rose by " + rise);
             }
         }
     }

@@ -14,6 +14,11 @@ class LevelsTest {
     }
 
     @Test
+    void anEarlyDipIsNoLeak() {
+        assertThat(judge(i -> i > 600 && i < 800 ? 100 : 300)).isEmpty();
+    }
+
+    @Test
     void aFloorThatKeepsRisingIsALeak() {
         assertThat(judge(i -> 100 + i / 20)).containsExactly(Violation.LEAK);
     }
