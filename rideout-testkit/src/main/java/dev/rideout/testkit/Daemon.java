@@ -52,13 +52,6 @@ abstract class Daemon extends Sandboxed {
         });
     }
 
-    final void signal(String name) {
-        sandbox.exclusively(() -> {
-            String pid = Long.toString(sandbox.process().pid());
-            sandbox.run(sandbox.command(List.of("sh", "-c", "kill -s \"$0\" \"$1\"", name, pid)));
-        });
-    }
-
     @Override
     public void start() {
         sandbox.exclusively(() -> {

@@ -67,6 +67,6 @@ public final class HaProxy extends Daemon {
      * GOAWAY on its HTTP/2 connections, answers the requests that it had taken, and exits when its clients have left.
      */
     public void drain() {
-        signal("USR1");
+        sandbox.signal("USR1");
     }
 }

@@ -137,19 +137,12 @@ public final class KafkaServer extends Sandboxed {
 
     /** Suspends the broker with SIGSTOP: connections stay open, new ones are accepted, and nothing is answered. */
     public void freeze() {
-        signal("STOP");
+        sandbox.signal("STOP");
     }
 
     /** Lets a frozen broker go on. It then handles what it was sent in the meantime. */
     public void thaw() {
-        signal("CONT");
-    }
-
-    private void signal(String name) {
-        sandbox.exclusively(() -> {
-            String pid = Long.toString(sandbox.process().pid());
-            sandbox.run(sandbox.command(List.of("sh", "-c", "kill -s \"$0\" \"$1\"", name, pid)));
-        });
+        sandbox.signal("CONT");
     }
 
     @Override

@@ -185,9 +185,9 @@ public final class RabbitMqServer implements ServerProcess {
     @Override
     public void stop() {
         node.exclusively(() -> {
-            signal("CONT");
+            node.signal("CONT");
             // Process.destroy() would also close the input, and so kill the node.
-            signal("TERM");
+            node.signal("TERM");
             node.awaitExit();
         });
     }
@@ -199,17 +199,12 @@ public final class RabbitMqServer implements ServerProcess {
 
     /** Suspends the node (SIGSTOP). Its connections stay open, and nothing is answered. */
     public void freeze() {
-        node.exclusively(() -> signal("STOP"));
+        node.signal("STOP");
     }
 
     /** Lets a frozen node run on. */
     public void thaw() {
-        node.exclusively(() -> signal("CONT"));
-    }
-
-    private void signal(String name) throws IOException {
-        String pid = Long.toString(node.process().pid());
-        node.run(node.command(List.of("sh", "-c", "kill -s \"$0\" \"$1\"", name, pid)));
+        node.signal("CONT");
     }
 
     /** Raises the memory alarm: the node stops reading from every connection that publishes. A restart clears it. */

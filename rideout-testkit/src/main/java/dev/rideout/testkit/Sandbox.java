@@ -207,6 +207,13 @@ final class Sandbox {
         await("did not stop", () -> !isRunning());
     }
 
+    void signal(String signal) {
+        exclusively(() -> {
+            String pid = Long.toString(process().pid());
+            run(command(List.of("sh", "-c", "kill -s \"$0\" \"$1\"", signal, pid)));
+        });
+    }
+
     void kill() throws IOException {
         Process root = process();
         if (root.children().findAny().isPresent()) {
