@@ -2,9 +2,9 @@ package dev.rideout.cli.command;
 
 import dev.rideout.jdbc.RideoutDriver;
 import dev.rideout.spi.Causes;
+import dev.rideout.spi.Settings;
 import java.sql.SQLException;
 import java.util.Arrays;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -88,6 +88,6 @@ public enum Vendor {
 
     @Override
     public String toString() {
-        return name().toLowerCase(Locale.ROOT);
+        return Settings.word(this);
     }
 }

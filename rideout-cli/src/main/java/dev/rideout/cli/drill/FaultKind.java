@@ -1,10 +1,10 @@
 package dev.rideout.cli.drill;
 
 import dev.rideout.cli.command.UsageException;
+import dev.rideout.spi.Settings;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 
 /** The values of {@code --fault}. */
 enum FaultKind {
@@ -58,6 +58,6 @@ enum FaultKind {
 
     @Override
     public String toString() {
-        return name().toLowerCase(Locale.ROOT).replace('_', '-');
+        return Settings.word(this);
     }
 }

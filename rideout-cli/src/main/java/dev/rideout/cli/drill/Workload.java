@@ -2,8 +2,8 @@ package dev.rideout.cli.drill;
 
 import dev.rideout.cli.command.UsageException;
 import dev.rideout.cli.command.Vendor;
+import dev.rideout.spi.Settings;
 import java.util.Arrays;
-import java.util.Locale;
 
 /** The values of {@code --workload}. */
 enum Workload {
@@ -31,6 +31,6 @@ enum Workload {
 
     @Override
     public String toString() {
-        return name().toLowerCase(Locale.ROOT);
+        return Settings.word(this);
     }
 }

@@ -3,7 +3,6 @@ package dev.rideout.cli.explain;
 import dev.rideout.cli.command.UsageException;
 import dev.rideout.spi.Settings;
 import java.util.Arrays;
-import java.util.Locale;
 
 /** What a policy guards. The same keys act differently for each. */
 enum Subject {
@@ -26,7 +25,7 @@ enum Subject {
     }
 
     String word() {
-        return name().toLowerCase(Locale.ROOT);
+        return Settings.word(this);
     }
 
     String phrase() {

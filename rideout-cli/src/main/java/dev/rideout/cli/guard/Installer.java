@@ -4,6 +4,7 @@ import dev.rideout.cli.command.UsageException;
 import dev.rideout.cli.command.Vendor;
 import dev.rideout.jdbc.CommitGuard;
 import dev.rideout.outbox.OutboxSchema;
+import dev.rideout.spi.Settings;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -11,7 +12,6 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 
 /** The steps of {@code rideout schema --apply}. Each can be run again. */
 record Installer(Connection connection, Vendor vendor, String guardSchema, String outboxSchema) {
@@ -23,7 +23,7 @@ record Installer(Connection connection, Vendor vendor, String guardSchema, Strin
 
         @Override
         public String toString() {
-            return name().toLowerCase(Locale.ROOT);
+            return Settings.word(this);
         }
     }
 

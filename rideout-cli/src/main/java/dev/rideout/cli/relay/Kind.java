@@ -10,7 +10,6 @@ import dev.rideout.spi.Settings;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -72,6 +71,6 @@ enum Kind {
 
     @Override
     public String toString() {
-        return name().toLowerCase(Locale.ROOT);
+        return Settings.word(this);
     }
 }

@@ -1,7 +1,7 @@
 package dev.rideout.cli.drill.outbox;
 
+import dev.rideout.spi.Settings;
 import java.time.Duration;
-import java.util.Locale;
 
 /**
  * One fault, after which delivery resumed.
@@ -30,7 +30,7 @@ record Kill(
 
         @Override
         public String toString() {
-            return name().toLowerCase(Locale.ROOT);
+            return Settings.word(this);
         }
     }
 
