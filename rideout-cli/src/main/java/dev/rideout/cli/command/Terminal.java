@@ -49,6 +49,11 @@ public record Terminal(
         return escape(INVISIBLE, text);
     }
 
+    /** For example {@code 1 message} or {@code 2 messages}. */
+    public static String count(long count, String noun) {
+        return count + " " + noun + (count == 1 ? "" : "s");
+    }
+
     private static String escape(Pattern characters, String text) {
         return characters
                 .matcher(text)

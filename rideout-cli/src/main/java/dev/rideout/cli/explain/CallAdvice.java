@@ -1,5 +1,6 @@
 package dev.rideout.cli.explain;
 
+import static dev.rideout.cli.command.Terminal.count;
 import static dev.rideout.spi.Settings.text;
 
 import dev.rideout.Policy;
@@ -10,7 +11,7 @@ import java.util.List;
 record CallAdvice(Explanation explanation) implements Advice {
     @Override
     public String summary() {
-        return "A call gets up to " + Words.count(policy().maxAttempts(), "attempt") + " within "
+        return "A call gets up to " + count(policy().maxAttempts(), "attempt") + " within "
                 + explanation.setting("deadline")
                 + ". The circuit opens on " + explanation.openingRule()
                 + ": an alert fires, and calls fail at once. They resume by themselves when the server is back, so"

@@ -1,5 +1,6 @@
 package dev.rideout.cli.explain;
 
+import static dev.rideout.cli.command.Terminal.count;
 import static dev.rideout.spi.Settings.text;
 
 import dev.rideout.Policy;
@@ -24,7 +25,7 @@ record DatabaseAdvice(Explanation explanation) implements Advice {
         return List.of(
                 "**Connection check.** A working connection is used as it is. A loss shows when a call fails. "
                         + silence(),
-                "**Circuit and backoff.** Opening takes " + Words.count(policy().openAfterFailures(), "failed probe")
+                "**Circuit and backoff.** Opening takes " + count(policy().openAfterFailures(), "failed probe")
                         + (policy().openAfter().isZero() ? "" : " and " + explanation.setting("open-after"))
                         + ". Probing goes on while it is open, never more than "
                         + text(

@@ -1,5 +1,7 @@
 package dev.rideout.cli.explain;
 
+import static dev.rideout.cli.command.Terminal.count;
+
 import dev.rideout.Policy;
 import dev.rideout.cli.command.Secrets;
 import java.time.Duration;
@@ -86,7 +88,7 @@ record Explanation(
 
     /** When failing calls open the circuit. */
     String openingRule() {
-        return Words.count(policy.openAfterFailures(), "failure") + " in a row"
+        return count(policy.openAfterFailures(), "failure") + " in a row"
                 + (policy.openAfter().isZero() ? "" : " over at least " + setting("open-after"))
                 + (policy.openAtFailureRate().isPresent()
                         ? ", or " + setting("open-at-failure-rate") + " of recent calls failing"

@@ -3,15 +3,11 @@ package dev.rideout.cli.explain;
 import dev.rideout.cli.command.Terminal;
 import java.util.regex.Pattern;
 
-/** Numbers and users' text, made fit for a sentence, for Markdown or for a shell. */
+/** Users' text, made fit for Markdown or for a shell. */
 final class Words {
     private static final Pattern BACKTICKS = Pattern.compile("`+");
 
     private Words() {}
-
-    static String count(int count, String noun) {
-        return count + " " + noun + (count == 1 ? "" : "s");
-    }
 
     /** A code span on one line. Inside one, no renderer sees a tag, a link or a mention. */
     static String code(String text) {

@@ -1,6 +1,6 @@
 package dev.rideout.cli.outbox;
 
-import static dev.rideout.cli.outbox.OutboxOptions.count;
+import static dev.rideout.cli.command.Terminal.count;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;

@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.rideout.cli.command.Table;
+import dev.rideout.cli.command.Terminal;
 import dev.rideout.outbox.DeadLetter;
 import java.io.PrintWriter;
 import java.time.temporal.ChronoUnit;
@@ -63,7 +64,7 @@ final class Letters {
         whole.detail().lines().forEach(line -> table.row("detail", shown(line)));
         whole.headers().forEach((name, value) -> table.row("header", shown(name + ": " + value)));
         Payload payload = Payload.of(whole.payload());
-        table.row("payload", OutboxOptions.count(whole.payload().length, "byte") + ", in " + payload.encoding() + ":")
+        table.row("payload", Terminal.count(whole.payload().length, "byte") + ", in " + payload.encoding() + ":")
                 .print(out);
         out.println(payload.text());
     }

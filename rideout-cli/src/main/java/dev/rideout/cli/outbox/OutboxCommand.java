@@ -1,6 +1,6 @@
 package dev.rideout.cli.outbox;
 
-import static dev.rideout.cli.outbox.OutboxOptions.count;
+import static dev.rideout.cli.command.Terminal.count;
 
 import dev.rideout.cli.command.Terminal;
 import dev.rideout.cli.command.UsageException;

@@ -70,11 +70,6 @@ final class OutboxOptions {
         }
     }
 
-    /** For example {@code 1 message} or {@code 2 messages}. */
-    static String count(long count, String noun) {
-        return count + " " + noun + (count == 1 ? "" : "s");
-    }
-
     boolean namesDatabase() {
         return login.url().isPresent();
     }
