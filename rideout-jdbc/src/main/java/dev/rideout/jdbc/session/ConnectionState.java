@@ -154,12 +154,12 @@ final class ConnectionState {
         }
     }
 
-    /** Whether it is worth asking the server if the locks and temporary tables are all gone. */
     /** Whether this may give up something that is held, and takes nothing. Refusing it would leave a lock in a pool. */
     boolean mayBeRelievedBy(SqlProfile profile) {
         return holds && profile.has(Trait.RELEASES_STATE) && !profile.has(Trait.HOLDS_STATE);
     }
 
+    /** Whether it is worth asking the server if the locks and temporary tables are all gone. */
     boolean mayHaveReleased() {
         return mayHaveReleased;
     }
