@@ -43,7 +43,12 @@ final class Mailbox {
             }
             queue.add(event);
             if (!delivering) {
-                clock.execute(this::deliver);
+                try {
+                    clock.execute(this::deliver);
+                } catch (OutOfMemoryError noThread) {
+                    // Whoever reports a trouble must outlive it. The event goes out with the next one.
+                    return;
+                }
                 delivering = true;
             }
             if (exitDelay == null && isWorthDelayingExit(event)) {
