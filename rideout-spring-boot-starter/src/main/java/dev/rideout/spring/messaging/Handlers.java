@@ -64,7 +64,7 @@ final class Handlers {
         for (String bean : beans.getBeanNamesForType(Object.class, true, false)) {
             Class<?> target =
                     ScopedProxyUtils.isScopedTarget(bean) ? null : AutoProxyUtils.determineTargetClass(beans, bean);
-            if (target == null || target.getName().startsWith("org.springframework.")) {
+            if (target == null || isSpringsOwn(target)) {
                 continue;
             }
             Class<?> type = ClassUtils.getUserClass(target);
@@ -84,6 +84,12 @@ final class Handlers {
             });
         }
         return List.copyOf(all.values());
+    }
+
+    /** An application that began as one of Spring's samples may have kept its package. */
+    private static boolean isSpringsOwn(Class<?> type) {
+        return type.getName().startsWith("org.springframework.")
+                && !type.getName().startsWith("org.springframework.samples.");
     }
 
     private static <A extends Annotation> Map<Method, A> annotated(Class<?> type, Class<A> kind) {

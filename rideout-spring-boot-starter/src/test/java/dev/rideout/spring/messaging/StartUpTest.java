@@ -19,6 +19,7 @@ import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.FilteredClassLoader;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.core.NestedExceptionUtils;
+import org.springframework.samples.rideout.Reminders;
 import org.springframework.scheduling.annotation.Async;
 
 /** What the properties and annotations lead to, with no database and no broker. */
@@ -94,6 +95,15 @@ class StartUpTest {
         assertRefused(runner.withBean(Static.class), HANDLER, "static");
         assertRefused(runner.withBean(Asynchronous.class), HANDLER, "@Async");
         assertRefused(runner.withBean(Twice.class), "Twice.run", "Twice.runToo");
+    }
+
+    @Test
+    void aHandlerInThePackageOfSpringsSamplesIsFound() {
+        runner.withBean(Reminders.class)
+                .withPropertyValues("rideout.relay.enabled=false")
+                .run(context -> assertThat(context.getBean(Handlers.class).jobs())
+                        .extracting(Handlers.Found::name)
+                        .containsExactly("remind"));
     }
 
     @Test
