@@ -8,7 +8,7 @@ final class Callbacks {
 
     /**
      * Whether this is an {@code afterCommit} callback, in which the connection is still bound but nobody will commit it
-     * again. One that has asked for a transaction since is taken at its word.
+     * again. One that has asked for a transaction since is left to {@link Endings}.
      */
     static boolean isAfterCommit() {
         return StackWalker.getInstance()

@@ -57,6 +57,10 @@ final class CurrentTransaction {
                 || Callbacks.isAfterCommit()) {
             throw refusal("there is none. Call it from a @Transactional method, through the bean's proxy");
         }
+        // Hibernate flushes within the commit, and an entity's listener may still write then.
+        if (Endings.isEnding() && !Callbacks.isInHibernate()) {
+            throw refusal("the current one has ended. After a commit or a rollback, use the propagation REQUIRES_NEW");
+        }
         if (TransactionSynchronizationManager.isCurrentTransactionReadOnly()) {
             throw refusal("the current one is read-only");
         }

@@ -19,6 +19,11 @@ import org.springframework.core.env.Environment;
 @ConditionalOnRideout
 public final class MessagingAutoConfiguration {
     @Bean
+    static Endings rideoutEndings() {
+        return new Endings();
+    }
+
+    @Bean
     Payloads rideoutPayloads(ApplicationContext context) {
         return new Payloads(context);
     }

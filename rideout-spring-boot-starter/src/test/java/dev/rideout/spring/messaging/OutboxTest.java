@@ -177,7 +177,9 @@ class OutboxTest {
         entities = org.springframework.orm.jpa.SharedEntityManagerCreator.createSharedEntityManager(
                 context.getBean(EntityManagerFactory.class));
         jpa = new TransactionTemplate(context.getBean(JpaTransactionManager.class));
-        plain = new TransactionTemplate(new DataSourceTransactionManager(context.getBean(DataSource.class)));
+        var manager = new DataSourceTransactionManager(context.getBean(DataSource.class));
+        context.getAutowireCapableBeanFactory().initializeBean(manager, "plain");
+        plain = new TransactionTemplate(manager);
         jdbc.execute("CREATE TABLE orders (id bigint PRIMARY KEY, customer text)");
         jdbc.execute("CREATE TABLE mail (seq serial, kind text, order_id bigint)");
     }
@@ -274,6 +276,7 @@ class OutboxTest {
                         @Override
                         public void afterCommit() {
                             late.run();
+                            transaction.executeWithoutResult(joined -> late.run());
                             TransactionTemplate fresh = new TransactionTemplate(
                                     Objects.requireNonNull(transaction.getTransactionManager()));
                             fresh.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
@@ -283,10 +286,11 @@ class OutboxTest {
                         @Override
                         public void afterCompletion(int outcome) {
                             late.run();
+                            transaction.executeWithoutResult(joined -> late.run());
                         }
                     }));
         }
-        assertThat(refusals).hasSize(4);
+        assertThat(refusals).hasSize(8);
         assertThat(committed("late")).containsExactly("fresh", "fresh");
     }
 
