@@ -27,7 +27,7 @@ final class Daemon {
     }
 
     int run() {
-        Optional<Monitor> monitor = file.monitor().map(entry -> Monitor.start(entry, log::info, log::warn));
+        Optional<Monitor> monitor = file.monitor().map(entry -> Monitor.start(entry, log::holdInfo, log::holdWarning));
         try {
             return run(monitor);
         } finally {
