@@ -38,7 +38,7 @@ class JarTest {
     static void build() throws Exception {
         Path root = Path.of("").toAbsolutePath().getParent();
         for (Path file : Sources.under(root).stream().map(root::relativize).toList()) {
-            if (file.toString().matches("rideout|\\.mvn/.*|([\\w-]+/)*(pom\\.xml|src/main/.*)")) {
+            if (file.toString().matches("rideout|\\.mvn/.*|([\\w-]+/)*(pom\\.xml|src/(main|build)/.*)")) {
                 Path copy = folder.resolve("a checkout").resolve(file);
                 Files.createDirectories(copy.getParent());
                 Files.copy(root.resolve(file), copy, StandardCopyOption.COPY_ATTRIBUTES);
