@@ -6,7 +6,6 @@ import static dev.rideout.spi.Settings.text;
 import dev.rideout.Policy;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.stream.Collectors;
 
 /** What a runbook says of the JDBC driver and {@code Database}. */
@@ -53,7 +52,7 @@ record DatabaseAdvice(Explanation explanation) implements Advice {
     }
 
     private String silence() {
-        if (explanation.source().address().orElse("").toLowerCase(Locale.ROOT).startsWith("h2")) {
+        if (explanation.source().isH2()) {
             return "On H2 a connection that goes silent hangs, unless the URL sets `NETWORK_TIMEOUT`.";
         }
         return "After " + own("stall-after")

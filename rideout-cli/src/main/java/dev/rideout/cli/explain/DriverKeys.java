@@ -3,22 +3,11 @@ package dev.rideout.cli.explain;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
 /** The JDBC driver's own keys, as far as an explanation speaks of them. The driver has checked the values. */
 record DriverKeys(Map<String, String> given) {
     static final String WEBHOOK = "alert-webhook";
-    static final Set<String> NAMES = Set.of(
-            "guard",
-            "guard-schema",
-            "replay-limit",
-            "stall-after",
-            "role",
-            "replicas",
-            "max-replica-lag",
-            "stateless-routines",
-            WEBHOOK,
-            "jmx");
+    
     static final Map<String, String> DEFAULTS =
             Map.of("guard", "auto", "replay-limit", "16MB", "stall-after", "2s", "max-replica-lag", "10s");
 

@@ -1,8 +1,8 @@
 package dev.rideout.cli.explain;
 
-import dev.rideout.Policy;
 import dev.rideout.cli.command.UsageException;
 import dev.rideout.cli.explain.FlatFile.Entry;
+import dev.rideout.jdbc.RideoutDriver;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -88,7 +88,7 @@ final class PolicyFile {
             prefixed.forEach(entry -> take(entry.key().substring(PREFIX.length()), entry));
         }
         if (database) {
-            passedOn().forEach(entry -> take(PASSED_ON.matcher(entry.key()).replaceFirst("$1"), entry));
+            takePassedOn();
             if (hasUrl && !urlGiven) {
                 readUrl(spring.orElseGet(() -> only(urls)), urls);
             }
@@ -103,7 +103,7 @@ final class PolicyFile {
                     off.get().place() + ": " + name(off.get()) + " is false, so no policy is in force.");
         }
         if (source.subject() == Subject.DATABASE && StarterKeys.isUsualBean(name)) {
-            passedOn().forEach(entry -> take(PASSED_ON.matcher(entry.key()).replaceFirst("$1"), entry));
+            takePassedOn();
         }
         spring.ifPresent(entry -> {
             if (url.startsWith("${")) {
@@ -130,8 +130,7 @@ final class PolicyFile {
         for (Entry entry : entries.values()) {
             // A line on its own may be the rest of a password.
             if (entry.text().isEmpty()
-                    && !Policy.keys().contains(entry.key())
-                    && !DriverKeys.NAMES.contains(entry.key())) {
+                    && !RideoutDriver.keys().contains(entry.key())) {
                 throw new UsageException(entry.place() + ": A key has no value.");
             }
             take(entry.key(), entry);
@@ -140,7 +139,7 @@ final class PolicyFile {
 
     private void refusePlainKeys() {
         for (Entry entry : entries.values()) {
-            if (Policy.keys().contains(entry.key()) || DriverKeys.NAMES.contains(entry.key())) {
+            if (RideoutDriver.keys().contains(entry.key())) {
                 throw new UsageException(
                         entry.place() + ": Is " + entry.key() + " Rideout's or the application's? Beside a URL"
                                 + " or other rideout. keys, write it as " + PREFIX + entry.key() + ".");
@@ -186,6 +185,10 @@ final class PolicyFile {
         return entries.values().stream()
                 .filter(entry -> PASSED_ON.matcher(entry.key()).matches())
                 .toList();
+    }
+
+    private void takePassedOn() {
+        passedOn().forEach(entry -> take(PASSED_ON.matcher(entry.key()).replaceFirst("$1"), entry));
     }
 
     private static boolean holdsUrl(Entry entry) {

@@ -79,6 +79,10 @@ final class Source {
         return Optional.ofNullable(address);
     }
 
+    boolean isH2() {
+        return address != null && address.toLowerCase(Locale.ROOT).startsWith("h2");
+    }
+
     List<String> notes() {
         return List.copyOf(notes);
     }

@@ -3,6 +3,7 @@ package dev.rideout.cli.explain;
 import dev.rideout.Policy;
 import dev.rideout.cli.command.UsageException;
 import dev.rideout.cli.explain.FlatFile.Entry;
+import dev.rideout.jdbc.RideoutDriver;
 import dev.rideout.spi.Settings;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -174,8 +175,7 @@ final class StarterKeys {
             if (typed.isEmpty() && property.entry.text().isEmpty()) {
                 continue;
             }
-            String key = Stream.of(Policy.keys(), DriverKeys.NAMES, Set.of("enabled"))
-                    .flatMap(Set::stream)
+            String key = Stream.concat(RideoutDriver.keys().stream(), Stream.of("enabled"))
                     .filter(known -> uniform(known).equals(uniform(typed)))
                     .findAny()
                     .orElse(typed);

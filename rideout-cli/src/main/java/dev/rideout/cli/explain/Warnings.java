@@ -8,7 +8,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 
 /** Finds settings that defeat each other. A message holds only values that the policy has checked and respelled. */
@@ -201,12 +200,7 @@ final class Warnings {
         unused("a database has a prober, and makes no trial calls", "half-open-after");
         if (explanation.driver().replicas().isEmpty()) {
             unused("no replicas are set", "max-replica-lag");
-        } else if (explanation
-                .source()
-                .address()
-                .orElse("")
-                .toLowerCase(Locale.ROOT)
-                .startsWith("h2")) {
+        } else if (explanation.source().isH2()) {
             warn(
                     "replicas-unsupported",
                     "H2 has no replicas, so the driver refuses to connect. Remove replicas.",
