@@ -24,7 +24,11 @@ public final class Table {
     }
 
     public Table row(String... cells) {
-        rows.add(List.of(cells));
+        return row(List.of(cells));
+    }
+
+    public Table row(List<String> cells) {
+        rows.add(cells);
         return this;
     }
 

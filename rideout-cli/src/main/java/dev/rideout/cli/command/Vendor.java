@@ -51,6 +51,11 @@ public enum Vendor {
         return urlOrName.replaceFirst("^(jdbc:(?:rideout:)?|)mysql", "$1mariadb");
     }
 
+    /** Whether a schema is a whole database. */
+    public boolean isMysqlFamily() {
+        return this == MARIADB || this == MYSQL;
+    }
+
     /** Whether a refused login might succeed with a password. */
     public boolean wantsPassword(SQLException refusal) {
         Set<String> states = switch (this) {

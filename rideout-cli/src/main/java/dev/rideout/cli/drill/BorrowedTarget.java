@@ -124,7 +124,7 @@ final class BorrowedTarget implements Target {
 
     @Override
     public void close() {
-        String drop = "DROP SCHEMA " + schema + (Dialect.isMysqlFamily(login.vendor()) ? "" : " CASCADE");
+        String drop = "DROP SCHEMA " + schema + (login.vendor().isMysqlFamily() ? "" : " CASCADE");
         try (Connection connection = login.connect();
                 Statement statement = connection.createStatement()) {
             statement.setQueryTimeout(DROP_TIMEOUT_SECONDS);

@@ -50,17 +50,17 @@ record Installer(Connection connection, Vendor vendor, String guardSchema, Strin
 
     /** What to do about {@link Result#DENIED}. */
     String advice() {
-        String place = isMysql() ? "database" : "schema";
+        String place = vendor.isMysqlFamily() ? "database" : "schema";
         return "this user may not create tables in the " + place + " " + outboxSchema
                 + ". Have an administrator run this command with --grant USER, or give --schema the name of "
-                + (isMysql() ? "the application's own database" : "a schema that the user owns")
+                + (vendor.isMysqlFamily() ? "the application's own database" : "a schema that the user owns")
                 + ", and give the application and its relays the same schema.";
     }
 
     void grant(String user) {
         try {
             OutboxSchema.grant(connection, outboxSchema, user);
-            if (isMysql()) {
+            if (vendor.isMysqlFamily()) {
                 grantGuard(user);
             }
         } catch (SQLException e) {
@@ -91,9 +91,7 @@ record Installer(Connection connection, Vendor vendor, String guardSchema, Strin
         }
     }
 
-    private boolean isMysql() {
-        return vendor == Vendor.MARIADB || vendor == Vendor.MYSQL;
-    }
+    
 
     private static String quoted(String name) {
         return "`" + name.replace("`", "``") + "`";

@@ -132,7 +132,7 @@ public final class CircuitCommand {
         for (JsonNode circuit : circuits) {
             table.row(Stream.of("name", "kind", "state", "forced", "waiting")
                     .map(field -> Terminal.visible(circuit.path(field).asText()))
-                    .toArray(String[]::new));
+                    .toList());
         }
         table.print(terminal.out());
     }

@@ -88,7 +88,7 @@ record StatusReport(Status status) {
 
     private static void row(Table table, Object... cells) {
         table.row(
-                Stream.of(cells).map(cell -> Terminal.visible(cell.toString())).toArray(String[]::new));
+                Stream.of(cells).map(cell -> Terminal.visible(cell.toString())).toList());
     }
 
     static String age(Duration age) {

@@ -53,8 +53,8 @@ final class TerminalSheet implements Sheet {
 
     @Override
     public void table(List<String> header, List<List<String>> rows) {
-        Table table = Table.ofText().row(header.toArray(String[]::new));
-        rows.forEach(row -> table.row(row.stream().map(Terminal::visible).toArray(String[]::new)));
+        Table table = Table.ofText().row(header);
+        rows.forEach(row -> table.row(row.stream().map(Terminal::visible).toList()));
         table.print(out);
     }
 }

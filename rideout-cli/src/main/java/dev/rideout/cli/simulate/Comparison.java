@@ -33,8 +33,8 @@ sealed interface Comparison permits OutageComparison, ContentionComparison {
     default void print(PrintWriter out) {
         story().forEach(out::println);
         out.println();
-        Table table = Table.ofFigures().row(header().toArray(String[]::new));
-        rows().forEach(row -> table.row(row.toArray(String[]::new)));
+        Table table = Table.ofFigures().row(header());
+        rows().forEach(table::row);
         table.print(out);
         out.println();
         legend().forEach(out::println);

@@ -66,8 +66,8 @@ record Report(Plan plan, Map<Contender, Score> scores, double lateShare) {
     void print(PrintWriter out) {
         out.println(plan.description());
         out.println();
-        Table table = Table.ofFigures().row(header().toArray(String[]::new));
-        rows().forEach(row -> table.row(row.toArray(String[]::new)));
+        Table table = Table.ofFigures().row(header());
+        rows().forEach(table::row);
         table.print(out);
         out.println();
         verdict().forEach(out::println);

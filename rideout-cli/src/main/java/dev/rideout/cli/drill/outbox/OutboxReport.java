@@ -175,7 +175,7 @@ public final class OutboxReport {
 
     private void row(Table table, String label, Function<Kill, Object> cell) {
         table.row(Stream.concat(Stream.of(label), kills.stream().map(cell).map(String::valueOf))
-                .toArray(String[]::new));
+                .toList());
     }
 
     private static String millis(Duration time) {
