@@ -4,9 +4,7 @@ import dev.rideout.Policy;
 import dev.rideout.cli.yaml.Value;
 import dev.rideout.outbox.Destination;
 import dev.rideout.outbox.Subscription;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
@@ -48,7 +46,7 @@ record DestinationEntry(
                 .map(topics -> topics.checking(
                         () -> all.topics(topics.list().stream().map(Value::text).toList())))
                 .orElse(all)
-                .policy(section.optional("policy").map(DestinationEntry::policy).orElse(Policy.defaults()));
+                .policy(section.optional("policy").map(Value::policy).orElse(Policy.defaults()));
         Subscription limited = section.optional("max-in-flight")
                 .map(limit ->
                         limit.as(text -> chosen.maxInFlight(text.matches("\\d{1,9}") ? Integer.parseInt(text) : 0)))
@@ -59,15 +57,7 @@ record DestinationEntry(
         return carryOn ? limited.carryOn() : limited;
     }
 
-    private static Policy policy(Value value) {
-        Map<String, String> settings = new HashMap<>();
-        value.section(Policy.keys()).entries().forEach((key, setting) -> {
-            String text = setting.text();
-            setting.checking(() -> Policy.of(Map.of(key, text)));
-            settings.put(key, text);
-        });
-        return value.checking(() -> Policy.of(settings));
-    }
+    
 
     @Override
     public String toString() {

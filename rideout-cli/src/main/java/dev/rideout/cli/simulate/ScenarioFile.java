@@ -1,6 +1,5 @@
 package dev.rideout.cli.simulate;
 
-import dev.rideout.Policy;
 import dev.rideout.cli.command.Terminal;
 import dev.rideout.cli.yaml.Document;
 import dev.rideout.cli.yaml.Value;
@@ -8,9 +7,7 @@ import dev.rideout.simulator.Candidate;
 import dev.rideout.simulator.Contention;
 import dev.rideout.simulator.Scenario;
 import java.nio.file.Path;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -49,11 +46,6 @@ final class ScenarioFile {
         if (name.length() > LONGEST_NAME) {
             throw policy.error("A policy's name has up to " + LONGEST_NAME + " characters.");
         }
-        Map<String, String> settings = new LinkedHashMap<>();
-        policy.section(Policy.keys()).entries().forEach((key, value) -> {
-            value.as(text -> Policy.builder().set(key, text));
-            settings.put(key, value.text());
-        });
-        return Candidate.of(name, policy.checking(() -> Policy.of(settings)));
+        return Candidate.of(name, policy.policy());
     }
 }

@@ -1,5 +1,6 @@
 package dev.rideout.cli.yaml;
 
+import dev.rideout.Policy;
 import dev.rideout.cli.command.UsageException;
 import dev.rideout.spi.Settings;
 import java.nio.file.Path;
@@ -94,6 +95,13 @@ public record Value(Path file, Variables variables, String path, int line, Node 
             }
         });
         return new Section(this, entries);
+    }
+
+    /** A mapping with a policy's keys. Each value is checked where it stands, so that an error has its line. */
+    public Policy policy() {
+        Policy.Builder policy = Policy.builder();
+        section(Policy.keys()).entries().forEach((key, value) -> value.as(text -> policy.set(key, text)));
+        return checking(policy::build);
     }
 
     public UsageException unknown(String key, Collection<String> valid) {
