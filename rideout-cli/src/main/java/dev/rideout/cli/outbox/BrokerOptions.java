@@ -2,7 +2,7 @@ package dev.rideout.cli.outbox;
 
 import dev.rideout.cli.command.Terminal;
 import dev.rideout.cli.command.UsageException;
-import dev.rideout.cli.relay.SettingsFile;
+import dev.rideout.cli.yaml.Document;
 import dev.rideout.kafka.KafkaDeadLetters;
 import dev.rideout.outbox.DeadLetterQueue;
 import dev.rideout.rabbitmq.RabbitMqDeadLetters;
@@ -66,7 +66,12 @@ final class BrokerOptions {
 
     private Map<String, String> settings(Terminal terminal, String option, String key, @Nullable String address) {
         Map<String, String> settings =
-                new HashMap<>(file == null ? Map.of() : SettingsFile.read(file, terminal.environment()));
+                new HashMap<>();
+        if (file != null) {
+            Document.read(file, terminal.environment(), "the broker's settings, such as " + key)
+                    .entries()
+                    .forEach((name, value) -> settings.put(name, value.text()));
+        }
         if (address != null) {
             settings.put(key, address);
         }

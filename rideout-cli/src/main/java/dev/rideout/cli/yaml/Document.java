@@ -53,10 +53,7 @@ public final class Document {
 
     private Document() {}
 
-    /** Reads a relay's file, or one of settings. */
-    public static Value read(Path file, Map<String, String> environment) {
-        return read(file, environment, "database and destinations");
-    }
+    
 
     /** Reads a file. If it is empty, the error says that it {@code needs} something. */
     public static Value read(Path file, Map<String, String> environment, String needs) {

@@ -98,6 +98,14 @@ class ConsumerDeadLettersTest {
                 .contains("for an outbox's");
     }
 
+    @Test
+    void anEmptySettingsFileIsToldWhatABrokerNeeds(@TempDir Path folder) throws Exception {
+        Path empty = Files.createFile(folder.resolve("kafka.yaml"));
+
+        assertThat(Run.of("dead", "list", "--group", "g", "--settings", empty.toString()).refusal())
+                .contains("It needs the broker's settings, such as bootstrap.servers.");
+    }
+
     private void listShowRetryAndDiscard(Map<String, String> environment, String... where) throws Exception {
         Function<String, Run> dead = words -> Run.with(
                 environment,
