@@ -46,6 +46,4 @@ module dev.rideout.cli {
             info.picocli;
     opens dev.rideout.cli.simulate to
             info.picocli;
-    opens dev.rideout.cli.storm to
-            info.picocli;
 }

@@ -9,7 +9,7 @@ import dev.rideout.cli.command.UsageException;
 import dev.rideout.cli.command.Vendor;
 import dev.rideout.cli.drill.outbox.OutboxDrill;
 import dev.rideout.cli.drill.outbox.OutboxReport;
-import dev.rideout.cli.storm.StormOptions;
+import dev.rideout.cli.storm.StormDrill;
 import dev.rideout.jdbc.RideoutDriver;
 import dev.rideout.spi.Settings;
 import dev.rideout.testkit.Address;
@@ -32,7 +32,6 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.Spec;
 
 /** {@code rideout drill --db postgresql --fault crash}. */
@@ -60,8 +59,8 @@ public final class DrillCommand implements Callable<Integer> {
     private static final int INTERRUPTED = 130;
     private static final int MOST_THREADS = 256;
     private static final Duration SHORTEST_OUTAGE = Duration.ofMillis(100);
-    private static final Set<String> SCENARIOS = Set.of("database", "outbox", "storm");
     private static final Set<String> OUTBOX_OPTIONS = Set.of("--scenario", "--db", "--outage", "--json");
+    private static final Set<String> STORM_OPTIONS = Set.of("--scenario", "--cold", "--set", "--json", "--html");
 
     private final Terminal terminal;
 
@@ -90,7 +89,7 @@ public final class DrillCommand implements Callable<Integer> {
             description =
                     "How long restart, crash, vanish and failover keep the server away, from 100ms to 10m. Default: 3s."
                             + " For the outbox, how long each victim stays dead, up to 1m. Default: 1s.")
-    private String outage = "3s";
+    private @Nullable String outage;
 
     @Option(
             names = "--workload",
@@ -123,8 +122,15 @@ public final class DrillCommand implements Callable<Integer> {
             description = "Append Rideout's events to this journal, for 'rideout report'. Only for the database.")
     private @Nullable Path journal;
 
-    @Mixin
-    private StormOptions storm = new StormOptions();
+    @Option(
+            names = "--scenario",
+            paramLabel = "NAME",
+            description = "database (the default); outbox: a relay, its broker and its database killed in turn;"
+                    + " or storm: 100 HTTP clients and a service that stalls for 10 s.")
+    private String scenario = "database";
+
+    @Option(names = "--cold", description = "In a storm, the service starts cold and crashes when flooded.")
+    private boolean cold;
 
     public DrillCommand(Terminal terminal) {
         this.terminal = terminal;
@@ -132,17 +138,17 @@ public final class DrillCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws SQLException {
-        ParseResult given = Objects.requireNonNull(spec).commandLine().getParseResult();
-        String scenario = given.matchedOptionValue("--scenario", "database");
-        if (!SCENARIOS.contains(scenario)) {
-            throw new UsageException("--scenario must be outbox, database or storm, not '" + scenario + "'.");
-        }
-        if (scenario.equals("outbox")) {
-            return drillOutbox(given);
-        }
-        if (storm.isChosen()) {
-            Outputs outputs = new Outputs(Optional.ofNullable(html), Optional.empty());
-            return storm.run(terminal, settings.settings(), json, outputs.html());
+        return switch (scenario) {
+            case "database" -> drillDatabase();
+            case "outbox" -> drillOutbox();
+            case "storm" -> drillStorm();
+            default -> throw new UsageException("--scenario must be outbox, database or storm, not '" + scenario + "'.");
+        };
+    }
+
+    private int drillDatabase() throws SQLException {
+        if (cold) {
+            throw new UsageException("--cold needs --scenario storm.");
         }
         Drill drill = drill();
         Outputs outputs = outputs();
@@ -179,15 +185,10 @@ public final class DrillCommand implements Callable<Integer> {
                 Optional.ofNullable(html), Optional.ofNullable(journal).or(() -> set));
     }
 
-    private int drillOutbox(ParseResult given) throws SQLException {
-        for (OptionSpec option : given.matchedOptions()) {
-            if (!OUTBOX_OPTIONS.contains(option.longestName())) {
-                throw new UsageException(option.longestName() + " doesn't apply to --scenario outbox, which kills"
-                        + " servers of its own and takes --db, --outage and --json.");
-            }
-        }
+    private int drillOutbox() throws SQLException {
+        takeOnly(OUTBOX_OPTIONS, ", which kills servers of its own and takes --db, --outage and --json");
         // Shorter than the relay's lease, so that a new relay may have to wait for the dead one's to run out.
-        Duration length = outage(given.matchedOptionValue("--outage", "1s"), "1m");
+        Duration length = outage("1s", "1m");
         Vendor vendor = privateVendor();
         try (var guard = new ExitGuard(terminal.err())) {
             OutboxReport report;
@@ -214,11 +215,26 @@ public final class DrillCommand implements Callable<Integer> {
         }
     }
 
+    private int drillStorm() {
+        takeOnly(STORM_OPTIONS, "");
+        var outputs = new Outputs(Optional.ofNullable(html), Optional.empty());
+        return StormDrill.run(cold, terminal, Policy.of(settings.settings()), json, outputs.html());
+    }
+
+    private void takeOnly(Set<String> options, String reason) {
+        for (OptionSpec given : Objects.requireNonNull(spec).commandLine().getParseResult().matchedOptions()) {
+            if (!options.contains(given.longestName())) {
+                throw new UsageException(given.longestName() + " doesn't apply to --scenario " + scenario + reason + ".");
+            }
+        }
+    }
+
     private Vendor privateVendor() {
         return database == null ? Vendor.H2 : Vendor.named(database);
     }
 
-    private static Duration outage(String text, String longest) {
+    private Duration outage(String usual, String longest) {
+        String text = outage == null ? usual : outage;
         Duration length = Settings.duration("--outage", text);
         if (length.compareTo(SHORTEST_OUTAGE) < 0 || length.compareTo(Settings.duration("--outage", longest)) > 0) {
             throw new UsageException("--outage must be from 100ms to " + longest + ", not " + text + ".");
@@ -252,7 +268,7 @@ public final class DrillCommand implements Callable<Integer> {
     }
 
     private Drill drill() {
-        Duration length = outage(outage, "10m");
+        Duration length = outage("3s", "10m");
         if (threads < 1 || threads > MOST_THREADS) {
             throw new UsageException("--threads must be from 1 to " + MOST_THREADS + ", not " + threads + ".");
         }

@@ -25,7 +25,7 @@ class StormDrillTest {
         var out = new StringWriter();
         var err = new StringWriter();
         var terminal = new Terminal(new PrintWriter(out), new PrintWriter(err), Map.of(), prompt -> Optional.empty());
-        int exit = StormOptions.run(plan, terminal, Policy.defaults(), json, html);
+        int exit = StormDrill.run(plan, terminal, Policy.defaults(), json, html);
         return new Run(exit, out.toString(), err.toString());
     }
 
