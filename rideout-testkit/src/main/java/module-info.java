@@ -12,4 +12,6 @@ module dev.rideout.testkit {
     exports dev.rideout.testkit;
     exports dev.rideout.testkit.clock;
     exports dev.rideout.testkit.junit;
+    exports dev.rideout.testkit.child to
+            dev.rideout.cli;
 }

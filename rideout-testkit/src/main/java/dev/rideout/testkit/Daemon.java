@@ -1,5 +1,6 @@
 package dev.rideout.testkit;
 
+import dev.rideout.testkit.child.Ports;
 import java.io.File;
 import java.io.IOException;
 import java.net.ConnectException;
@@ -62,7 +63,7 @@ abstract class Daemon extends Sandboxed {
 
     private boolean listens() throws IOException {
         try {
-            new Socket(Sandbox.loopback(), port()).close();
+            new Socket(Ports.loopback(), port()).close();
             return true;
         } catch (ConnectException notYet) {
             return false;

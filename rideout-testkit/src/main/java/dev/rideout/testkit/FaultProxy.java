@@ -1,5 +1,6 @@
 package dev.rideout.testkit;
 
+import dev.rideout.testkit.child.Ports;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
@@ -52,7 +53,7 @@ public final class FaultProxy implements AutoCloseable {
     private FaultProxy(InetSocketAddress target, Protocol protocol) throws IOException {
         this.target = target;
         this.protocol = protocol;
-        listener = new ServerSocket(0, MAX_CONNECTIONS, Sandbox.loopback());
+        listener = new ServerSocket(0, MAX_CONNECTIONS, Ports.loopback());
     }
 
     /** Starts a proxy in front of a private server. */

@@ -1,5 +1,6 @@
 package dev.rideout.testkit;
 
+import dev.rideout.testkit.child.Jvm;
 import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -84,18 +85,8 @@ public final class H2Server extends Sandboxed implements DatabaseServer {
 
     @Override
     public void start() {
-        ProcessBuilder command = sandbox.command(List.of(
-                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                        "-Xmx512m",
-                        "-XX:+UseSerialGC",
-                        "-XX:TieredStopAtLevel=1",
-                        "-XX:-UsePerfData",
-                        "-Dh2.bindAddress=" + HOST,
-                        "-cp",
-                        classPath,
-                        H2Main.class.getName(),
-                        Integer.toString(port()),
-                        settings))
+        List<String> options = List.of("-Xmx512m", "-Dh2.bindAddress=" + HOST);
+        ProcessBuilder command = sandbox.command(Jvm.command(options, classPath, H2Main.class, Integer.toString(port()), settings))
                 .redirectOutput(ProcessBuilder.Redirect.PIPE);
         command.environment().put(H2Main.ADMIN_PASSWORD, admin.password());
         command.environment().put(H2Main.USER_PASSWORD, user.password());

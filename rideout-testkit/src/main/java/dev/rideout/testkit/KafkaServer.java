@@ -1,6 +1,6 @@
 package dev.rideout.testkit;
 
-import java.io.File;
+import dev.rideout.testkit.child.Jvm;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -8,8 +8,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * A private Kafka broker, which is its own controller, in a child JVM. It needs {@code org.apache.kafka:kafka_2.13} on
@@ -105,19 +103,7 @@ public final class KafkaServer extends Sandboxed {
 
     @Override
     public void start() {
-        ProcessBuilder command = sandbox.command(List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xms128m",
-                "-Xmx384m",
-                "-XX:+UseSerialGC",
-                "-XX:TieredStopAtLevel=1",
-                "-XX:-UsePerfData",
-                "-XX:+UnlockDiagnosticVMOptions",
-                "-XX:-BytecodeVerificationRemote",
-                "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-                "-cp",
-                classPath(),
-                KafkaMain.class.getName()));
+        ProcessBuilder command = sandbox.command(Jvm.command(List.of("-Xms128m", "-Xmx384m", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"), KafkaMain.class));
         sandbox.exclusively(() -> {
             Path ready = sandbox.folder().resolve(KafkaMain.READY);
             Files.deleteIfExists(ready);
@@ -126,14 +112,7 @@ public final class KafkaServer extends Sandboxed {
         });
     }
 
-    /** All of this JVM's, as the broker has dozens of jars. A jar that only names others in its manifest serves too. */
-    private static String classPath() {
-        return Stream.of("java.class.path", "jdk.module.path")
-                .flatMap(name -> Stream.of(System.getProperty(name, "").split(File.pathSeparator)))
-                .filter(entry -> !entry.isEmpty())
-                .map(entry -> Path.of(entry).toAbsolutePath().toString())
-                .collect(Collectors.joining(File.pathSeparator));
-    }
+    
 
     /** Suspends the broker with SIGSTOP: connections stay open, new ones are accepted, and nothing is answered. */
     public void freeze() {

@@ -1,5 +1,6 @@
 package dev.rideout.testkit;
 
+import dev.rideout.testkit.child.Ports;
 import java.io.File;
 import java.io.IOException;
 import java.net.Socket;
@@ -300,7 +301,7 @@ public final class MariaDbServer extends Sandboxed implements DatabaseServer {
 
     /** The port is open early, but the server speaks only when it has recovered. */
     private boolean greets() {
-        try (Socket socket = new Socket(Sandbox.loopback(), port())) {
+        try (Socket socket = new Socket(Ports.loopback(), port())) {
             socket.setSoTimeout(GREETING_MILLIS);
             return socket.getInputStream().read() >= 0;
         } catch (IOException notYet) {

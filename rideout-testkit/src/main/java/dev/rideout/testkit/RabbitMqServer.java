@@ -1,5 +1,6 @@
 package dev.rideout.testkit;
 
+import dev.rideout.testkit.child.Ports;
 import java.io.IOException;
 import java.net.Socket;
 import java.net.SocketException;
@@ -94,7 +95,7 @@ public final class RabbitMqServer implements ServerProcess {
         mapper.spawn(mapper.command(words));
         mapper.awaitReady(() -> {
             try {
-                new Socket(Sandbox.loopback(), mapper.port()).close();
+                new Socket(Ports.loopback(), mapper.port()).close();
                 return true;
             } catch (SocketException notYet) {
                 return false;
@@ -173,7 +174,7 @@ public final class RabbitMqServer implements ServerProcess {
 
     /** Listeners open last, when the queues have been recovered. */
     private boolean greets() throws IOException {
-        try (Socket socket = new Socket(Sandbox.loopback(), port())) {
+        try (Socket socket = new Socket(Ports.loopback(), port())) {
             socket.setSoTimeout(1000);
             socket.getOutputStream().write(AMQP_GREETING);
             return socket.getInputStream().read() == 1;

@@ -1,12 +1,10 @@
 package dev.rideout.testkit;
 
+import dev.rideout.testkit.child.Ports;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.io.UncheckedIOException;
-import java.net.BindException;
 import java.net.DatagramSocket;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -14,7 +12,6 @@ import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Stream;
@@ -47,9 +44,9 @@ final class Sandbox {
 
     Sandbox(String name) {
         this.name = name;
+        claim = Ports.claim();
+        port = claim.getLocalPort();
         try {
-            claim = claimPort();
-            port = claim.getLocalPort();
             folder = Files.createTempDirectory("rideout-" + name + "-");
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -58,40 +55,7 @@ final class Sandbox {
         Runtime.getRuntime().addShutdownHook(exitHook);
     }
 
-    /** Below the ephemeral range, or an outgoing connection could take the port while its server is down. */
-    static int freePort() throws IOException {
-        for (int attempt = 1; ; attempt++) {
-            int candidate = ThreadLocalRandom.current().nextInt(10_000, 32_000);
-            try (ServerSocket probe = new ServerSocket(candidate, 1, loopback())) {
-                return probe.getLocalPort();
-            } catch (BindException e) {
-                if (attempt == 100) {
-                    throw e;
-                }
-            }
-        }
-    }
-
-    /**
-     * A server that is down leaves its port free, and another sandbox, in any process, could choose it. So each holds
-     * the UDP port of the same number, which no server here uses, for as long as it lives.
-     */
-    private static DatagramSocket claimPort() throws IOException {
-        for (int attempt = 1; ; attempt++) {
-            try {
-                return new DatagramSocket(freePort(), loopback());
-            } catch (BindException e) {
-                if (attempt == 100) {
-                    throw e;
-                }
-            }
-        }
-    }
-
-    @SuppressWarnings("AddressSelection") // a literal, and the one that URLs name
-    static InetAddress loopback() throws IOException {
-        return InetAddress.getByName(DatabaseServer.HOST);
-    }
+    
 
     static String checkDatabaseName(String name) {
         if (!name.matches("[a-z][a-z0-9_]{0,62}")) {
@@ -110,8 +74,8 @@ final class Sandbox {
     }
 
     /** Another port, which is reserved like the first. */
-    int furtherPort() throws IOException {
-        DatagramSocket further = claimPort();
+    int furtherPort() {
+        DatagramSocket further = Ports.claim();
         furtherClaims.add(further);
         return further.getLocalPort();
     }

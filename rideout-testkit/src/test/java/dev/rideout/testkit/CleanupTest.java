@@ -5,9 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -34,16 +32,7 @@ class CleanupTest {
 
     @Test
     void serversEndWithTheirJvm() throws Exception {
-        // Under root, PostgreSQL's user must be able to pass through.
-        Files.setPosixFilePermissions(temp, PosixFilePermissions.fromString("rwx--x--x"));
-        Process jvm = new ProcessBuilder(
-                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                        "-Djava.io.tmpdir=" + temp,
-                        "-cp",
-                        System.getProperty("java.class.path"),
-                        Forgetful.class.getName())
-                .redirectError(ProcessBuilder.Redirect.INHERIT)
-                .start();
+        Process jvm = Processes.start(Forgetful.class, temp);
         try {
             assertThat(jvm.inputReader(StandardCharsets.UTF_8).readLine()).isEqualTo("launched");
             List<ProcessHandle> servers = jvm.descendants().toList();
@@ -53,7 +42,7 @@ class CleanupTest {
             jvm.getOutputStream().close();
 
             assertThat(jvm.waitFor()).isZero();
-            assertThat(servers).allMatch(CleanupTest::isGone);
+            assertThat(servers).allMatch(Processes::isGone);
             assertThat(temp).isEmptyDirectory();
         } finally {
             jvm.destroy();
@@ -73,7 +62,7 @@ class CleanupTest {
 
             server.kill();
 
-            assertThat(processes).allMatch(CleanupTest::isGone);
+            assertThat(processes).allMatch(Processes::isGone);
             // A backend that outlived its postmaster would have said goodbye with 57P01.
             assertThatThrownBy(() -> ServerContract.execute(connection, "SELECT 1"))
                     .isInstanceOfSatisfying(
@@ -92,7 +81,5 @@ class CleanupTest {
                 .hasMessageContaining("apt-get install postgresql");
     }
 
-    private static boolean isGone(ProcessHandle process) {
-        return !process.isAlive() || process.info().command().isEmpty();
-    }
+    
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.rideout.testkit.child.Ports;
 import java.io.IOException;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -30,7 +31,7 @@ class FaultProxyTest {
 
     @BeforeEach
     void start() throws IOException {
-        target = new ServerSocket(0, 50, Sandbox.loopback());
+        target = new ServerSocket(0, 50, Ports.loopback());
         target.setSoTimeout(PATIENCE_MILLIS);
         proxy = FaultProxy.start(DatabaseServer.HOST, target.getLocalPort(), Protocol.OPAQUE);
     }
@@ -213,7 +214,7 @@ class FaultProxyTest {
     }
 
     private Socket client() throws IOException {
-        return keep(new Socket(Sandbox.loopback(), proxy.port()));
+        return keep(new Socket(Ports.loopback(), proxy.port()));
     }
 
     private Socket keep(Socket socket) throws IOException {

@@ -95,7 +95,7 @@ class KafkaServerTest {
 
             ProcessHandle broker = brokers.get(0);
             await().atMost(Duration.ofMinutes(1))
-                    .until(() -> !broker.isAlive() || broker.info().command().isEmpty());
+                    .until(() -> Processes.isGone(broker));
         } finally {
             jvm.destroy();
         }

@@ -14,7 +14,6 @@ import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -80,7 +79,7 @@ class RabbitMqServerTest {
             assertThat(goodbye.get(30, TimeUnit.SECONDS)).hasMessageContaining("CONNECTION_FORCED");
         }
         await().atMost(30, TimeUnit.SECONDS)
-                .untilAsserted(() -> assertThat(processes).allMatch(RabbitMqServerTest::isGone));
+                .untilAsserted(() -> assertThat(processes).allMatch(Processes::isGone));
     }
 
     /** Launches a node, freezes it, and waits to be killed. */
@@ -96,16 +95,7 @@ class RabbitMqServerTest {
 
     @Test
     void evenAFrozenNodeEndsWithAKilledJvm(@TempDir Path temp) throws Exception {
-        // Under root, the node's user must be able to pass through.
-        Files.setPosixFilePermissions(temp, PosixFilePermissions.fromString("rwx--x--x"));
-        Process jvm = new ProcessBuilder(
-                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                        "-Djava.io.tmpdir=" + temp,
-                        "-cp",
-                        System.getProperty("java.class.path"),
-                        Doomed.class.getName())
-                .redirectError(ProcessBuilder.Redirect.INHERIT)
-                .start();
+        Process jvm = Processes.start(Doomed.class, temp);
         try {
             assertThat(jvm.inputReader(StandardCharsets.UTF_8).readLine()).isEqualTo("launched");
             List<ProcessHandle> processes = jvm.descendants().toList();
@@ -114,16 +104,13 @@ class RabbitMqServerTest {
             jvm.toHandle().destroyForcibly();
 
             await().atMost(30, TimeUnit.SECONDS)
-                    .untilAsserted(() -> assertThat(processes).allMatch(RabbitMqServerTest::isGone));
+                    .untilAsserted(() -> assertThat(processes).allMatch(Processes::isGone));
         } finally {
             jvm.destroy();
         }
     }
 
-    /** An orphan that nobody reaps counts as alive, but has no command any more. */
-    private static boolean isGone(ProcessHandle process) {
-        return !process.isAlive() || process.info().command().isEmpty();
-    }
+    
 
     @Test
     void aNodeThatCannotStartSaysWhy(@TempDir Path empty) {

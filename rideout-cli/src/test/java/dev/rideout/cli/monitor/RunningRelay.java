@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.rideout.cli.Main;
 import dev.rideout.cli.Run;
+import dev.rideout.testkit.child.Jvm;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
@@ -13,6 +14,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -39,15 +41,7 @@ final class RunningRelay implements AutoCloseable {
     RunningRelay(Path file, Map<String, String> environment) throws IOException {
         this.environment = environment;
         log = file.resolveSibling("relay.log");
-        var command = new ProcessBuilder(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-XX:TieredStopAtLevel=1",
-                "-XX:+UseSerialGC",
-                "-cp",
-                System.getProperty("java.class.path"),
-                Main.class.getName(),
-                "relay",
-                file.toString());
+        var command = new ProcessBuilder(Jvm.command(List.of(), Main.class, "relay", file.toString()));
         command.environment().putAll(environment);
         process = command.redirectErrorStream(true).redirectOutput(log.toFile()).start();
         try {

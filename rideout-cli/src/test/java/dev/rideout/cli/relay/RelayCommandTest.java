@@ -11,10 +11,12 @@ import dev.rideout.outbox.Message;
 import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.FaultProxy;
 import dev.rideout.testkit.H2Server;
+import dev.rideout.testkit.child.Jvm;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -111,15 +113,7 @@ class RelayCommandTest {
             shop.add(order("bad"), Message.to("orders").payload("1"));
             proxy.refuse();
             Path classes = folder.resolve("classes.log");
-            var command = new ProcessBuilder(
-                    Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                    "-XX:TieredStopAtLevel=1",
-                    "-Xlog:class+load:file=" + classes,
-                    "-cp",
-                    System.getProperty("java.class.path"),
-                    Main.class.getName(),
-                    "relay",
-                    shop.file(folder, "").toString());
+            var command = new ProcessBuilder(Jvm.command(List.of("-Xlog:class+load:file=" + classes), Main.class, "relay", shop.file(folder, "").toString()));
             command.environment().putAll(shop.environment());
             command.environment().put("DB_URL", server.url(proxy.port(), DatabaseServer.DATABASE));
 

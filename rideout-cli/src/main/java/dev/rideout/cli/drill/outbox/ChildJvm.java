@@ -1,7 +1,7 @@
 package dev.rideout.cli.drill.outbox;
 
 import dev.rideout.cli.command.Terminal;
-import java.io.File;
+import dev.rideout.testkit.child.Jvm;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.Charset;
@@ -10,8 +10,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A {@link ChildMain} in a JVM of its own. It is ready when its output says "is running". */
@@ -30,17 +28,7 @@ final class ChildJvm implements Killable, AutoCloseable {
         this.name = name;
         this.waits = waits;
         log = folder.path().resolve(name + ".log");
-        var words = new ArrayList<>(List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xmx256m",
-                "-XX:+UseSerialGC",
-                "-XX:TieredStopAtLevel=1",
-                "-XX:-UsePerfData",
-                "-Djava.io.tmpdir=" + folder.path(),
-                "-cp",
-                classPath(),
-                ChildMain.class.getName(),
-                name));
+        var words = new ArrayList<>(Jvm.command(List.of("-Xmx256m", "-Djava.io.tmpdir=" + folder.path()), ChildMain.class, name));
         words.addAll(List.of(arguments));
         command = new ProcessBuilder(words)
                 .directory(folder.path().toFile())
@@ -48,13 +36,7 @@ final class ChildJvm implements Killable, AutoCloseable {
                 .redirectOutput(log.toFile());
     }
 
-    private static String classPath() {
-        return Stream.of("java.class.path", "jdk.module.path")
-                .flatMap(property -> Stream.of(System.getProperty(property, "").split(File.pathSeparator)))
-                .filter(entry -> !entry.isEmpty())
-                .map(entry -> Path.of(entry).toAbsolutePath().toString())
-                .collect(Collectors.joining(File.pathSeparator));
-    }
+    
 
     @Override
     public void start() {

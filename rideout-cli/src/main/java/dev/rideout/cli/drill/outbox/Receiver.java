@@ -1,21 +1,18 @@
 package dev.rideout.cli.drill.outbox;
 
 import dev.rideout.testkit.DatabaseServer;
+import dev.rideout.testkit.child.Ports;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.BindException;
 import java.net.DatagramSocket;
-import java.net.InetSocketAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ThreadLocalRandom;
 
 /** The broker that needs nothing installed: a webhook in a child JVM, which appends to a file before it answers. */
 final class Receiver implements Broker, AutoCloseable {
-    private final DatagramSocket claim = claimPort();
+    private final DatagramSocket claim = Ports.claim();
     private final Path file;
     private final ChildJvm child;
 
@@ -25,25 +22,7 @@ final class Receiver implements Broker, AutoCloseable {
                 folder, waits, ChildMain.RECEIVER, Integer.toString(claim.getLocalPort()), file.toString());
     }
 
-    /**
-     * The port must stay free while the receiver is dead. So it lies below those of outgoing connections, and is marked
-     * as the testkit marks its servers' ports: by holding the UDP port of the same number.
-     */
-    @SuppressWarnings("AddressSelection") // a literal, and the one that the URL names
-    private static DatagramSocket claimPort() {
-        for (int attempt = 1; ; attempt++) {
-            var address = new InetSocketAddress(
-                    DatabaseServer.HOST, ThreadLocalRandom.current().nextInt(10_000, 32_000));
-            try (var probe = new ServerSocket()) {
-                probe.bind(address);
-                return new DatagramSocket(address);
-            } catch (IOException e) {
-                if (!(e instanceof BindException) || attempt == 100) {
-                    throw new UncheckedIOException(e);
-                }
-            }
-        }
-    }
+    
 
     @Override
     public String description() {

@@ -1,5 +1,6 @@
 package dev.rideout.cli.drill.outbox;
 
+import dev.rideout.testkit.child.Jvm;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -9,7 +10,6 @@ import java.lang.ProcessBuilder.Redirect;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -31,21 +31,8 @@ final class Application implements Killable, AutoCloseable {
         this.waits = waits;
         name = main.getSimpleName();
         reports = folder.write(name + ".out", "");
-        var words = new ArrayList<>(List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xmx128m",
-                "-XX:+UseSerialGC",
-                "-XX:TieredStopAtLevel=1",
-                "-XX:-UsePerfData",
-                "-XX:+UnlockDiagnosticVMOptions",
-                "-XX:-BytecodeVerificationRemote",
-                "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-                "-Djava.io.tmpdir=" + folder.path(),
-                "-cp",
-                System.getProperty("java.class.path"),
-                main.getName()));
-        words.addAll(arguments);
-        command = new ProcessBuilder(words)
+        List<String> options = List.of("-Xmx128m", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Djava.io.tmpdir=" + folder.path());
+        command = new ProcessBuilder(Jvm.command(options, main, arguments.toArray(String[]::new)))
                 .redirectOutput(Redirect.appendTo(reports.toFile()))
                 .redirectError(
                         Redirect.appendTo(folder.path().resolve(name + ".log").toFile()));

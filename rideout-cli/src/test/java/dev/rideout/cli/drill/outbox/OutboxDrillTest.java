@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.rideout.cli.Child;
 import dev.rideout.cli.Main;
 import dev.rideout.cli.Run;
+import dev.rideout.testkit.child.Jvm;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -81,10 +82,7 @@ class OutboxDrillTest {
     /** As a shell starts a foreground job: in a group of its own, and with SIGINT on. */
     private Child start(Path scratch, String option) throws Exception {
         var words = new ArrayList<>(List.of("perl", "-e", "$SIG{INT} = 'DEFAULT'; setpgrp; exec @ARGV", "--"));
-        words.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-        words.addAll(List.of("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.io.tmpdir=" + scratch));
-        words.addAll(List.of("-cp", System.getProperty("java.class.path"), Main.class.getName()));
-        words.addAll(List.of("drill", "--scenario=outbox", option));
+        words.addAll(Jvm.command(List.of("-Djava.io.tmpdir=" + scratch), Main.class, "drill", "--scenario=outbox", option));
         return new Child(new ProcessBuilder(words), folder);
     }
 }
