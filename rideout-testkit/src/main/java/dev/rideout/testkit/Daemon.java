@@ -1,14 +1,12 @@
 package dev.rideout.testkit;
 
 import dev.rideout.testkit.child.Ports;
-import java.io.File;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.function.IntFunction;
 
@@ -28,14 +26,8 @@ abstract class Daemon extends Sandboxed {
         words.addAll(List.of(options));
     }
 
-    /** Debian keeps servers in folders that an ordinary user's PATH lacks. */
     private static Path find(String program) {
-        String folders = String.join(
-                File.pathSeparator, System.getenv().getOrDefault("PATH", ""), "/usr/local/sbin", "/usr/sbin");
-        return Arrays.stream(folders.split(File.pathSeparator))
-                .map(folder -> Path.of(folder, program).toAbsolutePath())
-                .filter(Files::isExecutable)
-                .findFirst()
+        return Programs.find(Programs.searchPath("/usr/local/sbin", "/usr/sbin"), program)
                 .orElseThrow(() -> new IllegalStateException(
                         program + " was not found on PATH. Install it (Debian: apt-get install " + program + ")."));
     }

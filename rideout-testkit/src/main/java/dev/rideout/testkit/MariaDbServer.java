@@ -1,7 +1,6 @@
 package dev.rideout.testkit;
 
 import dev.rideout.testkit.child.Ports;
-import java.io.File;
 import java.io.IOException;
 import java.net.Socket;
 import java.nio.file.Files;
@@ -15,7 +14,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.stream.Stream;
 
 /**
  * A private MariaDB, found on PATH or in {@code /usr/sbin}. Under root it runs as the user {@code nobody}. {@link
@@ -32,7 +30,6 @@ import java.util.stream.Stream;
 public final class MariaDbServer extends Sandboxed implements DatabaseServer {
     private static final int LOCK_WAIT_TIMEOUT = 1205;
     private static final int READ_ONLY_ATTEMPTS = 30;
-    private static final String UNPRIVILEGED_USER = "nobody";
     private static final int GREETING_MILLIS = 1000;
 
     private final Path serverProgram = program("mariadbd");
@@ -97,29 +94,20 @@ public final class MariaDbServer extends Sandboxed implements DatabaseServer {
     }
 
     private static Path program(String name) {
-        String searchPath = System.getenv().getOrDefault("PATH", "") + File.pathSeparator + "/usr/sbin";
-        return Stream.of(searchPath.split(File.pathSeparator))
-                .map(folder -> Path.of(folder, name).toAbsolutePath())
-                .filter(Files::isExecutable)
-                .findFirst()
+        return Programs.find(Programs.searchPath("/usr/sbin"), name)
                 .orElseThrow(() -> new IllegalStateException("MariaDB's program " + name + " was found neither on PATH"
                         + " nor in /usr/sbin. Install the server (Debian: apt-get install mariadb-server)."));
     }
 
     private void initialize() throws IOException {
-        Path folder = sandbox.folder();
-        Path accounts = Files.write(
-                folder.resolve("accounts.sql"),
+        Path accounts = Files.write(sandbox.folder().resolve("accounts.sql"),
                 List.of(
                         "SET sql_log_bin = 0;",
                         "CREATE USER " + admin.name() + " IDENTIFIED BY '" + admin.password() + "';",
                         "GRANT ALL ON *.* TO " + admin.name() + " WITH GRANT OPTION;",
                         "CREATE USER " + user.name() + " IDENTIFIED BY '" + user.password() + "';"));
-        if (Files.getAttribute(folder, "unix:uid").equals(0)) {
-            var owner = folder.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByName(UNPRIVILEGED_USER);
-            Files.setOwner(accounts, owner);
-            Files.setOwner(folder, owner);
-            storage.add("--user=" + UNPRIVILEGED_USER);
+        if (!sandbox.dropPrivileges().isEmpty()) {
+            storage.add("--user=" + Sandbox.UNPRIVILEGED_USER);
         }
         sandbox.run(command(installProgram, List.of("--skip-test-db")));
         start(List.of("--init-file=" + accounts));
@@ -164,12 +152,8 @@ public final class MariaDbServer extends Sandboxed implements DatabaseServer {
     public Path enableTls() {
         Path certificate = sandbox.folder().resolve("server.crt");
         Path key = sandbox.folder().resolve("server.key");
-        List<String> words = new ArrayList<>(List.of("openssl", "req", "-x509", "-nodes", "-days", "2"));
-        words.addAll(List.of("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-subj", "/CN=" + HOST));
-        words.addAll(List.of("-addext", "subjectAltName=IP:" + HOST));
-        words.addAll(List.of("-out", certificate.toString(), "-keyout", key.toString()));
         sandbox.exclusively(() -> {
-            sandbox.run(sandbox.command(words));
+            sandbox.run(sandbox.command(Programs.selfSigning(certificate, key)));
             Files.setOwner(key, Files.getOwner(sandbox.folder()));
             settings.put("ssl_cert", certificate.toString());
             settings.put("ssl_key", key.toString());

@@ -1,11 +1,9 @@
 package dev.rideout.testkit;
 
-import java.io.File;
 import java.io.IOException;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 
@@ -16,7 +14,7 @@ final class PostgresPrograms {
     private PostgresPrograms() {}
 
     static Path find(String searchPath) throws IOException {
-        Optional<Path> pgConfig = onPath(searchPath, "pg_config");
+        Optional<Path> pgConfig = Programs.find(searchPath, "pg_config");
         if (pgConfig.isPresent()) {
             Process process = new ProcessBuilder(pgConfig.get().toString(), "--bindir")
                     .redirectError(ProcessBuilder.Redirect.DISCARD)
@@ -28,7 +26,7 @@ final class PostgresPrograms {
                 }
             }
         }
-        Optional<Path> postgres = onPath(searchPath, "postgres");
+        Optional<Path> postgres = Programs.find(searchPath, "postgres");
         if (postgres.isPresent()) {
             Path folder = postgres.get().toRealPath().getParent();
             if (folder != null && isComplete(folder)) {
@@ -43,10 +41,5 @@ final class PostgresPrograms {
         return NEEDED.stream().map(folder::resolve).allMatch(Files::isExecutable);
     }
 
-    private static Optional<Path> onPath(String searchPath, String program) {
-        return Arrays.stream(searchPath.split(File.pathSeparator))
-                .map(folder -> Path.of(folder, program))
-                .filter(Files::isExecutable)
-                .findFirst();
-    }
+    
 }

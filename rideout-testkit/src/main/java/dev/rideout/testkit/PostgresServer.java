@@ -62,7 +62,7 @@ public final class PostgresServer extends Sandboxed implements DatabaseServer {
     public static PostgresServer launch(Map<String, String> settings) {
         Path programs;
         try {
-            programs = PostgresPrograms.find(System.getenv().getOrDefault("PATH", ""));
+            programs = PostgresPrograms.find(Programs.searchPath());
         } catch (IOException e) {
             throw new IllegalStateException("Could not look for PostgreSQL's programs", e);
         }
@@ -99,10 +99,7 @@ public final class PostgresServer extends Sandboxed implements DatabaseServer {
     public Path enableTls() {
         Path certificate = data.resolve("server.crt");
         List<String> words = new ArrayList<>(switchUser);
-        words.addAll(List.of("openssl", "req", "-x509", "-nodes", "-days", "2", "-newkey", "ec"));
-        words.addAll(List.of("-pkeyopt", "ec_paramgen_curve:prime256v1", "-subj", "/CN=" + HOST));
-        words.addAll(List.of("-addext", "subjectAltName=IP:" + HOST, "-out", certificate.toString()));
-        words.addAll(List.of("-keyout", data.resolve("server.key").toString()));
+        words.addAll(Programs.selfSigning(certificate, data.resolve("server.key")));
         sandbox.exclusively(() -> sandbox.run(sandbox.command(words)));
         set("ssl", "on");
         return certificate;

@@ -19,6 +19,8 @@ import org.jspecify.annotations.Nullable;
 
 /** What every private server needs: a folder, a port and a child process, none of which outlives the JVM. */
 final class Sandbox {
+    static final String UNPRIVILEGED_USER = "nobody";
+
     private static final Duration PATIENCE = Duration.ofSeconds(60);
     private static final int LOG_TAIL_BYTES = 2000;
 
@@ -123,14 +125,14 @@ final class Sandbox {
         if (!Files.getAttribute(folder, "unix:uid").equals(0)) {
             return List.of();
         }
-        var owner = folder.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByName("nobody");
+        var owner = folder.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByName(UNPRIVILEGED_USER);
         try (Stream<Path> paths = Files.walk(folder)) {
             for (Path path : paths.toList()) {
                 Files.setOwner(path, owner);
             }
         }
         // setpriv replaces itself with the program, so the process that we start is the server itself.
-        return List.of("setpriv", "--reuid=nobody", "--regid=65534", "--clear-groups");
+        return List.of("setpriv", "--reuid=" + UNPRIVILEGED_USER, "--regid=65534", "--clear-groups");
     }
 
     /** A command that runs in the folder and writes to the log. */
