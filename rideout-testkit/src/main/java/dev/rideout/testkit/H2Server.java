@@ -86,7 +86,8 @@ public final class H2Server extends Sandboxed implements DatabaseServer {
     @Override
     public void start() {
         List<String> options = List.of("-Xmx512m", "-Dh2.bindAddress=" + HOST);
-        ProcessBuilder command = sandbox.command(Jvm.command(options, classPath, H2Main.class, Integer.toString(port()), settings))
+        ProcessBuilder command = sandbox.command(
+                        Jvm.command(options, classPath, H2Main.class, Integer.toString(port()), settings))
                 .redirectOutput(ProcessBuilder.Redirect.PIPE);
         command.environment().put(H2Main.ADMIN_PASSWORD, admin.password());
         command.environment().put(H2Main.USER_PASSWORD, user.password());

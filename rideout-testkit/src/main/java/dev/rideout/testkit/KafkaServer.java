@@ -103,7 +103,14 @@ public final class KafkaServer extends Sandboxed {
 
     @Override
     public void start() {
-        ProcessBuilder command = sandbox.command(Jvm.command(List.of("-Xms128m", "-Xmx384m", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"), KafkaMain.class));
+        ProcessBuilder command = sandbox.command(Jvm.command(
+                List.of(
+                        "-Xms128m",
+                        "-Xmx384m",
+                        "-XX:+UnlockDiagnosticVMOptions",
+                        "-XX:-BytecodeVerificationRemote",
+                        "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"),
+                KafkaMain.class));
         sandbox.exclusively(() -> {
             Path ready = sandbox.folder().resolve(KafkaMain.READY);
             Files.deleteIfExists(ready);
@@ -111,8 +118,6 @@ public final class KafkaServer extends Sandboxed {
             sandbox.awaitReady(() -> Files.exists(ready));
         });
     }
-
-    
 
     /** Suspends the broker with SIGSTOP: connections stay open, new ones are accepted, and nothing is answered. */
     public void freeze() {

@@ -100,7 +100,8 @@ public final class MariaDbServer extends Sandboxed implements DatabaseServer {
     }
 
     private void initialize() throws IOException {
-        Path accounts = Files.write(sandbox.folder().resolve("accounts.sql"),
+        Path accounts = Files.write(
+                sandbox.folder().resolve("accounts.sql"),
                 List.of(
                         "SET sql_log_bin = 0;",
                         "CREATE USER " + admin.name() + " IDENTIFIED BY '" + admin.password() + "';",

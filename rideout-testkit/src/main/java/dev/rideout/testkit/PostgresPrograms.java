@@ -40,6 +40,4 @@ final class PostgresPrograms {
     private static boolean isComplete(Path folder) {
         return NEEDED.stream().map(folder::resolve).allMatch(Files::isExecutable);
     }
-
-    
 }

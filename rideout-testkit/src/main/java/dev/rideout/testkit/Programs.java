@@ -14,7 +14,10 @@ final class Programs {
 
     /** PATH, and then further folders: Debian keeps servers in some that an ordinary user's PATH lacks. */
     static String searchPath(String... further) {
-        return String.join(File.pathSeparator, Stream.concat(Stream.of(System.getenv().getOrDefault("PATH", "")), Stream.of(further)).toList());
+        return String.join(
+                File.pathSeparator,
+                Stream.concat(Stream.of(System.getenv().getOrDefault("PATH", "")), Stream.of(further))
+                        .toList());
     }
 
     static Optional<Path> find(String searchPath, String program) {

@@ -57,8 +57,6 @@ final class Sandbox {
         Runtime.getRuntime().addShutdownHook(exitHook);
     }
 
-    
-
     static String checkDatabaseName(String name) {
         if (!name.matches("[a-z][a-z0-9_]{0,62}")) {
             throw new IllegalArgumentException("A database name is a lower-case letter, then up to 62 lower-case"

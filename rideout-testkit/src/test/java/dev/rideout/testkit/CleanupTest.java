@@ -80,6 +80,4 @@ class CleanupTest {
         assertThatThrownBy(() -> PostgresPrograms.find(temp.toString()))
                 .hasMessageContaining("apt-get install postgresql");
     }
-
-    
 }

@@ -94,8 +94,7 @@ class KafkaServerTest {
             jvm.toHandle().destroyForcibly();
 
             ProcessHandle broker = brokers.get(0);
-            await().atMost(Duration.ofMinutes(1))
-                    .until(() -> Processes.isGone(broker));
+            await().atMost(Duration.ofMinutes(1)).until(() -> Processes.isGone(broker));
         } finally {
             jvm.destroy();
         }

@@ -110,8 +110,6 @@ class RabbitMqServerTest {
         }
     }
 
-    
-
     @Test
     void aNodeThatCannotStartSaysWhy(@TempDir Path empty) {
         assertThatThrownBy(() -> RabbitMqServer.launch(Map.of("no_such_setting", "1")))

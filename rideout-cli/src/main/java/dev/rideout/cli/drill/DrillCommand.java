@@ -142,7 +142,8 @@ public final class DrillCommand implements Callable<Integer> {
             case "database" -> drillDatabase();
             case "outbox" -> drillOutbox();
             case "storm" -> drillStorm();
-            default -> throw new UsageException("--scenario must be outbox, database or storm, not '" + scenario + "'.");
+            default ->
+                throw new UsageException("--scenario must be outbox, database or storm, not '" + scenario + "'.");
         };
     }
 
@@ -222,9 +223,11 @@ public final class DrillCommand implements Callable<Integer> {
     }
 
     private void takeOnly(Set<String> options, String reason) {
-        for (OptionSpec given : Objects.requireNonNull(spec).commandLine().getParseResult().matchedOptions()) {
+        for (OptionSpec given :
+                Objects.requireNonNull(spec).commandLine().getParseResult().matchedOptions()) {
             if (!options.contains(given.longestName())) {
-                throw new UsageException(given.longestName() + " doesn't apply to --scenario " + scenario + reason + ".");
+                throw new UsageException(
+                        given.longestName() + " doesn't apply to --scenario " + scenario + reason + ".");
             }
         }
     }

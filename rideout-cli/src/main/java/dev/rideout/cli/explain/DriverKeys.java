@@ -7,7 +7,6 @@ import java.util.Map;
 /** The JDBC driver's own keys, as far as an explanation speaks of them. The driver has checked the values. */
 record DriverKeys(Map<String, String> given) {
     static final String WEBHOOK = "alert-webhook";
-    
     static final Map<String, String> DEFAULTS =
             Map.of("guard", "auto", "replay-limit", "16MB", "stall-after", "2s", "max-replica-lag", "10s");
 

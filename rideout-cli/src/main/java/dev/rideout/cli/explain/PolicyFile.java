@@ -129,8 +129,7 @@ final class PolicyFile {
         }
         for (Entry entry : entries.values()) {
             // A line on its own may be the rest of a password.
-            if (entry.text().isEmpty()
-                    && !RideoutDriver.keys().contains(entry.key())) {
+            if (entry.text().isEmpty() && !RideoutDriver.keys().contains(entry.key())) {
                 throw new UsageException(entry.place() + ": A key has no value.");
             }
             take(entry.key(), entry);

@@ -91,8 +91,6 @@ record Installer(Connection connection, Vendor vendor, String guardSchema, Strin
         }
     }
 
-    
-
     private static String quoted(String name) {
         return "`" + name.replace("`", "``") + "`";
     }

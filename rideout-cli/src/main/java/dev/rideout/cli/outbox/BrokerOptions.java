@@ -65,8 +65,7 @@ final class BrokerOptions {
     }
 
     private Map<String, String> settings(Terminal terminal, String option, String key, @Nullable String address) {
-        Map<String, String> settings =
-                new HashMap<>();
+        Map<String, String> settings = new HashMap<>();
         if (file != null) {
             Document.read(file, terminal.environment(), "the broker's settings, such as " + key)
                     .entries()

@@ -57,8 +57,6 @@ record DestinationEntry(
         return carryOn ? limited.carryOn() : limited;
     }
 
-    
-
     @Override
     public String toString() {
         return name + " (" + kind + ")";

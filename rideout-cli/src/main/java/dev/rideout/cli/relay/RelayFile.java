@@ -47,7 +47,8 @@ record RelayFile(
 
     /** Throws the first error that it finds. */
     static RelayFile read(Path file, Map<String, String> environment) {
-        Value.Section top = Document.read(file, environment, "database and destinations").section(KEYS);
+        Value.Section top =
+                Document.read(file, environment, "database and destinations").section(KEYS);
         DatabaseEntry database = DatabaseEntry.read(top.required("database"));
         return new RelayFile(
                 database,

@@ -53,8 +53,6 @@ public final class Document {
 
     private Document() {}
 
-    
-
     /** Reads a file. If it is empty, the error says that it {@code needs} something. */
     public static Value read(Path file, Map<String, String> environment, String needs) {
         var options = new LoaderOptions();

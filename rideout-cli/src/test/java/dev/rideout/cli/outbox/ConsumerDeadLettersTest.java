@@ -102,7 +102,8 @@ class ConsumerDeadLettersTest {
     void anEmptySettingsFileIsToldWhatABrokerNeeds(@TempDir Path folder) throws Exception {
         Path empty = Files.createFile(folder.resolve("kafka.yaml"));
 
-        assertThat(Run.of("dead", "list", "--group", "g", "--settings", empty.toString()).refusal())
+        assertThat(Run.of("dead", "list", "--group", "g", "--settings", empty.toString())
+                        .refusal())
                 .contains("It needs the broker's settings, such as bootstrap.servers.");
     }
 

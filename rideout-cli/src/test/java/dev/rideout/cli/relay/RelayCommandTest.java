@@ -113,7 +113,11 @@ class RelayCommandTest {
             shop.add(order("bad"), Message.to("orders").payload("1"));
             proxy.refuse();
             Path classes = folder.resolve("classes.log");
-            var command = new ProcessBuilder(Jvm.command(List.of("-Xlog:class+load:file=" + classes), Main.class, "relay", shop.file(folder, "").toString()));
+            var command = new ProcessBuilder(Jvm.command(
+                    List.of("-Xlog:class+load:file=" + classes),
+                    Main.class,
+                    "relay",
+                    shop.file(folder, "").toString()));
             command.environment().putAll(shop.environment());
             command.environment().put("DB_URL", server.url(proxy.port(), DatabaseServer.DATABASE));
 

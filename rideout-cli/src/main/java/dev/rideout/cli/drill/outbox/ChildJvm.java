@@ -28,15 +28,14 @@ final class ChildJvm implements Killable, AutoCloseable {
         this.name = name;
         this.waits = waits;
         log = folder.path().resolve(name + ".log");
-        var words = new ArrayList<>(Jvm.command(List.of("-Xmx256m", "-Djava.io.tmpdir=" + folder.path()), ChildMain.class, name));
+        var words = new ArrayList<>(
+                Jvm.command(List.of("-Xmx256m", "-Djava.io.tmpdir=" + folder.path()), ChildMain.class, name));
         words.addAll(List.of(arguments));
         command = new ProcessBuilder(words)
                 .directory(folder.path().toFile())
                 .redirectErrorStream(true)
                 .redirectOutput(log.toFile());
     }
-
-    
 
     @Override
     public void start() {

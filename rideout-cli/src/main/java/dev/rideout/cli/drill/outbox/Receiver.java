@@ -22,8 +22,6 @@ final class Receiver implements Broker, AutoCloseable {
                 folder, waits, ChildMain.RECEIVER, Integer.toString(claim.getLocalPort()), file.toString());
     }
 
-    
-
     @Override
     public String description() {
         return "a webhook receiver";

@@ -31,7 +31,12 @@ final class Application implements Killable, AutoCloseable {
         this.waits = waits;
         name = main.getSimpleName();
         reports = folder.write(name + ".out", "");
-        List<String> options = List.of("-Xmx128m", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Djava.io.tmpdir=" + folder.path());
+        List<String> options = List.of(
+                "-Xmx128m",
+                "-XX:+UnlockDiagnosticVMOptions",
+                "-XX:-BytecodeVerificationRemote",
+                "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+                "-Djava.io.tmpdir=" + folder.path());
         command = new ProcessBuilder(Jvm.command(options, main, arguments.toArray(String[]::new)))
                 .redirectOutput(Redirect.appendTo(reports.toFile()))
                 .redirectError(

@@ -82,7 +82,8 @@ class OutboxDrillTest {
     /** As a shell starts a foreground job: in a group of its own, and with SIGINT on. */
     private Child start(Path scratch, String option) throws Exception {
         var words = new ArrayList<>(List.of("perl", "-e", "$SIG{INT} = 'DEFAULT'; setpgrp; exec @ARGV", "--"));
-        words.addAll(Jvm.command(List.of("-Djava.io.tmpdir=" + scratch), Main.class, "drill", "--scenario=outbox", option));
+        words.addAll(
+                Jvm.command(List.of("-Djava.io.tmpdir=" + scratch), Main.class, "drill", "--scenario=outbox", option));
         return new Child(new ProcessBuilder(words), folder);
     }
 }
