@@ -1,6 +1,7 @@
 package dev.rideout;
 
 import dev.rideout.spi.Bulkhead;
+import dev.rideout.spi.Causes;
 import dev.rideout.spi.Deadline;
 import dev.rideout.spi.Judged;
 import dev.rideout.spi.Permit;
@@ -8,7 +9,6 @@ import dev.rideout.spi.Scope;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
@@ -128,7 +128,7 @@ final class AsyncCall<T extends @Nullable Object> {
         CompletableFuture<T> reply = new CompletableFuture<>();
         var unused = stage.whenComplete((result, failure) -> {
             if (failure != null) {
-                reply.completeExceptionally(unwrap(failure));
+                reply.completeExceptionally(Causes.unwrap(failure));
             } else if (!reply.complete(result)) {
                 parts.rules.discard(result);
             }
@@ -269,10 +269,6 @@ final class AsyncCall<T extends @Nullable Object> {
         } catch (UnsupportedOperationException expected) {
             // A minimal stage is a Future that can't be cancelled. Its late result will be discarded.
         }
-    }
-
-    private static Throwable unwrap(Throwable failure) {
-        return failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
     }
 
     /** Our own timeout proves nothing about the attempt, whatever a user's rule says of timeouts. */

@@ -4,6 +4,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletionException;
 
 /**
  * Looks through wrapped exceptions, without ever reading a message.
@@ -24,6 +25,11 @@ public final class Causes {
             chain.add(cause);
         }
         return chain;
+    }
+
+    /** The failure inside a stage's wrapper, or else the failure itself. */
+    public static Throwable unwrap(Throwable failure) {
+        return failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
     }
 
     /** The SQLState of this very exception, if it has a well-formed one. */

@@ -11,7 +11,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.CompletionException;
 
 /**
  * What became of one attempt to deliver a message. Only {@link Failed} uses up an attempt, so an outage never makes a
@@ -78,8 +77,7 @@ public sealed interface Outcome {
      * an unavailable database or an open circuit is an outage. Anything else is a failed attempt.
      */
     static Outcome of(Throwable failure) {
-        Throwable thrown =
-                failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
+        Throwable thrown = Causes.unwrap(failure);
         List<Throwable> chain = Causes.chain(thrown);
         boolean permanent = chain.stream().anyMatch(PermanentFailureException.class::isInstance);
         if (!permanent && chain.stream().anyMatch(Outcome::isOutage)) {

@@ -1,7 +1,7 @@
 package dev.rideout.http.call;
 
+import dev.rideout.spi.Causes;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.function.BiConsumer;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -21,7 +21,7 @@ public final class Stages {
 
     /** The failure inside a stage's wrapper. */
     public static Throwable unwrap(Throwable failure) {
-        return failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
+        return Causes.unwrap(failure);
     }
 
     /** A future that ends as {@code source} does, once {@code observer} has seen how. */
@@ -32,7 +32,7 @@ public final class Stages {
         CompletableFuture<R> relayed = new CompletableFuture<>();
         cancelWith(relayed, source);
         var unused = source.whenComplete((reply, failure) -> {
-            Throwable cause = failure == null ? null : unwrap(failure);
+            Throwable cause = failure == null ? null : Causes.unwrap(failure);
             try {
                 observer.accept(reply, cause);
             } finally {
