@@ -6,7 +6,6 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -45,7 +44,7 @@ public final class Policy {
 
     private final Map<String, String> given;
     private final boolean database;
-    private final Map<String, String> settings = Keys.defaults();
+    private final Values values;
     private final Backoff retry;
     private final Backoff reconnect;
     // Read on every call, so parsed once.
@@ -55,15 +54,11 @@ public final class Policy {
     private Policy(Map<String, String> given, boolean database) {
         this.given = Map.copyOf(given);
         this.database = database;
-        if (database) {
-            settings.putAll(Keys.DATABASE);
-        }
-        settings.putAll(preset());
-        settings.putAll(given);
-        retry = schedule("");
-        reconnect = schedule("reconnect.");
-        deadline = duration("deadline");
-        maxAttempts = Integer.parseInt(value("max-attempts"));
+        values = new Values(this.given, database);
+        retry = values.schedule("");
+        reconnect = values.schedule("reconnect.");
+        deadline = values.duration("deadline");
+        maxAttempts = values.number("max-attempts");
     }
 
     /** The policy with nothing set. */
@@ -100,7 +95,7 @@ public final class Policy {
 
     /** Every key with the value in force, in a form that {@link #of} takes. */
     public Map<String, String> settings() {
-        return Collections.unmodifiableMap(settings);
+        return values.all();
     }
 
     /** Whether the user or the preset gave this key. */
@@ -108,7 +103,7 @@ public final class Policy {
         if (!keys().contains(key)) {
             throw Settings.unknown(key, keys());
         }
-        return given.containsKey(key) || preset().containsKey(key);
+        return values.isSet(key);
     }
 
     /** The waits between the attempts of a call. */
@@ -140,52 +135,52 @@ public final class Policy {
 
     /** The time for one attempt. */
     public Optional<Duration> attemptTimeout() {
-        return limit("attempt-timeout").map(text -> duration("attempt-timeout"));
+        return values.timeLimit("attempt-timeout");
     }
 
     /** The share of a retry that each call earns, 0.1 for 10%; empty if retries are not budgeted. */
     public OptionalDouble retryBudget() {
-        return share("retry-budget");
+        return values.share("retry-budget");
     }
 
     /** How many calls or probes must fail in a row before the circuit opens. */
     public int openAfterFailures() {
-        return Integer.parseInt(value("open-after-failures"));
+        return values.number("open-after-failures");
     }
 
     /** How long that run of failures must have lasted. */
     public Duration openAfter() {
-        return duration("open-after");
+        return values.duration("open-after");
     }
 
     /** The share of recent attempts, 0.5 for 50%, whose failure also opens the circuit. */
     public OptionalDouble openAtFailureRate() {
-        return share("open-at-failure-rate");
+        return values.share("open-at-failure-rate");
     }
 
     /** How long an attempt may take before it counts against the circuit. */
     public Optional<Duration> slowCall() {
-        return limit("slow-call").map(text -> duration("slow-call"));
+        return values.timeLimit("slow-call");
     }
 
     /** The first of the {@link #halfOpen} waits. */
     public Duration halfOpenAfter() {
-        return duration("half-open-after");
+        return values.duration("half-open-after");
     }
 
     /** How many calls may be under way at once. */
     public OptionalInt maxConcurrent() {
-        return count("max-concurrent");
+        return values.count("max-concurrent");
     }
 
     /** How many callers may wait for their turn. */
     public OptionalInt maxWaiting() {
-        return count("max-waiting");
+        return values.count("max-waiting");
     }
 
     /** The file that events are appended to. */
     public Optional<Path> journal() {
-        return Optional.of(value("journal"))
+        return Optional.of(values.text("journal"))
                 .filter(text -> !text.equals(Keys.NONE))
                 .map(Path::of);
     }
@@ -222,51 +217,6 @@ public final class Policy {
     @Override
     public String toString() {
         return (database ? "Policy for a database " : "Policy ") + new TreeMap<>(given);
-    }
-
-    private Backoff schedule(String prefix) {
-        String backoff = value(prefix + "backoff");
-        List<Duration> waits = Keys.waits(prefix + "backoff", backoff);
-        Duration initial = duration(prefix + "initial-delay");
-        Duration longest = waits.isEmpty() ? initial : Collections.max(waits);
-        String cap = prefix + "max-delay";
-        // A cap that the user never gave must not shorten a wait that they did give.
-        if (!given.containsKey(cap) && longest.compareTo(duration(cap)) > 0) {
-            settings.put(cap, Settings.text(longest));
-        }
-        return new Backoff(
-                waits.isEmpty() ? Backoff.Shape.valueOf(backoff.toUpperCase(Locale.ROOT)) : Backoff.Shape.FIXED,
-                waits,
-                initial,
-                Double.parseDouble(value(prefix + "multiplier")),
-                duration(cap),
-                Backoff.Jitter.valueOf(value(prefix + "jitter").toUpperCase(Locale.ROOT)));
-    }
-
-    private Map<String, String> preset() {
-        return Keys.preset(given.getOrDefault("preset", Keys.NONE));
-    }
-
-    private String value(String key) {
-        return Objects.requireNonNull(settings.get(key));
-    }
-
-    private Duration duration(String key) {
-        return Settings.duration(key, value(key));
-    }
-
-    private Optional<String> limit(String key) {
-        return Optional.of(value(key)).filter(text -> !text.equals(Keys.NONE) && !text.equals(Keys.UNLIMITED));
-    }
-
-    private OptionalInt count(String key) {
-        return limit(key).stream().mapToInt(Integer::parseInt).findAny();
-    }
-
-    private OptionalDouble share(String key) {
-        return limit(key).stream()
-                .mapToDouble(text -> Double.parseDouble(text.replace("%", "")) / 100)
-                .findAny();
     }
 
     /** Sets the same keys as {@link Policy#of}, with types. Each method checks its value at once. */
