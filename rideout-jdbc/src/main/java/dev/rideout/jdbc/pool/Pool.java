@@ -12,6 +12,12 @@ import java.util.Properties;
 
 /** HikariCP over one endpoint, with a bulkhead in front that bounds the callers who wait for a connection. */
 public final class Pool implements AutoCloseable, Lender {
+    /**
+     * At its shutdown HikariCP waits for a connection that it is opening as long as the source's login timeout. With
+     * none, it would log a warning and leave that connection open. With its own 30 s, an outage would hold up a close.
+     */
+    private static final int SECONDS_TO_FINISH_OPENING = 1;
+
     private final Endpoint endpoint;
     private final Line line;
     private final HikariPool hikari;
@@ -22,7 +28,7 @@ public final class Pool implements AutoCloseable, Lender {
         this.endpoint = endpoint;
         this.line = new Line(endpoint, lobby);
         this.size = config.getMaximumPoolSize();
-        config.setDataSource(new SimpleDataSource(() -> Session.connect(endpoint, login)));
+        config.setDataSource(new SimpleDataSource(() -> Session.connect(endpoint, login), SECONDS_TO_FINISH_OPENING));
         config.validate();
         // Connecting first gives the vendor's error as it is, and at once.
         Connection first = Session.connect(endpoint, login);

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** A {@link DataSource} that does nothing but give out connections. */
 public final class SimpleDataSource implements DataSource {
     private final Source source;
+    private final int loginTimeout;
 
     /** Where the connections come from. */
     public interface Source {
@@ -18,7 +19,13 @@ public final class SimpleDataSource implements DataSource {
     }
 
     public SimpleDataSource(Source source) {
+        this(source, 0);
+    }
+
+    /** The login timeout, in seconds, is only reported: the driver limits its own attempts to connect. */
+    SimpleDataSource(Source source, int loginTimeout) {
         this.source = source;
+        this.loginTimeout = loginTimeout;
     }
 
     @Override
@@ -44,7 +51,7 @@ public final class SimpleDataSource implements DataSource {
 
     @Override
     public int getLoginTimeout() {
-        return 0;
+        return loginTimeout;
     }
 
     @Override
