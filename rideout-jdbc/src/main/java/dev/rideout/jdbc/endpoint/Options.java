@@ -37,27 +37,17 @@ public record Options(
         List<String> replicas,
         Duration maxReplicaLag,
         List<Listener> listeners) {
-    private static final Map<String, String> DEFAULTS = Map.of(
-            "guard",
-            "auto",
-            "guard-schema",
-            Guard.DEFAULT_SCHEMA,
-            "replay-limit",
-            "16MB",
-            "stateless-routines",
-            "",
-            "role",
-            "auto",
-            "stall-after",
-            "2s",
-            "replicas",
-            "",
-            "max-replica-lag",
-            "10s",
-            "alert-webhook",
-            "",
-            "jmx",
-            "false");
+    private static final Map<String, String> DEFAULTS = Map.ofEntries(
+            Map.entry("guard", "auto"),
+            Map.entry("guard-schema", Guard.DEFAULT_SCHEMA),
+            Map.entry("replay-limit", "16MB"),
+            Map.entry("stateless-routines", ""),
+            Map.entry("role", "auto"),
+            Map.entry("stall-after", "2s"),
+            Map.entry("replicas", ""),
+            Map.entry("max-replica-lag", "10s"),
+            Map.entry("alert-webhook", ""),
+            Map.entry("jmx", "false"));
 
     private static final Pattern HOST = Pattern.compile("([\\w.-]+|\\[[\\w:.%]+])(?::(\\d{1,5}))?");
     private static final Duration SHORTEST = Duration.ofMillis(400);

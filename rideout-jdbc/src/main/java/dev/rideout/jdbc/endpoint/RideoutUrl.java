@@ -20,7 +20,7 @@ import java.util.regex.Pattern;
  * @param settings the {@code rideout.*} settings without that prefix; the URL's win over the properties'
  */
 public record RideoutUrl(Vendor vendor, String vendorUrl, Properties login, Map<String, String> settings) {
-    public static final String PREFIX = "jdbc:rideout:";
+    private static final String PREFIX = "jdbc:rideout:";
     private static final String SETTING = "rideout.";
     private static final Pattern KEY = Pattern.compile("[\\w .-]*");
     private static final Pattern FURTHER_PARAMETER = Pattern.compile("[?;&]\\s*[\\w.-]+\\s*[=:]");

@@ -69,7 +69,7 @@ public abstract class Grammar {
     }
 
     public final Tokens tokens(String sql, boolean backslashEscapes) {
-        return Tokens.of(sql, rules(backslashEscapes));
+        return Tokens.of(sql, rules(backslashEscapes), Set.of());
     }
 
     private Set<Syntax> rules(boolean backslashEscapes) {

@@ -67,6 +67,6 @@ final class Readings {
             }
             bits /= 2;
         }
-        return new Tokens(sql, Lexer.tokens(sql, chosen, skipped));
+        return Tokens.of(sql, chosen, skipped);
     }
 }

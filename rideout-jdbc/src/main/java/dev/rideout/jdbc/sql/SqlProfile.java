@@ -7,7 +7,10 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/** What one SQL text, of one statement or several, means for recovery. Only a {@link Grammar} fills it in. */
+/**
+ * What one SQL text, of one statement or several, means for recovery. A {@link Grammar} fills it in, as does a catalog
+ * for a routine whose body it can't read. A batch appends those of its statements.
+ */
 public final class SqlProfile {
     private final String sql;
     private final Set<Trait> traits = EnumSet.noneOf(Trait.class);

@@ -10,13 +10,14 @@ public final class Tokens {
     private final String sql;
     private final List<Token> tokens;
 
-    Tokens(String sql, List<Token> tokens) {
+    private Tokens(String sql, List<Token> tokens) {
         this.sql = sql;
         this.tokens = tokens;
     }
 
-    public static Tokens of(String sql, Set<Syntax> syntax) {
-        return new Tokens(sql, Lexer.tokens(sql, syntax, Set.of()));
+    /** See {@link Lexer#tokens}. */
+    static Tokens of(String sql, Set<Syntax> syntax, Set<String> skipped) {
+        return new Tokens(sql, Lexer.tokens(sql, syntax, skipped));
     }
 
     public int size() {
