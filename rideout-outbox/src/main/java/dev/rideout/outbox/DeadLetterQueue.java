@@ -22,7 +22,8 @@ public interface DeadLetterQueue extends AutoCloseable {
      * What a replay did.
      *
      * @param replayed the number that were handed back to the consumer
-     * @param spent the number that stay, since they have been replayed {@link #MOST_REPLAYS} times
+     * @param spent the number that stay, since they have been replayed {@link #MOST_REPLAYS} times or, on
+     *     RabbitMQ, their headers leave no room to count a replay
      */
     record Replay(long replayed, long spent) {}
 

@@ -36,7 +36,7 @@ public final class Attempts implements AutoCloseable {
     public record Done() implements Verdict {}
 
     /** Offer it again after this wait, with its attempt counted up. */
-    public record Retry(Duration after, Outcome.Failed failure) implements Verdict {}
+    public record Retry(Duration after) implements Verdict {}
 
     /** Make it a dead letter, and then call {@link #parked}. */
     public record Park(int attempts, Outcome.Failed failure) implements Verdict {}
@@ -161,7 +161,7 @@ public final class Attempts implements AutoCloseable {
         }
         Duration wait = policy.retry().next(attempt, waited, gate.random());
         gate.emit(new Event.Retrying(gate.name(), gate.now(), attempt, wait, failure.error()));
-        return new Retry(wait, failure);
+        return new Retry(wait);
     }
 
     private @Nullable Permit permit() throws InterruptedException {
