@@ -24,7 +24,7 @@ final class ConfirmedChannel {
     ConfirmedChannel(Connection connection, BiConsumer<ShutdownSignalException, List<Publication>> onClose)
             throws IOException {
         this.onClose = onClose;
-        channel = connection.openChannel().orElseThrow(() -> new IOException("RabbitMQ allows no further channel"));
+        channel = Queues.channel(connection);
         channel.confirmSelect();
         channel.addReturnListener(this::returned);
         channel.addConfirmListener(

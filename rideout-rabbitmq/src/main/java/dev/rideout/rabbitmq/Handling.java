@@ -18,7 +18,7 @@ import org.slf4j.LoggerFactory;
 
 /** Takes each delivery to its acknowledgement, which follows only a success or a confirmed copy. */
 final class Handling {
-    static final Duration SLICE = Duration.ofMillis(50);
+    private static final Duration SLICE = Duration.ofMillis(50);
     private static final Logger LOG = LoggerFactory.getLogger(RetryingRabbitMqConsumer.class);
     private static final int MOST_REMEMBERED = 10_000;
 

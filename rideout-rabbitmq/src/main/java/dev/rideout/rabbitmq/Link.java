@@ -104,21 +104,13 @@ final class Link {
     }
 
     CompletableFuture<Outcome> probe() {
-        CompletableFuture<Outcome> outcome = new CompletableFuture<>();
-        return submit(new Task(outcome, publisher -> {
-            publisher.probe();
-            outcome.complete(Outcome.delivered());
-        }));
+        return perform(Publisher::probe);
     }
 
     /** Makes the call on the link's thread, and waits for no longer than the timeout. */
     <T> T ask(Call<T> call) throws IOException {
         CompletableFuture<T> answer = new CompletableFuture<>();
-        CompletableFuture<Outcome> outcome = new CompletableFuture<>();
-        Outcome end = await(submit(new Task(outcome, publisher -> {
-            answer.complete(call.on(publisher.connection()));
-            outcome.complete(Outcome.delivered());
-        })));
+        Outcome end = await(perform(publisher -> answer.complete(call.on(publisher.connection()))));
         if (end instanceof Outcome.Unavailable unavailable) {
             throw Outages.checked(unavailable.cause());
         }
@@ -127,12 +119,8 @@ final class Link {
 
     /** Ends the link after the call, or after the patience. */
     void endAfter(Call<?> last, Duration patience) {
-        CompletableFuture<Outcome> outcome = new CompletableFuture<>();
         try {
-            submit(new Task(outcome, publisher -> {
-                        last.on(publisher.connection());
-                        outcome.complete(Outcome.delivered());
-                    }))
+            perform(publisher -> last.on(publisher.connection()))
                     .get(TimeUnit.NANOSECONDS.convert(patience), TimeUnit.NANOSECONDS);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
@@ -158,6 +146,15 @@ final class Link {
         if (!isAlive() && ending.get() instanceof Outcome.Unavailable unavailable) {
             throw Outages.checked(unavailable.cause());
         }
+    }
+
+    /** Submits work that has succeeded once it returns, unlike a message, which waits for its confirm. */
+    private CompletableFuture<Outcome> perform(Work work) {
+        CompletableFuture<Outcome> outcome = new CompletableFuture<>();
+        return submit(new Task(outcome, publisher -> {
+            work.run(publisher);
+            outcome.complete(Outcome.delivered());
+        }));
     }
 
     private CompletableFuture<Outcome> submit(Task task) {

@@ -76,13 +76,11 @@ final class Outages {
                 return new QueueForbiddenException(reply);
             } else if (reply.startsWith("PRECONDITION_FAILED - delivery acknowledgement")) {
                 return new ConsumerTimeoutException(reply);
+            } else if (close.getReplyCode() == AMQP.NOT_FOUND) {
+                return new ExchangeNotFoundException(reply);
+            } else if (close.getReplyCode() == AMQP.ACCESS_REFUSED) {
+                return new ExchangeForbiddenException(reply);
             }
-        }
-        if (answer instanceof AMQP.Channel.Close close && close.getReplyCode() == AMQP.NOT_FOUND) {
-            return new ExchangeNotFoundException(close.getReplyText());
-        }
-        if (answer instanceof AMQP.Channel.Close close && close.getReplyCode() == AMQP.ACCESS_REFUSED) {
-            return new ExchangeForbiddenException(close.getReplyText());
         }
         if (answer instanceof AMQP.Connection.Close close && close.getReplyCode() == AMQP.NOT_ALLOWED) {
             return new VirtualHostRefusedException(close.getReplyText());

@@ -69,8 +69,7 @@ final class Publisher {
     /** A round trip that publishes nothing. The nameless exchange always exists, and can't be asked for. */
     void probe() throws IOException {
         if (questions == null) {
-            questions =
-                    connection.openChannel().orElseThrow(() -> new IOException("RabbitMQ allows no further channel"));
+            questions = Queues.channel(connection);
         }
         if (exchange.isEmpty()) {
             questions.basicQos(0);

@@ -67,7 +67,7 @@ final class Received {
     }
 
     /** Bytes that aren't UTF-8 all read as U+FFFD, so ids that differ would become one. */
-    static boolean isUsable(@Nullable String id) {
+    private static boolean isUsable(@Nullable String id) {
         return id != null
                 && !id.isBlank()
                 && !Publication.isTooLong(id)
@@ -80,7 +80,7 @@ final class Received {
         return value == null ? null : text(value);
     }
 
-    long number(String name, long otherwise) {
+    private long number(String name, long otherwise) {
         String text = header(name);
         return text != null && text.matches("[0-9]{1,18}") ? Long.parseLong(text) : otherwise;
     }

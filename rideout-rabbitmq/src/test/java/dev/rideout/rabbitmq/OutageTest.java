@@ -22,10 +22,7 @@ import dev.rideout.outbox.Destination;
 import dev.rideout.outbox.Outcome;
 import dev.rideout.testkit.FaultProxy;
 import dev.rideout.testkit.Protocol;
-import java.io.ByteArrayOutputStream;
-import java.io.PrintStream;
 import java.net.ConnectException;
-import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -190,10 +187,9 @@ class OutageTest {
 
     @Test
     void aRefusedLoginIsAnOutageThatLogsNothingHoweverOftenItIsProbed() throws Exception {
-        PrintStream original = System.err;
-        ByteArrayOutputStream log = new ByteArrayOutputStream();
-        try (Destination destination = started(counted(Map.of("uri", SERVER.uri(), "password", "wrong-secret")))) {
-            System.setErr(new PrintStream(log, true, StandardCharsets.UTF_8));
+        Log log = new Log();
+        try (log;
+                Destination destination = started(counted(Map.of("uri", SERVER.uri(), "password", "wrong-secret")))) {
             assertThat(outage(send(destination, message("orders"))))
                     .isInstanceOf(AuthenticationFailureException.class)
                     .hasMessageNotContaining("wrong-secret");
@@ -201,9 +197,7 @@ class OutageTest {
                 assertThatThrownBy(destination::probe).isInstanceOf(AuthenticationFailureException.class);
             }
             assertThat(connections).hasValue(6);
-        } finally {
-            System.setErr(original);
         }
-        assertThat(log.toString(StandardCharsets.UTF_8)).doesNotContain("com.rabbitmq");
+        assertThat(log.lines("com.rabbitmq")).isEmpty();
     }
 }
