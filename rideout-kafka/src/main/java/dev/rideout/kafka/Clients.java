@@ -1,14 +1,19 @@
 package dev.rideout.kafka;
 
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.common.Metric;
 import org.apache.kafka.common.MetricName;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
 /** A producer and an admin client, which are made and replaced together. */
 record Clients(Producer<byte[], byte[]> producer, Admin admin, Topics topics, Splits splits, long born) {
@@ -49,6 +54,20 @@ record Clients(Producer<byte[], byte[]> producer, Admin admin, Topics topics, Sp
         return metrics.entrySet().stream()
                 .filter(metric -> metric.getKey().name().equals("connection-count"))
                 .anyMatch(metric -> metric.getValue().metricValue() instanceof Number count && count.intValue() == 0);
+    }
+
+    /** Waits for the answer, which is empty if Kafka has no such topic. */
+    static Optional<TopicDescription> describe(Admin admin, String topic)
+            throws ExecutionException, InterruptedException {
+        try {
+            return Optional.ofNullable(
+                    admin.describeTopics(List.of(topic)).allTopicNames().get().get(topic));
+        } catch (ExecutionException e) {
+            if (e.getCause() instanceof UnknownTopicOrPartitionException) {
+                return Optional.empty();
+            }
+            throw e;
+        }
     }
 
     @SuppressWarnings("deprecation") // Clients before 4.1 lack its replacement, and Spring Boot 3.5 brings 3.9.

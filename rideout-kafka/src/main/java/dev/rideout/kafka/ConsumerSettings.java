@@ -1,6 +1,7 @@
 package dev.rideout.kafka;
 
 import static dev.rideout.kafka.SettingsCheck.bad;
+import static dev.rideout.kafka.SettingsCheck.misfit;
 
 import java.time.Duration;
 import java.util.HashMap;
@@ -87,8 +88,7 @@ final class ConsumerSettings {
         try {
             config = new ConsumerConfig(forSource("any"));
         } catch (ConfigException e) {
-            // What is left to fail are rules between settings, whose messages name keys and no secret.
-            throw new IllegalArgumentException("The Kafka settings don't fit together: " + e.getMessage());
+            throw misfit(e);
         }
         if (config.getInt("heartbeat.interval.ms") >= config.getInt("session.timeout.ms")) {
             throw bad("heartbeat.interval.ms", "must be less than session.timeout.ms");

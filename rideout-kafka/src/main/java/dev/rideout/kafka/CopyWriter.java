@@ -15,6 +15,7 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -25,7 +26,6 @@ import org.apache.kafka.common.errors.RecordBatchTooLargeException;
 import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.TopicExistsException;
-import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.jspecify.annotations.Nullable;
 
 /** Writes to a group's own topics, and creates those that are missing. It has clients only while they work. */
@@ -57,8 +57,7 @@ final class CopyWriter implements AutoCloseable {
         String topic = record.topic();
         String step = "find or create";
         try {
-            // Were it deleted meanwhile, a send would have the broker make it anew, with a retention that loses
-            // letters.
+            // Were it deleted meanwhile, a send would have the broker remake it with a retention that loses letters.
             if (topic.equals(topics.dead()) || !used.found().contains(topic)) {
                 create(used.admin(), topic);
                 used.found().add(topic);
@@ -85,20 +84,14 @@ final class CopyWriter implements AutoCloseable {
     }
 
     private void create(Admin admin, String topic) throws ExecutionException, InterruptedException {
-        try {
-            // Looking first spares the user the right to create a topic that is there.
-            for (var found :
-                    admin.describeTopics(List.of(topic)).allTopicNames().get().values()) {
-                if (topic.equals(topics.dead()) && !found.topicId().equals(checked)) {
-                    checkRetention(admin, topic);
-                    checked = found.topicId();
-                }
+        // Looking first spares the user the right to create a topic that is there.
+        TopicDescription found = Clients.describe(admin, topic).orElse(null);
+        if (found != null) {
+            if (topic.equals(topics.dead()) && !found.topicId().equals(checked)) {
+                checkRetention(admin, topic);
+                checked = found.topicId();
             }
             return;
-        } catch (ExecutionException e) {
-            if (!(e.getCause() instanceof UnknownTopicOrPartitionException)) {
-                throw e;
-            }
         }
         try {
             admin.createTopics(List.of(topics.definition(topic))).all().get();

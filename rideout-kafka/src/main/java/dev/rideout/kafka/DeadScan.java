@@ -23,7 +23,6 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.jspecify.annotations.Nullable;
 
 /** One pass over the dead letters that were open when it began, oldest first. */
@@ -61,14 +60,14 @@ final class DeadScan implements AutoCloseable {
     }
 
     void begin() throws IOException, ExecutionException, InterruptedException {
-        Optional<TopicDescription> topic = describe(topics.dead());
+        Optional<TopicDescription> topic = Clients.describe(admin, topics.dead());
         if (topic.isEmpty()) {
             return;
         }
         topicId = topic.get().topicId().toString().getBytes(UTF_8);
         first = startOf(dead);
         end = endOf(dead);
-        if (describe(topics.settled()).isPresent()) {
+        if (Clients.describe(admin, topics.settled()).isPresent()) {
             readMarks(new TopicPartition(topics.settled(), 0));
         }
         next = first + settled.nextClearBit(0);
@@ -114,7 +113,7 @@ final class DeadScan implements AutoCloseable {
             return Optional.of(letter);
         }
         TopicPartition partition = new TopicPartition(place.topic(), place.partition());
-        if (describe(place.topic())
+        if (Clients.describe(admin, place.topic())
                         .filter(topic -> place.partition() < topic.partitions().size())
                         .isEmpty()
                 || place.offset() < startOf(partition)
@@ -185,18 +184,6 @@ final class DeadScan implements AutoCloseable {
 
     private long endOf(TopicPartition partition) {
         return Objects.requireNonNull(reader.endOffsets(List.of(partition)).get(partition));
-    }
-
-    private Optional<TopicDescription> describe(String topic) throws ExecutionException, InterruptedException {
-        try {
-            return Optional.ofNullable(
-                    admin.describeTopics(List.of(topic)).allTopicNames().get().get(topic));
-        } catch (ExecutionException e) {
-            if (e.getCause() instanceof UnknownTopicOrPartitionException) {
-                return Optional.empty();
-            }
-            throw e;
-        }
     }
 
     @Override

@@ -81,7 +81,7 @@ final class Envelope {
         return new Place(record.topic(), record.partition(), record.offset());
     }
 
-    Place origin() {
+    private Place origin() {
         return Place.parse(ours(ORIGIN)).orElseGet(this::place);
     }
 

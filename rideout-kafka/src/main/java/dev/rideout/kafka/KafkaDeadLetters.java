@@ -138,7 +138,7 @@ public final class KafkaDeadLetters implements DeadLetterQueue {
             throws IOException, ExecutionException, InterruptedException {
         return scan.withBody(letter)
                 .orElseThrow(() -> new IOException("The dead letter " + letter.id()
-                        + " only points to its record, which" + " Kafka no longer keeps. It can only be discarded"));
+                        + " only points to its record, which Kafka no longer keeps. It can only be discarded"));
     }
 
     private <T> T scan(Work<T> work) throws IOException {

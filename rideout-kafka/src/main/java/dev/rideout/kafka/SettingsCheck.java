@@ -101,8 +101,7 @@ final class SettingsCheck {
         try {
             config = new ProducerConfig(producer);
         } catch (ConfigException e) {
-            // What is left to fail are rules between settings, whose messages name keys and no secret.
-            throw new IllegalArgumentException("The Kafka settings don't fit together: " + e.getMessage());
+            throw misfit(e);
         }
         String protocol = config.getString("security.protocol").toUpperCase(Locale.ROOT);
         if (protocol.startsWith("SASL")) {
@@ -126,6 +125,11 @@ final class SettingsCheck {
         } catch (RuntimeException e) {
             throw bad(key, "or an ssl. setting that goes with it is wrong: check the file, its type and its password");
         }
+    }
+
+    /** Once each setting has passed, only rules between them can fail, whose messages name keys and no secret. */
+    static IllegalArgumentException misfit(ConfigException failure) {
+        return new IllegalArgumentException("The Kafka settings don't fit together: " + failure.getMessage());
     }
 
     static IllegalArgumentException bad(String key, String complaint) {

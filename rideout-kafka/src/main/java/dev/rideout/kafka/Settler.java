@@ -84,7 +84,7 @@ final class Settler {
         Copy copy = write(() -> envelope.toDead(topics, park.attempts(), park.failure()), wanted);
         while (copy == Copy.TOO_LARGE) {
             notices.warn("A record is too large for " + topics.dead()
-                    + ", so its dead letter only points to it, and can" + " be replayed only while "
+                    + ", so its dead letter only points to it, and can be replayed only while "
                     + envelope.place().topic() + " keeps it. Raise max.message.bytes");
             copy = write(() -> envelope.toPointer(topics, park.attempts(), park.failure()), wanted);
             if (copy == Copy.TOO_LARGE) {
