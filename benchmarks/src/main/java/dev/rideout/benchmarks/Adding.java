@@ -14,7 +14,7 @@ import javax.sql.DataSource;
 /** A transaction that inserts an order and adds a message, beside one that inserts the message into a plain table. */
 final class Adding {
     private static final int THREADS = 16;
-    private static final Duration ROUND = Duration.ofMillis(500);
+    private static final Duration ROUND = Duration.ofMillis(150);
     private static final byte[] PAYLOAD = new byte[Stage.PAYLOAD_BYTES];
 
     private interface Step {
@@ -44,7 +44,7 @@ final class Adding {
                     connection, Message.to("orders").key(key).type("Event").payload(PAYLOAD));
             LongAdder added = new LongAdder();
             LongAdder inserted = new LongAdder();
-            new Comparison(2, 5)
+            new Comparison(Duration.ofSeconds(30), 41)
                     .print(row, 0.90, () -> round(pool, add, added), () -> round(pool, Adding::insert, inserted));
             if (server.number("SELECT COUNT(*) FROM " + schema + ".outbox") != added.sum()
                     || server.number("SELECT COUNT(*) FROM events") != inserted.sum()) {

@@ -6,6 +6,7 @@ import dev.rideout.outbox.Webhook;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
+import java.time.Duration;
 import java.util.Locale;
 
 /** How a drain's cost grows, in a small heap. A ratio of 1 means that each message costs as much as before. */
@@ -20,13 +21,13 @@ public final class BacklogBenchmark {
         System.out.printf(Locale.ROOT, "Heap: %d MB%n", Runtime.getRuntime().maxMemory() >> 20);
         try (Stage stage = new Stage()) {
             Contender relay = new RelayContender();
-            new Comparison(2, 3)
+            new Comparison(Duration.ofSeconds(15), 3)
                     .print(
                             "10,000 keys / 1,000",
                             0,
                             () -> relay.drain(stage, MESSAGES, 10 * KEYS),
                             () -> relay.drain(stage, MESSAGES, KEYS));
-            new Comparison(0, 1)
+            new Comparison(Duration.ZERO, 1)
                     .print(
                             "a backlog of 1,000,000 / 100,000",
                             0,
@@ -50,7 +51,8 @@ public final class BacklogBenchmark {
             try (Relay filling = withDown(scene, url).start()) {
                 scene.awaitRouted();
             }
-            new Comparison(0, 3).print(row, 0, () -> drain(scene, url), () -> relay.drain(stage, MESSAGES, KEYS));
+            new Comparison(Duration.ZERO, 3)
+                    .print(row, 0, () -> drain(scene, url), () -> relay.drain(stage, MESSAGES, KEYS));
             if (scene.outbox().status().of("down").messages() < MILLION) {
                 throw new IllegalStateException("The destination that is down has lost its backlog");
             }

@@ -10,6 +10,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Map;
+import javax.sql.DataSource;
 
 /** The servers that the driver is measured on. They sync their commits, as a production server does. */
 enum Databases {
@@ -47,6 +48,17 @@ enum Databases {
     @Override
     public String toString() {
         return label;
+    }
+
+    /** What is done on one connection. */
+    interface Work {
+        void on(Connection connection) throws SQLException;
+
+        default void through(DataSource pool) throws SQLException {
+            try (Connection connection = pool.getConnection()) {
+                on(connection);
+            }
+        }
     }
 
     record Running(DatabaseServer server) implements AutoCloseable {

@@ -26,6 +26,8 @@ import org.apache.kafka.connect.source.SourceRecord;
  * before it commits the batch's offset, and deletes no rows.
  */
 final class DebeziumContender implements Contender, AutoCloseable {
+    static final int BATCH = 8192;
+
     private final Path offsets;
 
     DebeziumContender() throws IOException {
@@ -138,7 +140,7 @@ final class DebeziumContender implements Contender, AutoCloseable {
                 "publication.autocreate.mode", "filtered",
                 "snapshot.mode", "no_data",
                 "poll.interval.ms", "5",
-                "max.batch.size", "8192",
+                "max.batch.size", Integer.toString(BATCH),
                 "max.queue.size", "32768",
                 "offset.flush.interval.ms", "1000"));
         return properties;

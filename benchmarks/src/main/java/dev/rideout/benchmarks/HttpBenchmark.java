@@ -21,7 +21,7 @@ import okhttp3.Response;
 public final class HttpBenchmark {
     private static final int BODY = 1024;
     private static final double TARGET = 0.95;
-    private static final Duration ROUND = Duration.ofMillis(200);
+    private static final Duration ROUND = Duration.ofMillis(80);
 
     private HttpBenchmark() {}
 
@@ -44,18 +44,17 @@ public final class HttpBenchmark {
             Round.Work ourJdk = get(RideoutHttp.wrap(jdkClient()), uri);
             Round.Work ok = get(new OkHttpClient(), uri);
             Round.Work ourOk = get(RideoutOkHttp.wrap(new OkHttpClient()), uri);
-            compare("GET, JDK client, 8 threads", 8, 18, ourJdk, jdk);
-            compare("GET, JDK client, 1 thread", 1, 1, ourJdk, jdk);
-            compare("GET, OkHttp, 8 threads", 8, 12, ourOk, ok);
-            compare("GET, OkHttp, 1 thread", 1, 1, ourOk, ok);
+            compare("GET, JDK client, 8 threads", 8, ourJdk, jdk);
+            compare("GET, JDK client, 1 thread", 1, ourJdk, jdk);
+            compare("GET, OkHttp, 8 threads", 8, ourOk, ok);
+            compare("GET, OkHttp, 1 thread", 1, ourOk, ok);
         } finally {
             server.stop(0);
         }
     }
 
-    private static void compare(String row, int threads, int warmUps, Round.Work ours, Round.Work bare)
-            throws Exception {
-        new Comparison(warmUps, 9)
+    private static void compare(String row, int threads, Round.Work ours, Round.Work bare) throws Exception {
+        new Comparison(Duration.ofSeconds(40), 41)
                 .print(row, TARGET, () -> Round.of(threads, ROUND, ours), () -> Round.of(threads, ROUND, bare));
     }
 

@@ -33,10 +33,18 @@ public final class OutboxBenchmark {
                 DebeziumContender peer = new DebeziumContender()) {
             Contender relay = new RelayContender();
             Callable<Round> ours = () -> relay.drain(stage, MESSAGES, KEYS);
-            new Comparison(3, 5).print("drain / Debezium Engine", 1.5, ours, () -> peer.drain(stage, MESSAGES, KEYS));
-            new Comparison(0, 3)
+            Callable<Round> theirs = () -> peer.drain(stage, MESSAGES, KEYS);
+            new Comparison(Duration.ofSeconds(75), 7).print("drain / Debezium Engine", 1.5, ours, theirs);
+            Contender wide = new RelayContender(subscription -> subscription.maxInFlight(DebeziumContender.BATCH));
+            new Comparison(Duration.ZERO, 5)
+                    .print(
+                            "drain / Debezium Engine, as many in flight",
+                            1.5,
+                            () -> wide.drain(stage, MESSAGES, KEYS),
+                            theirs);
+            new Comparison(Duration.ZERO, 3)
                     .print("drain / bare producer", 0, ours, () -> BareProducer.send(stage, 2 * MESSAGES, KEYS));
-            new Comparison(0, 1)
+            new Comparison(Duration.ZERO, 1)
                     .print(
                             "one key / Debezium Engine",
                             0,

@@ -1,5 +1,6 @@
 package dev.rideout.benchmarks;
 
+import dev.rideout.benchmarks.Databases.Work;
 import java.lang.management.ManagementFactory;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -19,16 +20,11 @@ public final class ReadsBenchmark {
     private static final int CONNECTIONS = 4;
     private static final String COLUMNS = "(id bigint PRIMARY KEY, branch int, balance bigint, name varchar(40))";
     private static final String SELECT = "SELECT id, branch, balance, name FROM accounts";
-    private static final Duration ROUND = Duration.ofMillis(180);
-    private static final Duration WARM_UP = Duration.ofMillis(1600);
-    private static final Comparison COMPARISON = new Comparison(2, 7);
+    private static final Duration ROUND = Duration.ofMillis(60);
+    private static final Comparison COMPARISON = new Comparison(Duration.ofSeconds(20), 41);
 
     private final Databases vendor;
     private final Databases.Running database;
-
-    private interface Work {
-        void on(Connection connection) throws SQLException;
-    }
 
     private interface Measurement {
         Round of(DataSource pool) throws Exception;
@@ -70,12 +66,6 @@ public final class ReadsBenchmark {
                 vendor == Databases.POSTGRESQL ? "VACUUM ANALYZE accounts" : "ANALYZE TABLE accounts");
         try (Databases.Pools pools = database.pools(CONNECTIONS)) {
             Work read = ReadsBenchmark::pointRead;
-            for (DataSource pool : List.of(pools.rideout(), pools.plain(), pools.rideout(), pools.plain())) {
-                repeat(pool, 1, WARM_UP, connection -> {
-                    read.on(connection);
-                    transaction(2, read).on(connection);
-                });
-            }
             compare("point read", 0.95, pools, CONNECTIONS, read);
             for (int reads : new int[] {1, 10, 100}) {
                 compare(
@@ -85,6 +75,10 @@ public final class ReadsBenchmark {
                         CONNECTIONS,
                         transaction(reads, read));
             }
+            compare("point reads, 1 to a read-only transaction", 0.95, pools, CONNECTIONS, connection -> {
+                connection.setReadOnly(true);
+                transaction(1, read).on(connection);
+            });
             compare("scan of 100,000 rows", 0.90, pools, 1, ReadsBenchmark::scan);
             compare("scan of 100,000 rows in a transaction", 0.90, pools, 1, transaction(1, ReadsBenchmark::scan));
             compare("batch of 10,000 rows", 0.90, pools, pool -> batches(pool, 10_000, 2));
@@ -105,13 +99,7 @@ public final class ReadsBenchmark {
     }
 
     private static Round repeat(DataSource pool, int threads, Duration length, Work work) throws Exception {
-        return Round.of(threads, length, () -> borrow(pool, work));
-    }
-
-    private static void borrow(DataSource pool, Work work) throws SQLException {
-        try (Connection connection = pool.getConnection()) {
-            work.on(connection);
-        }
+        return Round.of(threads, length, () -> work.through(pool));
     }
 
     private static Work transaction(int times, Work work) {
@@ -164,7 +152,7 @@ public final class ReadsBenchmark {
         Round round = Round.of(() -> {
             for (int batch = 0; batch < count; batch++) {
                 int first = batch * size;
-                borrow(pool, transaction(1, connection -> insert(connection, first, size)));
+                transaction(1, connection -> insert(connection, first, size)).through(pool);
             }
             return (long) count;
         });

@@ -9,9 +9,21 @@ import dev.rideout.outbox.Relay;
 import dev.rideout.outbox.Subscription;
 import java.sql.SQLException;
 import java.util.concurrent.CompletionStage;
+import java.util.function.UnaryOperator;
 
-/** The embedded relay, with its defaults. */
+/** The embedded relay. */
 final class RelayContender implements Contender {
+    private final UnaryOperator<Subscription> settings;
+
+    /** With its defaults. */
+    RelayContender() {
+        this(UnaryOperator.identity());
+    }
+
+    RelayContender(UnaryOperator<Subscription> settings) {
+        this.settings = settings;
+    }
+
     @Override
     public String name() {
         return "Rideout";
@@ -19,7 +31,9 @@ final class RelayContender implements Contender {
 
     @Override
     public Relay start(Stage.Scene scene, Acks acks) throws SQLException {
-        return Relay.builder(scene.outbox()).add(toKafka(scene, acks)).start();
+        return Relay.builder(scene.outbox())
+                .add(settings.apply(toKafka(scene, acks)))
+                .start();
     }
 
     static Subscription toKafka(Stage.Scene scene, Acks acks) {

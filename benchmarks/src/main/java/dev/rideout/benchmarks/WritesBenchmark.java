@@ -9,28 +9,18 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import javax.sql.DataSource;
 
 /** Writes that commit through the guard, beside the plain driver's. Both go through HikariCP. */
 public final class WritesBenchmark {
     private static final int THREADS = 16;
     private static final int ACCOUNTS = 10_000;
-    private static final Duration ROUND = Duration.ofMillis(600);
-    private static final Comparison COMPARISON = new Comparison(1, 5);
-
-    /** With few threads, since beside many the compiler gets almost no processor. */
-    private static final int WARMING_THREADS = 3;
-
-    private static final Duration WARM_UP = Duration.ofSeconds(2);
+    private static final Duration ROUND = Duration.ofMillis(150);
+    private static final Comparison COMPARISON = new Comparison(Duration.ofSeconds(30), 41);
 
     private final Databases database;
     private final Databases.Running server;
     private final AtomicLong ids = new AtomicLong();
     private final LongAdder guarded = new LongAdder();
-
-    private interface Write {
-        void on(Connection connection) throws SQLException;
-    }
 
     private WritesBenchmark(Databases database, Databases.Running server) {
         this.database = database;
@@ -58,7 +48,7 @@ public final class WritesBenchmark {
     }
 
     /** The pools hand out connections in the mode that the work needs, so that neither side pays for switching. */
-    private void compare(String work, double target, boolean autoCommit, Write write) throws Exception {
+    private void compare(String work, double target, boolean autoCommit, Databases.Work write) throws Exception {
         String row = database + ", " + work;
         if (!Comparison.wanted(row)) {
             return;
@@ -66,19 +56,11 @@ public final class WritesBenchmark {
         String tuning = database == Databases.MARIADB ? "useServerPrepStmts=true" : "";
         try (Databases.Pools pools = server.pools(THREADS, tuning, autoCommit)) {
             Round.Work ours = () -> {
-                borrow(pools.rideout(), write);
+                write.through(pools.rideout());
                 guarded.increment();
             };
-            Round.Work plain = () -> borrow(pools.plain(), write);
-            Round.of(WARMING_THREADS, WARM_UP, ours);
-            Round.of(WARMING_THREADS, WARM_UP, plain);
+            Round.Work plain = () -> write.through(pools.plain());
             COMPARISON.print(row, target, () -> Round.of(THREADS, ROUND, ours), () -> Round.of(THREADS, ROUND, plain));
-        }
-    }
-
-    private static void borrow(DataSource pool, Write write) throws SQLException {
-        try (Connection connection = pool.getConnection()) {
-            write.on(connection);
         }
     }
 
