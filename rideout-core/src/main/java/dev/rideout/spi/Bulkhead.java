@@ -2,7 +2,6 @@ package dev.rideout.spi;
 
 import dev.rideout.Clock;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * Bounds the calls under way and the callers in line behind them. It takes no lock while nobody waits.
@@ -13,7 +12,7 @@ import java.util.concurrent.atomic.AtomicInteger;
  * }</pre>
  */
 public final class Bulkhead {
-    private final AtomicInteger free;
+    private final Places free;
     private final Monitor monitor = new Monitor();
     private final Waiters<Bulkhead> waiters;
 
@@ -25,13 +24,13 @@ public final class Bulkhead {
         if (maxWaiting < 0) {
             throw Settings.invalid("max-waiting", Integer.toString(maxWaiting), "at least 0");
         }
-        free = new AtomicInteger(maxConcurrent);
+        free = new Places(maxConcurrent);
         waiters = new Waiters<>(name, maxWaiting, clock, monitor, Bulkhead::leave);
     }
 
     /** Takes a place if one is free and nobody is in line for it. */
     public boolean tryEnter() {
-        return waiters.size() == 0 && take();
+        return waiters.size() == 0 && free.take(home());
     }
 
     /**
@@ -65,7 +64,7 @@ public final class Bulkhead {
 
     /** Gives a place back. Call it once for each that was taken. */
     public void leave() {
-        free.incrementAndGet();
+        free.giveBack(home());
         if (waiters.size() > 0) {
             monitor.run(this::serve);
         }
@@ -77,17 +76,12 @@ public final class Bulkhead {
     }
 
     private void serve() {
-        while (waiters.size() > 0 && take()) {
+        while (waiters.size() > 0 && free.take(home())) {
             waiters.grant(this);
         }
     }
 
-    private boolean take() {
-        for (int places = free.get(); places > 0; places = free.get()) {
-            if (free.compareAndSet(places, places - 1)) {
-                return true;
-            }
-        }
-        return false;
+    private static int home() {
+        return (int) Thread.currentThread().getId();
     }
 }

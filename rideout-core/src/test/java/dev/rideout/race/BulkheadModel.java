@@ -36,7 +36,7 @@ public final class BulkheadModel extends Model {
     }
 
     @Override
-    void checkPromises() {
+    protected void checkPromises() {
         require(callers.holding() <= 1, "the limit holds");
         require(callers.holding() == 1 || callers.waiting() == 0, "nobody waits for a free place");
         require(callers.waiting() == bulkhead.waiting(), "the waiters are counted");

@@ -106,7 +106,7 @@ public abstract class GateModel extends Model {
     }
 
     @Override
-    void checkPromises() {
+    protected void checkPromises() {
         clock.runDue();
         require(gate.succeeded() + gate.failed() == verdicts.get(), "each verdict counts once");
         require(callers.holding() <= placesOffered(), "the limit holds");

@@ -17,7 +17,7 @@ public abstract class Model {
     }
 
     /** Runs alone. It can't be hidden from Lincheck, since identity hash codes differ out of its sight. */
-    abstract void checkPromises();
+    protected abstract void checkPromises();
 
     /** Lincheck takes an operation's exception for its result, and we compare no results. So it is kept for the end. */
     final void step(Runnable action) {
@@ -28,7 +28,7 @@ public abstract class Model {
         }
     }
 
-    static void require(boolean holds, String promise) {
+    protected static void require(boolean holds, String promise) {
         if (!holds) {
             throw new AssertionError("Broken: " + promise);
         }

@@ -2,6 +2,7 @@ package dev.rideout.race;
 
 import static org.jetbrains.lincheck.datastructures.ManagedStrategyGuaranteeKt.forClasses;
 
+import dev.rideout.spi.PlacesModel;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.List;
@@ -38,6 +39,11 @@ class RaceTest {
                 "leave: ask | ask",
                 "ask ask: leave | withdraw",
                 "ask ask: leave | expire");
+    }
+
+    @Test
+    void aPlaceThatMovesBetweenStripesIsStillFound() {
+        check(PlacesModel.class, "seek: seek | move");
     }
 
     @Test
