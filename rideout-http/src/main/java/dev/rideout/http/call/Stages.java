@@ -19,11 +19,6 @@ public final class Stages {
         });
     }
 
-    /** The failure inside a stage's wrapper. */
-    public static Throwable unwrap(Throwable failure) {
-        return Causes.unwrap(failure);
-    }
-
     /** A future that ends as {@code source} does, once {@code observer} has seen how. */
     static <R extends Reply> CompletableFuture<R> relay(
             CompletableFuture<R> source,

@@ -113,8 +113,11 @@ final class HeldBody<T> implements BodySubscriber<T>, Flow.Subscription {
 
     @Override
     public void onNext(List<ByteBuffer> buffers) {
-        received.addAndGet(
-                Math.max(1, buffers.stream().mapToLong(ByteBuffer::remaining).sum()));
+        long bytes = 0;
+        for (ByteBuffer buffer : buffers) {
+            bytes += buffer.remaining();
+        }
+        received.addAndGet(Math.max(1, bytes));
         queue.add(buffers);
         asked = false;
         signal();

@@ -4,6 +4,7 @@ import dev.rideout.Clock;
 import dev.rideout.http.call.Fault;
 import dev.rideout.http.call.Pools;
 import dev.rideout.http.call.Stages;
+import dev.rideout.spi.Causes;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.http.HttpClient;
@@ -52,7 +53,7 @@ final class Hop {
                 SingleSend.release(request);
                 headers.complete(response);
             } else {
-                headers.completeExceptionally(SingleSend.explain(Stages.unwrap(failure)));
+                headers.completeExceptionally(SingleSend.explain(Causes.unwrap(failure)));
             }
         });
         CompletableFuture<HeldResponse<T>> reply = new CompletableFuture<>();
