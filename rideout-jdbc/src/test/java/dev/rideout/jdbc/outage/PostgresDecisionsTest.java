@@ -117,6 +117,29 @@ class PostgresDecisionsTest extends OutageTest {
     }
 
     @ParameterizedTest
+    @CsvSource({"transaction,25006,0", "ignore," + NO_ERROR + ",1"})
+    void aReadOnlyConnectionCommitsUnmarkedOnlyWhereTheServerRefusesItsWrites(String mode, String expected, int rows)
+            throws Exception {
+        useFreshDatabase();
+        directly(
+                "CREATE FUNCTION note() RETURNS bigint LANGUAGE sql AS '" + insertSql(1) + " RETURNING op'",
+                "CREATE VIEW noted AS SELECT note()");
+        Connection connection = begin("readOnlyMode=" + mode);
+        connection.setReadOnly(true);
+        assertThat(stateOf(() -> number(connection, "SELECT * FROM noted"))).isEqualTo(expected);
+        if (rows == 0) {
+            connection.rollback();
+            number(connection, "SELECT count(*) FROM ledger");
+        }
+        Fault fault = proxy.dropReply(commitOf("SELECT"), 1);
+
+        connection.commit();
+
+        assertThat(fault.fired()).isEqualTo(1);
+        assertThat(ledger()).hasSize(rows);
+    }
+
+    @ParameterizedTest
     @CsvSource({"2," + NO_ERROR, "3," + RUN_AGAIN})
     void aReplayThatIsCutIsBegunAgainUpToTheLimit(int cuts, String expected) throws Exception {
         Connection connection = begin();

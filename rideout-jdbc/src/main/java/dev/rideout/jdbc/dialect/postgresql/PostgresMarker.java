@@ -26,11 +26,15 @@ final class PostgresMarker implements Marker {
             RETURNING pg_catalog.date_part('epoch', pg_catalog.clock_timestamp()) * 1000 <= issued_ms + %2$s \
             OR %1$s.mark(connection_id, seq, issued_ms, true); COMMIT""";
 
+    /** The function makes this test too, but entering it costs about as much as a point read. */
+    private static final String IF_WRITTEN = " WHERE pg_catalog.txid_current_if_assigned() IS NOT NULL";
+
     private final PostgresGuard guard;
     private final Connection connection;
     private final boolean pooled;
     private @Nullable PreparedStatement insert;
     private @Nullable PreparedStatement call;
+    private @Nullable PreparedStatement callIfWritten;
 
     PostgresMarker(PostgresGuard guard, Connection connection, boolean pooled) {
         this.guard = guard;
@@ -40,12 +44,23 @@ final class PostgresMarker implements Marker {
 
     @Override
     public Receipt commit(Ticket ticket, Work work, Wrapper committer) throws SQLException {
+        if (work == Work.READ_ONLY && connection.unwrap(PgConnection.class).hintReadOnly()) {
+            connection.commit();
+            return Receipt.UNMARKED;
+        }
+        if (work == Work.READ || work == Work.READ_ONLY) {
+            if (callIfWritten == null) {
+                callIfWritten = connection.prepareStatement(guard.markSql() + IF_WRITTEN + "; COMMIT");
+            }
+            callIfWritten.setBoolean(4, false);
+            return send(callIfWritten, ticket, committer);
+        }
         // Behind a pooler, the backend may carry another client's settings.
         if (work != Work.PLAIN_WRITE || pooled || !guard.mayInsert()) {
             if (call == null) {
                 call = connection.prepareStatement(guard.markSql() + "; COMMIT");
             }
-            call.setBoolean(4, work != Work.READ);
+            call.setBoolean(4, true);
             return send(call, ticket, committer);
         }
         if (insert == null) {
