@@ -44,7 +44,10 @@ public final class GenerateForwarding {
 
                 private static java.lang.reflect.Method method(String name, Class<?>... parameters) {
                     try {
-                        return java.sql.%1$s.class.getMethod(name, parameters);
+                        java.lang.reflect.Method method = java.sql.%1$s.class.getMethod(name, parameters);
+                        // Spares each reflective call the check of its caller.
+                        method.trySetAccessible();
+                        return method;
                     } catch (NoSuchMethodException e) {
                         throw new IllegalStateException(e);
                     }
@@ -102,7 +105,23 @@ public final class GenerateForwarding {
                     }
             """ + FORWARD;
 
+    private static final String EXECUTE = direct("$return handle.execute($id, $array);");
+    private static final String CLOSE = direct("handle.close(); return;");
+
     private GenerateForwarding() {}
+
+    /** A body that spares a call which every statement makes the search for its method's name. */
+    private static String direct(String work) {
+        return """
+                        if (handle.enterIfOpen()) {
+                            try {
+                                %s
+                            } finally {
+                                handle.session.exit();
+                            }
+                        }
+                """.formatted(work) + FORWARD;
+    }
 
     public static void main(String[] args) throws IOException {
         write(args[0], ResultSet.class, "ResultSetHandle", GenerateForwarding::bodyInResultSet);
@@ -116,7 +135,7 @@ public final class GenerateForwarding {
         if (name.equals("wasNull") || (getter && (type.isPrimitive() || PLAIN.contains(type)))) {
             return READ;
         }
-        return name.equals("next") ? NEXT : FORWARD;
+        return name.equals("next") ? NEXT : name.equals("close") ? CLOSE : FORWARD;
     }
 
     private static String bodyInStatement(Method method) {
@@ -125,7 +144,12 @@ public final class GenerateForwarding {
         if (setter && (types[1].isPrimitive() || types[1] == String.class || types[1] == BigDecimal.class)) {
             return GIVE;
         }
-        return method.getName().equals("addBatch") && types.length == 0 ? GIVE : FORWARD;
+        return switch (types.length == 0 ? method.getName() : "") {
+            case "addBatch" -> GIVE;
+            case "execute", "executeQuery", "executeUpdate" -> EXECUTE;
+            case "close" -> CLOSE;
+            default -> FORWARD;
+        };
     }
 
     private static void write(String folder, Class<?> type, String handle, Function<Method, String> bodies)

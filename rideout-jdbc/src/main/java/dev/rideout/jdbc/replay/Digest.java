@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * chose the data.
  */
 public final class Digest {
-    private static final int SMALLEST = 8;
+    private static final int SMALLEST = 16;
     private static final int BLOCK = 512;
     private static final byte[] NO_BLOCKS = {};
     private static final int SHA_BYTES = 512;
@@ -130,7 +130,7 @@ public final class Digest {
 
     private void makeRoom() {
         if (size < BLOCK) {
-            words = Arrays.copyOf(words, size * 4);
+            words = Arrays.copyOf(words, size * 2);
             return;
         }
         long low = 0;

@@ -4,7 +4,6 @@ import dev.rideout.jdbc.endpoint.Link;
 import java.lang.reflect.Method;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,42 +19,50 @@ public final class Observations implements Step {
     private static final int RUN_BYTES = 32;
     private static final int FIRST_RUNS = 2;
     private static final @Nullable Method[] NO_METHOD = new Method[1];
+    private static final int[] NO_COLUMN = {};
 
     private final Target target;
     private final Values values;
     private final Digest answers = new Digest();
-    private final List<Run> runs = new ArrayList<>();
-    private final Map<List<Call>, Call[]> patterns = new HashMap<>();
 
-    /** The calls since the last whole row, once they have left the last run's pattern. */
-    private final List<Call> tail = new ArrayList<>();
+    /** What is kept once the calls have left the pattern that they began with. */
+    private @Nullable Past past;
 
-    /** How much of the last run's pattern the calls since the last whole row have followed. */
+    /** The pattern that the calls are following, if any. */
+    private @Nullable Pattern current;
+
+    private @Nullable Method[] methods = NO_METHOD;
+    private int[] columns = NO_COLUMN;
+
+    /** How often they have followed it to its end, and how far since. */
+    private long times;
+
     private int followed;
 
-    /** The last run, for as long as the calls follow its pattern. */
-    private @Nullable Run current;
+    /** The habit that the first pattern came from, for as long as it has something to learn. */
+    private Habits.@Nullable Habit habit;
 
-    /** That pattern's methods and column indexes, laid out for a scan's inner loop. */
-    private @Nullable Method[] methods = NO_METHOD;
-
-    private int[] columns = {};
     private long bytes = OWN_BYTES;
     private long reported;
 
-    /** Calls that end with {@code next()}, made so many times over. */
-    private static final class Run {
-        final Call[] pattern;
-        long times = 1;
+    private record Run(Pattern pattern, long times) {}
 
-        Run(Call[] pattern) {
-            this.pattern = pattern;
-        }
-    }
+    /** @param tail the calls since the last whole row, while they follow no pattern */
+    private record Past(List<Run> runs, Map<List<Call>, Pattern> patterns, List<Call> tail) {}
 
-    Observations(Target target, Values values) {
+    Observations(Target target, Values values, Habits.@Nullable Habit habit) {
         this.target = target;
         this.values = values;
+        this.habit = habit;
+        begin(habit == null ? null : habit.pattern(), 0);
+    }
+
+    private void begin(@Nullable Pattern pattern, long timesSoFar) {
+        current = pattern;
+        methods = pattern == null ? NO_METHOD : pattern.methods;
+        columns = pattern == null ? NO_COLUMN : pattern.columns;
+        times = timesSoFar;
+        followed = 0;
     }
 
     @Override
@@ -83,14 +90,16 @@ public final class Observations implements Step {
 
     /** As {@link #expects(Method)}, for a call with a column's label. */
     public boolean expects(Method method, @Nullable String column) {
-        return expects(method) && current != null && Objects.equals(current.pattern[followed].argument(0), column);
+        return expects(method)
+                && current != null
+                && Objects.equals(current.calls.get(followed).argument(0), column);
     }
 
     /** Records the call that was expected, and returns the digest that must be given its answer. */
     public Digest follow() {
         if (++followed == methods.length) {
             followed = 0;
-            Objects.requireNonNull(current).times++;
+            times++;
         }
         return answers;
     }
@@ -101,61 +110,76 @@ public final class Observations implements Step {
     }
 
     private boolean addCall(Method method, @Nullable Object[] arguments) {
+        if (current != null && current.calls.get(followed).is(method, arguments)) {
+            follow();
+            return true;
+        }
+        Past kept = past == null ? new Past(new ArrayList<>(), new HashMap<>(), new ArrayList<>()) : past;
+        past = kept;
         if (current != null) {
-            if (current.pattern[followed].is(method, arguments)) {
-                follow();
-                return true;
-            }
-            for (int i = 0; i < followed; i++) {
-                append(current.pattern[i]);
-            }
-            followed = 0;
-            current = null;
-            methods = NO_METHOD;
+            leave(current, kept);
         }
         Call call = values.call(method, arguments);
-        append(call);
-        if (method.getName().equals("next")) {
-            endRow();
+        if (habit != null && !habit.learn(kept.tail().size(), call)) {
+            habit = null;
+        }
+        append(call, kept);
+        if (habit == null && method.getName().equals("next")) {
+            endRow(kept);
         }
         return call.repeatable();
     }
 
-    private void append(Call call) {
-        tail.add(call);
+    private void leave(Pattern pattern, Past kept) {
+        if (habit != null && times == 1 && !pattern.endsRow()) {
+            // The habit stopped short, so it goes on learning.
+            pattern.calls.forEach(call -> append(call, kept));
+        } else if (times > 0) {
+            kept.runs().add(new Run(pattern, times));
+            bytes += RUN_BYTES;
+            habit = null;
+        }
+        pattern.calls.subList(0, followed).forEach(call -> append(call, kept));
+        begin(null, 0);
+    }
+
+    private void append(Call call, Past kept) {
+        kept.tail().add(call);
         bytes += call.bytes();
     }
 
-    private void endRow() {
-        Call[] pattern = tail.toArray(new Call[0]);
+    private void endRow(Past kept) {
+        Pattern row = new Pattern(kept.tail());
         // Most results have one row, and so nothing to share.
-        Call[] known = runs.size() < FIRST_RUNS ? null : patterns.putIfAbsent(Arrays.asList(pattern), pattern);
+        Pattern known = kept.runs().size() < FIRST_RUNS ? null : kept.patterns().putIfAbsent(row.calls, row);
         if (known != null) {
-            bytes -= tail.stream().mapToLong(Call::bytes).sum();
+            bytes -= row.calls.stream().mapToLong(Call::bytes).sum();
         }
-        current = new Run(known == null ? pattern : known);
-        runs.add(current);
-        methods = new Method[pattern.length];
-        columns = new int[pattern.length];
-        for (int i = 0; i < pattern.length; i++) {
-            methods[i] = pattern[i].method();
-            columns[i] = pattern[i].arity() > 0 && pattern[i].argument(0) instanceof Integer index ? index : 0;
-        }
-        bytes += RUN_BYTES;
-        tail.clear();
+        kept.tail().clear();
+        begin(known == null ? row : known, 1);
     }
 
     @Override
     public boolean replay(Link link) throws SQLException {
         Object physical = target.on(link);
         Digest again = new Digest();
-        for (Run run : runs) {
-            for (long i = 0; i < run.times; i++) {
-                repeat(Arrays.asList(run.pattern), physical, link, again);
+        if (past != null) {
+            for (Run run : past.runs()) {
+                repeat(run, physical, link, again);
             }
+            repeat(past.tail(), physical, link, again);
         }
-        repeat(current == null ? tail : Arrays.asList(current.pattern).subList(0, followed), physical, link, again);
+        if (current != null) {
+            repeat(new Run(current, times), physical, link, again);
+            repeat(current.calls.subList(0, followed), physical, link, again);
+        }
         return again.matches(answers);
+    }
+
+    private void repeat(Run run, Object physical, Link link, Digest digest) throws SQLException {
+        for (long i = 0; i < run.times(); i++) {
+            repeat(run.pattern().calls, physical, link, digest);
+        }
     }
 
     private void repeat(List<Call> calls, Object physical, Link link, Digest digest) throws SQLException {

@@ -15,6 +15,10 @@ public final class ReplayLog {
     private final Values values;
     private final long limit;
     private List<Step> steps = new ArrayList<>();
+
+    /** The last step, if it is a run of calls. */
+    private @Nullable Observations open;
+
     private long bytes;
     private @Nullable String refusal;
 
@@ -42,6 +46,7 @@ public final class ReplayLog {
         if (refusal == null) {
             refusal = reason;
             steps = List.of();
+            open = null;
         }
     }
 
@@ -53,18 +58,23 @@ public final class ReplayLog {
 
     private void append(Step step, long stepBytes) {
         // Answers that were added to the last step directly haven't been counted yet.
-        long uncounted = last() instanceof Observations run ? run.growth() : 0;
+        long uncounted = open == null ? 0 : open.growth();
         steps.add(step);
+        open = step instanceof Observations run ? run : null;
         grow(stepBytes + uncounted);
-    }
-
-    private @Nullable Step last() {
-        return steps.isEmpty() ? null : steps.get(steps.size() - 1);
     }
 
     /** The last step, if it is a run of calls on this target. More may be added to it until another step follows. */
     public @Nullable Observations observing(Target target) {
-        return last() instanceof Observations run && run.target() == target ? run : null;
+        return open != null && open.target() == target ? open : null;
+    }
+
+    /** Begins a run of calls on a new result set. Null if nothing is recorded any more. */
+    public @Nullable Observations observe(Target rows, Habits.Habit habit) {
+        if (refusal == null) {
+            append(new Observations(rows, values, habit), 0);
+        }
+        return observing(rows);
     }
 
     /** Counts memory that is kept elsewhere for the sake of the replay. */
@@ -83,7 +93,7 @@ public final class ReplayLog {
         }
         Observations run = observing(target);
         if (run == null) {
-            run = new Observations(target, values);
+            run = new Observations(target, values, null);
             append(run, 0);
         }
         if (run.add(method, arguments, answer)) {

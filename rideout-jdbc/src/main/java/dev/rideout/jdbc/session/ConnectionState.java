@@ -106,12 +106,17 @@ final class ConnectionState {
         } else if (ending == Ending.ROLLED_BACK) {
             rollBackTo(0);
         }
-        pending.forEach(change -> set(change.key(), change.setting()));
-        pending.clear();
+        if (!pending.isEmpty()) {
+            pending.forEach(change -> set(change.key(), change.setting()));
+            pending.clear();
+        }
     }
 
     /** Called before a statement is sent: a routine may leave state although no reply comes. */
     void sending(SqlProfile profile) {
+        if (profile.routines().isEmpty()) {
+            return;
+        }
         if (routines.size() < LIMIT) {
             routines.addAll(profile.routines());
         } else if (!routines.containsAll(profile.routines())) {

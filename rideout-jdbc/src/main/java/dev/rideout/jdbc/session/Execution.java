@@ -25,6 +25,8 @@ import org.jspecify.annotations.Nullable;
 
 /** One execution of a statement: all that it takes to run it again, and the vendor's statement that has its results. */
 final class Execution implements Step, Target {
+    private static final String ROWS = "rows";
+
     final SqlProfile profile;
 
     /** Whether the guard's marker must be written before it. */
@@ -44,15 +46,15 @@ final class Execution implements Step, Target {
 
     private @Nullable Object answer;
     private @Nullable ResultSetHandle rows;
-    private @Nullable Digest outcome;
+    private @Nullable Object outcome;
     private @Nullable KeptResults kept;
 
-    Execution(StatementHandle statement, SqlProfile profile, Method method, @Nullable Object[] arguments) {
+    Execution(StatementHandle statement, SqlProfile profile, Call call, boolean batch) {
         this.statement = statement;
         this.session = statement.session;
         this.profile = profile;
-        this.call = session.values.call(method, arguments);
-        this.batch = method.getName().endsWith("Batch");
+        this.call = call;
+        this.batch = batch;
         this.inputs = statement.snapshot(batch);
         KeyKeeper keeper = session.dialect.keys();
         this.keys = keeper != null && profile.has(Trait.DRAWS_KEY) && session.transactional()
@@ -199,7 +201,12 @@ final class Execution implements Step, Target {
     /** What the application gets. */
     @Nullable
     Object answer() {
-        return rows() == null ? answer : Objects.requireNonNull(rows).proxy();
+        ResultSetHandle own = rows();
+        if (own == null) {
+            return answer;
+        }
+        own.cameFrom(profile.sql());
+        return own.proxy();
     }
 
     private @Nullable ResultSetHandle rows() {
@@ -221,8 +228,7 @@ final class Execution implements Step, Target {
         if (!repeatable()) {
             log.forbid("it sent a stream, a LOB, a very large batch or another value that can't be sent again");
         } else if (sent) {
-            outcome = new Digest();
-            session.values.digest(failure != null ? failure : rows() != null ? "rows" : answer, outcome);
+            outcome = fingerprint(failure != null ? failure : rows() != null ? ROWS : answer);
             log.add(this, statement.creation().bytes() + call.bytes() + inputs.bytes());
         }
     }
@@ -250,14 +256,25 @@ final class Execution implements Step, Target {
         }
         if (rows != null && again instanceof ResultSet own) {
             rows.rebind(own, link);
-            again = "rows";
+            again = ROWS;
         }
         if (plan != null && keys != null && !keys.usedUp(link, session.diagnostics)) {
             return false;
         }
+        Object second = fingerprint(again);
+        return outcome instanceof Digest first
+                ? second instanceof Digest digest && first.matches(digest)
+                : second.equals(outcome);
+    }
+
+    /** A count or a flag stands for itself. */
+    private Object fingerprint(@Nullable Object result) throws SQLException {
+        if (result instanceof Integer || result instanceof Boolean || result instanceof String) {
+            return result;
+        }
         Digest digest = new Digest();
-        session.values.digest(again, digest);
-        return digest.matches(Objects.requireNonNull(outcome));
+        session.values.digest(result, digest);
+        return digest;
     }
 
     /** The application's statement doesn't adopt this one, whose SQL is good for this execution alone. */

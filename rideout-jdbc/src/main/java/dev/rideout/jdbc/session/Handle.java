@@ -35,6 +35,20 @@ abstract class Handle implements InvocationHandler {
         return false;
     }
 
+    boolean isOpen() {
+        return !session.isClosed();
+    }
+
+    /** Takes the lock for a generated method that goes straight to its work. A closed handle answers in {@link #call}. */
+    final boolean enterIfOpen() {
+        session.enter();
+        if (isOpen()) {
+            return true;
+        }
+        session.exit();
+        return false;
+    }
+
     @Override
     @SuppressWarnings("ReferenceEquality")
     public final @Nullable Object invoke(Object proxy, Method method, @Nullable Object @Nullable [] given)

@@ -12,10 +12,13 @@ import org.jspecify.annotations.Nullable;
 final class Inputs {
     private final Values values;
     private final long limit;
-    private final Map<String, Call> settings = new LinkedHashMap<>();
-    private final Map<@Nullable Object, Call> outParameters = new LinkedHashMap<>();
-    private final Map<@Nullable Object, Call> parameters = new LinkedHashMap<>();
-    private List<Call> batch = new ArrayList<>();
+    private final Slots parameters = new Slots();
+
+    // Few statements have any of these, so each is made when it is first needed.
+    private Map<String, Call> settings = Map.of();
+    private @Nullable Slots outParameters;
+    private List<Call> batch = List.of();
+
     private long batchBytes;
     private int batchEntries;
     private boolean hadLiveParameter;
@@ -24,7 +27,7 @@ final class Inputs {
     private boolean batchIsPartial;
 
     /** The parameters that a new physical statement couldn't be given, until the application sets them again. */
-    private final List<@Nullable Object> missing = new ArrayList<>();
+    private List<@Nullable Object> missing = List.of();
 
     private boolean batchIsMissing;
 
@@ -42,6 +45,7 @@ final class Inputs {
     }
 
     void setting(Call call) {
+        settings = settings.isEmpty() ? new LinkedHashMap<>() : settings;
         // The order matters: setMaxRows and setLargeMaxRows set the same thing.
         settings.remove(call.name());
         settings.put(call.name(), call);
@@ -54,30 +58,34 @@ final class Inputs {
     }
 
     void outParameter(@Nullable Object index, Call call) {
+        outParameters = outParameters == null ? new Slots() : outParameters;
         outParameters.put(index, call);
     }
 
     void parameter(@Nullable Object index, Call call) {
         parameters.put(index, call);
-        missing.remove(index);
+        if (!missing.isEmpty()) {
+            missing.remove(index);
+        }
         hadLiveParameter |= call.isLive();
     }
 
     @Nullable
     Object parameterValue(int index) {
-        Call call = parameters.get(index);
+        Call call = parameters.find(index);
         return call == null || call.arity() < 2 ? null : call.argument(1);
     }
 
     void clearParameters() {
         parameters.clear();
-        missing.clear();
+        missing = List.of();
     }
 
     void addBatch(Call addBatch) {
         batchIsMissing |= !missing.isEmpty();
-        for (Call call : parameters.values()) {
-            addToBatch(call.batched(values));
+        batch = batchEntries == 0 ? new ArrayList<>() : batch;
+        for (int i = 0; i < parameters.size(); i++) {
+            addToBatch(parameters.at(i).batched(values));
         }
         addToBatch(addBatch);
         batchEntries++;
@@ -94,7 +102,7 @@ final class Inputs {
     }
 
     void clearBatch() {
-        batch = new ArrayList<>();
+        batch = List.of();
         batchBytes = 0;
         batchEntries = 0;
         batchIsPartial = false;
@@ -113,23 +121,29 @@ final class Inputs {
             batchBytes += now.bytes() - batch.get(i).bytes();
             changed |= batch.set(i, now) != now;
         }
-        for (Map.Entry<@Nullable Object, Call> parameter : parameters.entrySet()) {
-            Call now = parameter.getValue().current(values);
-            changed |= parameter.setValue(now) != now;
+        for (int i = 0; i < parameters.size(); i++) {
+            Call now = parameters.at(i).current(values);
+            changed |= parameters.at(i) != now;
+            parameters.replace(i, now);
         }
         return changed;
     }
 
     Snapshot snapshot(boolean ofBatch) {
         List<Call> calls = new ArrayList<>(settings.size() + (ofBatch ? batch.size() : parameters.size()));
-        addAll(settings, calls);
-        addAll(outParameters, calls);
+        if (!settings.isEmpty()) {
+            calls.addAll(settings.values());
+        }
+        if (outParameters != null) {
+            addAll(outParameters, calls);
+        }
         if (!ofBatch) {
             addAll(parameters, calls);
         }
         long bytes = 0;
         boolean repeatable = true;
-        for (Call call : calls) {
+        for (int i = 0; i < calls.size(); i++) {
+            Call call = calls.get(i);
             bytes += call.bytes();
             repeatable &= call.repeatable();
         }
@@ -140,11 +154,9 @@ final class Inputs {
         return new Snapshot(calls, bytes + batchBytes, repeatable, batchEntries);
     }
 
-    private static void addAll(Map<?, Call> from, List<Call> to) {
-        if (!from.isEmpty()) {
-            for (Call call : from.values()) {
-                to.add(call);
-            }
+    private static void addAll(Slots from, List<Call> to) {
+        for (int i = 0; i < from.size(); i++) {
+            to.add(from.at(i));
         }
     }
 
@@ -152,12 +164,13 @@ final class Inputs {
     List<Call> forNewStatement() {
         List<Call> calls = new ArrayList<>(snapshot(true).calls());
         batchIsMissing |= batchIsPartial;
-        missing.clear();
-        parameters.forEach((index, call) -> {
+        missing = new ArrayList<>();
+        parameters.positions().forEach((parameter, position) -> {
+            Call call = parameters.at(position);
             if (call.repeatable()) {
                 calls.add(call);
             } else {
-                missing.add(index);
+                missing.add(parameter);
             }
         });
         return calls;

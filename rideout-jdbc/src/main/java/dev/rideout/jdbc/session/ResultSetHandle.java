@@ -156,6 +156,14 @@ final class ResultSetHandle extends Handle implements Target.Returned {
         return answer;
     }
 
+    /** Opens the shortcut from the first call on, for rows that have just come from this query. */
+    void cameFrom(String sql) {
+        if (results.isPlain()) {
+            record = results.observe(this, sql);
+            session.favour(this);
+        }
+    }
+
     /** The vendor's object, if this call may take the shortcut. */
     @Nullable
     ResultSet shortcut(Method method) {
@@ -286,7 +294,12 @@ final class ResultSetHandle extends Handle implements Target.Returned {
         return results.linkIsGone() && !session.isClosed();
     }
 
-    private void close() throws SQLException {
+    @Override
+    boolean isOpen() {
+        return !closed && super.isOpen();
+    }
+
+    void close() throws SQLException {
         closed = true;
         try {
             physical.close();

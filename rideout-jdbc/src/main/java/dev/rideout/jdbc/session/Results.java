@@ -160,6 +160,12 @@ final class Results {
         return log == null ? null : log.observing(target);
     }
 
+    /** As {@link #observing}, for rows that have just come from this query. */
+    @Nullable
+    Observations observe(Target rows, String sql) {
+        return log == null ? null : log.observe(rows, session.habits.of(sql));
+    }
+
     /** The error for a value that one thread read while another replayed its transaction, and so didn't compare. */
     SQLException missedByReplay() {
         if (log != session.transaction.log) {

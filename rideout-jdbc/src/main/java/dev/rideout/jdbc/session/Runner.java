@@ -240,6 +240,9 @@ final class Runner {
         if (storage != null) {
             storage.ran(profile);
         }
+        if (profile.holds().isEmpty() && profile.changes().isEmpty()) {
+            return;
+        }
         execution.changes().recordHolds(succeeded);
         if (succeeded) {
             execution.changes().recordSettings();

@@ -6,6 +6,7 @@ import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.endpoint.Claims;
 import dev.rideout.jdbc.endpoint.Endpoint;
 import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.replay.Habits;
 import dev.rideout.jdbc.replay.ReplayLog;
 import dev.rideout.jdbc.replay.Values;
 import dev.rideout.jdbc.session.ConnectionState.Ending;
@@ -32,6 +33,7 @@ public final class Session {
     final Endpoint endpoint;
     final Dialect dialect;
     final Values values;
+    final Habits habits = new Habits();
     final Diagnostics diagnostics;
     final ConnectionState state = new ConnectionState();
     final Reconnection reconnection;

@@ -174,11 +174,7 @@ final class StatementHandle extends Handle {
             return null;
         }
         return switch (name) {
-            case "execute", "executeQuery", "executeUpdate", "executeLargeUpdate" ->
-                execute(
-                        arguments.length == 0 && prepared != null ? prepared : session.profile((String) arguments[0]),
-                        method,
-                        arguments);
+            case "execute", "executeQuery", "executeUpdate", "executeLargeUpdate" -> execute(method, arguments);
             case "executeBatch", "executeLargeBatch" -> executeBatch(method, arguments);
             case "getResultSet", "getUpdateCount", "getLargeUpdateCount", "getMoreResults", "getGeneratedKeys" ->
                 result(method, arguments);
@@ -297,10 +293,15 @@ final class StatementHandle extends Handle {
         }
     }
 
-    private @Nullable Object execute(SqlProfile profile, Method method, @Nullable Object[] arguments)
-            throws SQLException {
+    @Nullable
+    Object execute(Method method, @Nullable Object[] arguments) throws SQLException {
+        SqlProfile profile =
+                arguments.length == 0 && prepared != null ? prepared : session.profile((String) arguments[0]);
+        return execute(new Execution(this, profile, session.values.call(method, arguments), false));
+    }
+
+    private @Nullable Object execute(Execution next) throws SQLException {
         Execution previous = execution;
-        Execution next = new Execution(this, profile, method, arguments);
         execution = next;
         try {
             session.runner.execute(next);
@@ -321,7 +322,8 @@ final class StatementHandle extends Handle {
     private @Nullable Object executeBatch(Method method, @Nullable Object[] arguments) throws SQLException {
         Execution before = execution;
         try {
-            return execute(prepared == null ? batch() : prepared, method, arguments);
+            SqlProfile profile = prepared == null ? batch() : prepared;
+            return execute(new Execution(this, profile, session.values.call(method, arguments), true));
         } finally {
             // A driver empties the batch as it runs it. One that never got there must be emptied for it.
             stale |= execution == before || execution == null || !execution.wasSent();
@@ -376,7 +378,12 @@ final class StatementHandle extends Handle {
         }
     }
 
-    private void close() throws SQLException {
+    @Override
+    boolean isOpen() {
+        return !closed && super.isOpen();
+    }
+
+    void close() throws SQLException {
         closed = true;
         Execution latest = execution;
         if (latest != null) {

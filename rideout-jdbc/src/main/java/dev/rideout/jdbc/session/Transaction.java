@@ -9,7 +9,6 @@ import dev.rideout.jdbc.sql.Trait;
 import dev.rideout.spi.Causes;
 import java.sql.SQLException;
 import java.util.EnumSet;
-import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +16,7 @@ import org.slf4j.LoggerFactory;
 
 /** What is at stake on a connection: one transaction, or one statement in autocommit. */
 final class Transaction {
-    private static final int MAX_REMEMBERED = 1024;
+    private static final int MAX_RECENT = 8;
 
     final ReplayLog log;
 
@@ -68,15 +67,17 @@ final class Transaction {
     SQLException undoneBy;
 
     private final Set<Trait> traits = EnumSet.noneOf(Trait.class);
-    private final Set<String> routines = new HashSet<>();
-    private final Set<SqlProfile> reads = new HashSet<>();
-    private final Set<TableUse> tables = new HashSet<>();
     private @Nullable Set<Runnable> afterCommit;
+    private @Nullable Footprint footprint;
 
-    /** The last statement sent. It joins the sets above only when they are needed, which in autocommit is seldom. */
-    private @Nullable SqlProfile latest;
+    /** The last statements sent. They join the footprint only when it is needed, which is seldom. */
+    private final SqlProfile[] recent = new SqlProfile[MAX_RECENT];
 
-    private boolean latestIsRead;
+    private int recentCount;
+
+    /** How many of them came before the first write. */
+    private int recentReads;
+
     private boolean queried;
     private boolean sent;
     private boolean wrote;
@@ -99,33 +100,26 @@ final class Transaction {
                 && !profile.has(Trait.OPAQUE_STATE);
         traits.addAll(profile.traits());
         queried |= profile.effect() == Effect.READ;
-        if (profile != latest) {
-            indexLatest();
-            latest = profile;
+        if (recentCount == 0 || recent[recentCount - 1] != profile) {
+            if (recentCount == MAX_RECENT) {
+                footprint();
+            }
+            recent[recentCount++] = profile;
         }
         wrote |= profile.effect().atLeast(Effect.WRITE) && profile.effect() != Effect.BEGIN;
-        latestIsRead |= !wrote;
+        recentReads = wrote ? recentReads : recentCount;
     }
 
-    private void indexLatest() {
-        SqlProfile profile = latest;
-        if (profile == null) {
-            return;
+    private Footprint footprint() {
+        Footprint known = footprint == null ? new Footprint() : footprint;
+        footprint = known;
+        for (int i = 0; i < recentCount; i++) {
+            known.add(recent[i], i < recentReads);
         }
-        if (tables.size() < MAX_REMEMBERED) {
-            tables.addAll(profile.tables());
-        } else if (!tables.containsAll(profile.tables())) {
-            tables.add(new TableUse(TableUse.ANY, true));
-        }
-        if (routines.size() < MAX_REMEMBERED) {
-            routines.addAll(profile.routines());
-        }
-        if (latestIsRead) {
-            reads.add(profile);
-            wrote |= reads.size() >= MAX_REMEMBERED;
-        }
-        latest = null;
-        latestIsRead = false;
+        recentCount = 0;
+        recentReads = 0;
+        wrote |= known.hasTooManyReads();
+        return known;
     }
 
     /** Notes work that Rideout can neither see into nor repeat. */
@@ -180,18 +174,15 @@ final class Transaction {
     }
 
     Set<String> routines() {
-        indexLatest();
-        return routines;
+        return footprint().routines;
     }
 
     Set<TableUse> tables() {
-        indexLatest();
-        return tables;
+        return footprint().tables;
     }
 
     Set<SqlProfile> reads() {
-        indexLatest();
-        return reads;
+        return footprint().reads;
     }
 
     void afterCommit(Runnable action) {

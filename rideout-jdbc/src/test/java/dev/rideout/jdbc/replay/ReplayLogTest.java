@@ -24,6 +24,9 @@ import net.jqwik.api.constraints.Size;
 import org.junit.jupiter.api.Test;
 
 class ReplayLogTest {
+    private static final Method NEXT = method("next");
+    private static final Method GET_STRING = method("getString", int.class);
+
     private final Values values = new Values(Vendor.H2.dialect());
 
     /** A result set that notes its calls, and answers differently at one of them. */
@@ -42,18 +45,33 @@ class ReplayLogTest {
         }
     }
 
-    /** Column 0 stands for {@code next()}. */
-    private static void read(ReplayLog log, Rows rows, List<Integer> columns) throws Exception {
-        Method next = ResultSet.class.getMethod("next");
-        Method getString = ResultSet.class.getMethod("getString", int.class);
+    /** Reads as a handle does, and returns how many calls took the shortcut. Column 0 stands for {@code next()}. */
+    private static int read(ReplayLog log, Rows rows, List<Integer> columns) throws Exception {
         int calls = 0;
+        int shortcuts = 0;
         for (int column : columns) {
             calls++;
-            if (column == 0) {
-                log.observed(rows, next, new Object[0], true);
+            Observations run = log.observing(rows);
+            if (run != null && column == 0 && run.expects(NEXT)) {
+                run.follow().add(true);
+                shortcuts++;
+            } else if (run != null && run.expects(GET_STRING, column)) {
+                run.follow().add("value" + calls);
+                shortcuts++;
+            } else if (column == 0) {
+                log.observed(rows, NEXT, new Object[0], true);
             } else {
-                log.observed(rows, getString, new Object[] {column}, "value" + calls);
+                log.observed(rows, GET_STRING, new Object[] {column}, "value" + calls);
             }
+        }
+        return shortcuts;
+    }
+
+    private static Method method(String name, Class<?>... parameters) {
+        try {
+            return ResultSet.class.getMethod(name, parameters);
+        } catch (NoSuchMethodException e) {
+            throw new LinkageError(name, e);
         }
     }
 
@@ -87,6 +105,44 @@ class ReplayLogTest {
         rows.differAt = position % columns.size();
 
         assertThat(replay(log)).isFalse();
+    }
+
+    @Property(seed = "13", tries = 300)
+    void whateverAQueryWasReadWithBeforeItsReplayMakesExactlyItsOwnCalls(
+            @ForAll @Size(min = 2, max = 6) List<@Size(max = 9) List<@IntRange(min = 0, max = 2) Integer>> readings,
+            @ForAll @IntRange(max = 8) int position)
+            throws Exception {
+        Habits habits = new Habits();
+        ReplayLog log = new ReplayLog(values, 1 << 20);
+        List<Rows> results = new ArrayList<>();
+        for (List<Integer> columns : readings) {
+            Rows rows = new Rows();
+            results.add(rows);
+            log.observe(rows, habits.of("one query"));
+            read(log, rows, columns);
+        }
+
+        assertThat(replay(log)).isTrue();
+        assertThat(results.stream().map(rows -> rows.calls)).containsExactlyElementsOf(readings);
+
+        results.forEach(rows -> rows.calls.clear());
+        results.get(results.size() - 1).differAt = position;
+        assertThat(replay(log))
+                .isEqualTo(position >= readings.get(readings.size() - 1).size());
+    }
+
+    @Test
+    void aQueryThatIsReadAsItWasTheLastTimeTakesTheShortcutFromItsFirstCall() throws Exception {
+        Habits habits = new Habits();
+        ReplayLog log = new ReplayLog(values, 1 << 20);
+        List<Integer> shortcuts = new ArrayList<>();
+        for (List<Integer> columns : List.of(List.of(0), List.of(0, 1, 2, 0), List.of(0, 1, 2, 0))) {
+            Rows rows = new Rows();
+            log.observe(rows, habits.of("one query"));
+            shortcuts.add(read(log, rows, columns));
+        }
+
+        assertThat(shortcuts).containsExactly(0, 1, 4);
     }
 
     @Test
