@@ -1,6 +1,5 @@
 package dev.rideout.jdbc;
 
-import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import java.sql.Connection;
@@ -26,7 +25,7 @@ class ClosingTest {
                 await().pollInSameThread().pollInterval(Duration.ofMillis(5)).until(() -> others(statement) == 2);
             }
 
-            assertThat(others(statement)).isZero();
+            await().pollInSameThread().until(() -> others(statement) == 0);
         }
     }
 

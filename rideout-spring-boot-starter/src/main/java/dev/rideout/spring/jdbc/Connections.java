@@ -44,4 +44,10 @@ final class Connections extends AbstractDataSource {
     /** Rideout limits its own attempts to connect. */
     @Override
     public void setLoginTimeout(int seconds) {}
+
+    /** As it closes, HikariCP waits this long for a connection that it is opening. With 0 it would leave that open. */
+    @Override
+    public int getLoginTimeout() {
+        return 1;
+    }
 }

@@ -17,9 +17,11 @@ import dev.rideout.testkit.Replication;
 import dev.rideout.testkit.RequestMatcher;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.sql.Connection;
+import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -41,6 +43,7 @@ import org.springframework.dao.TransientDataAccessResourceException;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class DataSourcesTest {
@@ -105,6 +108,27 @@ class DataSourcesTest {
             }
             assertThat(meters.get("hikaricp.connections.timeout").counter().count())
                     .isEqualTo(1);
+        }
+    }
+
+    @Test
+    void aConnectionThatThePoolIsStillOpeningIsClosedWithTheApplication() throws Exception {
+        String url = "jdbc:h2:mem:closing";
+        try (Connection own = DriverManager.getConnection(url)) {
+            JdbcTemplate sql = new JdbcTemplate(new SingleConnectionDataSource(own, true));
+            sql.execute("CREATE ALIAS nap FOR 'java.lang.Thread.sleep(long)'");
+            Callable<Integer> others =
+                    () -> sql.queryForObject("SELECT COUNT(*) - 1 FROM information_schema.sessions", Integer.class);
+            HikariDataSource pool = pool(url + ";INIT=CALL nap(400)");
+            pool.setMaximumPoolSize(2);
+
+            runner.withBean(DataSource.class, () -> pool).run(context -> {
+                assertThat(isProtected(context.getBean(DataSource.class))).isTrue();
+                // The pool opens its second connection in the background, and H2 lists it while it naps.
+                await().atMost(PATIENCE).pollInterval(Duration.ofMillis(5)).until(others, count -> count == 2);
+            });
+
+            await().atMost(PATIENCE).until(others, count -> count == 0);
         }
     }
 
