@@ -81,16 +81,8 @@ public final class Chart {
         return series("steps", name, points, "");
     }
 
-    public Chart steps(String name, List<Point> points, Tone tone) {
-        return series("steps", name, points, key(tone));
-    }
-
     public Chart dots(String name, List<Point> points) {
         return series("dots", name, points, "");
-    }
-
-    public Chart dots(String name, List<Point> points, Tone tone) {
-        return series("dots", name, points, key(tone));
     }
 
     /** Columns, each centred on its x. Those of several series are stacked. */
