@@ -7,6 +7,7 @@ import static dev.rideout.jdbc.outage.Sql.number;
 import static dev.rideout.jdbc.outage.Sql.stateOf;
 import static dev.rideout.jdbc.outage.Sql.text;
 import static dev.rideout.jdbc.outage.Sql.write;
+import static dev.rideout.testkit.RequestMatcher.commitOf;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rideout.Event;
@@ -16,6 +17,7 @@ import dev.rideout.testkit.PostgresServer;
 import dev.rideout.testkit.Replication;
 import java.sql.Connection;
 import java.util.concurrent.Future;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Another server becomes the primary, with all that the old one had acknowledged. */
@@ -116,6 +118,28 @@ class FailoverTest extends ClusterTest {
         promote(standby);
 
         traffic.assertClean("failover behind HAProxy");
+    }
+
+    @Test
+    @Tag(DECISION)
+    void aCommitThatIsLostOnAStandbyIsCalledASuccessOnlyIfAStandbyCanReplayIt() throws Exception {
+        directly("CREATE FUNCTION one() RETURNS int LANGUAGE sql AS 'SELECT 1'");
+        PostgresServer first = standby(Replication.ASYNCHRONOUS);
+        PostgresServer second = standby(Replication.ASYNCHRONOUS);
+        proxy.redirect(first.port());
+        Connection connection = begin("rideout.role=any");
+        number(connection, "SELECT one()");
+        proxy.dropRequest(commitOf("SELECT one"), 1);
+        connection.commit();
+
+        promote(first);
+        write(connection, 1);
+        proxy.redirect(second.port());
+        proxy.dropRequest(commitOf(LEDGER_WRITE), 1);
+
+        assertThat(stateOf(connection::commit)).isEqualTo(UNKNOWN_OUTCOME);
+        assertThat(proxy.fired()).isEqualTo(2);
+        assertThat(ledger()).isEmpty();
     }
 
     @Test
