@@ -17,7 +17,7 @@ public interface Marker {
     enum Work {
         /** Its SQL only read, so it needs a marker only if the server says that it wrote. */
         READ,
-        /** It only read, on a connection that was set to read-only, and nothing was seen that could have lifted that. */
+        /** It only read, it began on a connection that was set to read-only, and nothing was seen that could have lifted that. */
         READ_ONLY,
         WRITE,
         /** It wrote, and nothing was seen that could have changed the connection's role or made it read-only. */

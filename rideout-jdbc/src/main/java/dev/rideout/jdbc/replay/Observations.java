@@ -70,6 +70,10 @@ public final class Observations implements Step {
         return target;
     }
 
+    boolean isEmpty() {
+        return past == null && times == 0 && followed == 0;
+    }
+
     /** How much more memory it holds than when this was last asked. */
     long growth() {
         long before = reported;

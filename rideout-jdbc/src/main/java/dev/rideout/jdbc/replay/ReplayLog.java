@@ -124,6 +124,10 @@ public final class ReplayLog {
     public boolean replay(Link link) throws SQLException {
         IdentityHashMap<Target, Step> lastUse = new IdentityHashMap<>();
         for (Step step : steps) {
+            if (step instanceof Observations run && run.isEmpty()) {
+                // Rows that were never read mustn't be closed early, which could close their statement.
+                continue;
+            }
             for (Target target = step.target(); target != null; target = target.parent()) {
                 lastUse.put(target, step);
             }

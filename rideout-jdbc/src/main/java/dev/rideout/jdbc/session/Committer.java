@@ -115,7 +115,7 @@ final class Committer {
     private Marker.Work work(Link link) {
         Transaction transaction = session.transaction;
         if (!transaction.wrote()) {
-            return session.readOnly && transaction.onlyData() ? Marker.Work.READ_ONLY : Marker.Work.READ;
+            return transaction.beganReadOnly && transaction.onlyData() ? Marker.Work.READ_ONLY : Marker.Work.READ;
         }
         boolean plain = link.backend().writable()
                 && !session.readOnly

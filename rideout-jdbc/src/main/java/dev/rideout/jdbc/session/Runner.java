@@ -87,7 +87,11 @@ final class Runner {
                 || (profile.effect() == Effect.BEGIN && transaction.sent())
                 || (transaction.typed && execution.isBatch() && dialect.batchOutlivesTransaction())
                 || profile.has(Trait.IRREVERSIBLE);
-        boolean wasAborted = dialect.aborted(beforeSending(profile, mayCommit).connection());
+        Connection connection = beforeSending(profile, mayCommit).connection();
+        boolean wasAborted = dialect.aborted(connection);
+        if (!transaction.sent()) {
+            transaction.beganReadOnly = session.readOnly && !dialect.inTransaction(connection);
+        }
         execution.marksEarly =
                 profile.has(Trait.FREEZES) && (transaction.queried() || profile.effect() == Effect.WRITE);
         transaction.sending(profile);

@@ -29,6 +29,9 @@ final class Transaction {
     /** Whether it was opened by a BEGIN in autocommit. */
     boolean typed;
 
+    /** Whether a statement opened it on a read-only connection. For a LOB, pgjdbc opens one that can write. */
+    boolean beganReadOnly;
+
     /** The ticket that its commit will carry, once one has been issued. */
     @Nullable
     Ticket ticket;

@@ -11,8 +11,11 @@ import static dev.rideout.testkit.RequestMatcher.running;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rideout.testkit.Fault;
+import java.io.ByteArrayInputStream;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -101,10 +104,7 @@ class PostgresDecisionsTest extends OutageTest {
 
     @Test
     void aLostCommitIsFencedIfTheCatalogWillNotSayWhetherItsQueryWrote() throws Exception {
-        useFreshDatabase();
-        directly(
-                "CREATE FUNCTION note() RETURNS bigint LANGUAGE sql AS '" + insertSql(1) + " RETURNING op'",
-                "CREATE VIEW noted AS SELECT note()");
+        createViewThatWrites();
         Connection connection = begin();
         number(connection, "SELECT * FROM noted");
         execute(admin(), "REVOKE EXECUTE ON FUNCTION pg_get_viewdef(oid) FROM PUBLIC");
@@ -120,10 +120,7 @@ class PostgresDecisionsTest extends OutageTest {
     @CsvSource({"transaction,25006,0", "ignore," + NO_ERROR + ",1"})
     void aReadOnlyConnectionCommitsUnmarkedOnlyWhereTheServerRefusesItsWrites(String mode, String expected, int rows)
             throws Exception {
-        useFreshDatabase();
-        directly(
-                "CREATE FUNCTION note() RETURNS bigint LANGUAGE sql AS '" + insertSql(1) + " RETURNING op'",
-                "CREATE VIEW noted AS SELECT note()");
+        createViewThatWrites();
         Connection connection = begin("readOnlyMode=" + mode);
         connection.setReadOnly(true);
         assertThat(stateOf(() -> number(connection, "SELECT * FROM noted"))).isEqualTo(expected);
@@ -137,6 +134,40 @@ class PostgresDecisionsTest extends OutageTest {
 
         assertThat(fault.fired()).isEqualTo(1);
         assertThat(ledger()).hasSize(rows);
+    }
+
+    @Test
+    void aReadOnlyConnectionWhoseTransactionWasOpenedForALobIsStillGuarded() throws Exception {
+        createViewThatWrites();
+        Connection connection = begin();
+        // The driver's first use of a LOB runs a query, which would open the transaction as read-only.
+        connection.prepareStatement("SELECT ?").setBlob(1, new ByteArrayInputStream(new byte[1]));
+        connection.commit();
+        connection.setReadOnly(true);
+        connection.prepareStatement("SELECT ?").setBlob(1, new ByteArrayInputStream(new byte[1]));
+        number(connection, "SELECT * FROM noted");
+        Fault fault = proxy.dropReply(commitOf("FROM noted"), 1);
+
+        connection.commit();
+
+        assertThat(fault.fired()).isEqualTo(1);
+        assertThat(ledger()).containsExactly(1L);
+    }
+
+    @Test
+    void rowsThatWereNeverReadDoNotCloseTheirStatementEarlyInAReplay() throws Exception {
+        Connection connection = begin();
+        Statement statement = connection.createStatement();
+        statement.closeOnCompletion();
+        ResultSet unread = statement.executeQuery("SELECT 1");
+        assertThat(statement.getUpdateCount()).isEqualTo(-1);
+        unread.close();
+        write(connection, 1);
+        loseConnections();
+
+        connection.commit();
+
+        assertThat(ledger()).containsExactly(1L);
     }
 
     @ParameterizedTest
@@ -177,6 +208,13 @@ class PostgresDecisionsTest extends OutageTest {
 
         assertThat(stateOf(() -> write(connection, 1))).isEqualTo(STATE_LOST);
         assertThat(ledger()).isEmpty();
+    }
+
+    private void createViewThatWrites() throws SQLException {
+        useFreshDatabase();
+        directly(
+                "CREATE FUNCTION note() RETURNS bigint LANGUAGE sql AS '" + insertSql(1) + " RETURNING op'",
+                "CREATE VIEW noted AS SELECT note()");
     }
 
     /** Makes the server fail the n-th insert into a table, and returns a query that counts the inserts. */
