@@ -13,9 +13,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.rideout.Event.GaveUp.Reason;
+import dev.rideout.spi.Gate;
 import java.io.IOException;
 import java.net.SocketException;
 import java.sql.SQLException;
+import java.util.HashSet;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -65,6 +68,7 @@ class CircuitTest {
     @Test
     void theFailuresMustAlsoHaveLastedLongEnough() {
         Dependency remote = bench.dependency("open-after=10s");
+        bench.clock.advance(ofSeconds(60));
         fail(remote, 10);
         assertThat(remote.state()).isEqualTo(CLOSED);
         bench.clock.advance(ofSeconds(10));
@@ -86,6 +90,50 @@ class CircuitTest {
         assertThat(opened).isEqualTo(opensAtPair);
     }
 
+    @ParameterizedTest
+    @CsvSource({"0, 18", "200, 0"})
+    void theRateAfterARecoveryCountsNoCallFromBeforeIt(int successesBefore, int failuresBefore) {
+        Dependency remote = bench.dependency("open-after-failures=100");
+        for (int call = 0; call < successesBefore; call++) {
+            remote.call(() -> "ok");
+        }
+        fail(remote, failuresBefore);
+        remote.circuit().force(CircuitHandle.Force.OPEN);
+        remote.circuit().force(CircuitHandle.Force.CLOSED);
+        remote.circuit().force(CircuitHandle.Force.NONE);
+
+        fail(remote, 19);
+        assertThat(remote.state()).isEqualTo(CLOSED);
+        fail(remote, 1);
+        assertThat(remote.state()).isEqualTo(OPEN);
+    }
+
+    @Test
+    void rejectionsAreReportedForEachSecondThatHasAny() {
+        Dependency remote = bench.dependency();
+        remote.circuit().force(CircuitHandle.Force.OPEN);
+        for (int second = 0; second < 2; second++) {
+            assertThatThrownBy(() -> remote.call(() -> "ok")).isInstanceOf(CircuitOpenException.class);
+            bench.clock.advance(ofSeconds(5));
+        }
+        assertThat(bench.events(Event.Rejected.class))
+                .extracting(Event.Rejected::calls)
+                .containsExactly(1L, 1L);
+    }
+
+    @Test
+    void dependenciesOnTheDefaultSourceOfJitterDoNotRetryInStep() {
+        Set<Long> draws = new HashSet<>();
+        for (int client = 0; client < 10; client++) {
+            draws.add(Gate.builder("remote", Policy.defaults())
+                    .isolated()
+                    .build()
+                    .random()
+                    .nextLong());
+        }
+        assertThat(draws).hasSize(10);
+    }
+
     @Test
     void permanentFailuresAndDeadlocksAreNoMarkAgainstIt() {
         Dependency remote = bench.dependency("open-after-failures=1");
@@ -99,6 +147,7 @@ class CircuitTest {
     @Test
     void aSlowCallReturnsItsResultAndCountsAsAFailure() throws Exception {
         Dependency remote = bench.dependency("slow-call=1s", "open-after-failures=1");
+        bench.clock.advance(ofSeconds(60));
         assertThat(bench.get(remote.callAsync(() -> bench.later(ofMillis(999), () -> "ok"))))
                 .isEqualTo("ok");
         assertThat(remote.state()).isEqualTo(CLOSED);

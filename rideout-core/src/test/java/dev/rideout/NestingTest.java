@@ -161,6 +161,56 @@ class NestingTest {
         assertThat(bench.attempts).hasValue(attempts);
     }
 
+    @Test
+    void aModulesMarkIsSetOnceAndHoldsAcrossThreads() {
+        IOException failure = new IOException();
+        assertThat(Nesting.isRetried(failure)).isFalse();
+        onAnotherThread(() -> {
+            Nesting.markRetried(failure);
+            Nesting.markRetried(failure);
+            return failure;
+        });
+        assertThat(failure.getSuppressed()).hasSize(1);
+        assertThat(Nesting.isRetried(new UncheckedIOException(failure))).isTrue();
+
+        assertThatThrownBy(() -> outer.callIdempotent(bench.failing(() -> failure)))
+                .isSameAs(failure);
+        assertThat(bench.attempts).hasValue(1);
+    }
+
+    @Test
+    void aModulesMarkOnAFailureThatTakesNoSuppressedOnesStillStopsTheEnclosingCall() {
+        Exception bare = new Exception(null, new IOException(), false, false) {};
+        assertThatThrownBy(() -> outer.callIdempotent(bench.failing(() -> {
+                    Nesting.markRetried(bare);
+                    return bare;
+                })))
+                .isSameAs(bare);
+        assertThat(bench.attempts).hasValue(1);
+    }
+
+    @Test
+    void aDeadlineStillBindsAfterANestedCallHasReturnedAndAcrossClocks() throws Exception {
+        Dependency hasty = bench.dependency("deadline=2s");
+        Dependency elsewhere = new Bench().dependency();
+        bench.clock.advance(ofHours(1));
+        Duration left = hasty.call(() -> {
+            inner.call(() -> "first step");
+            return elsewhere.call(() -> Dependency.timeLeft().orElseThrow());
+        });
+        assertThat(left).isEqualTo(ofSeconds(2));
+    }
+
+    @Test
+    void aDeadlinePassesAtItsMoment() {
+        bench.clock.advance(ofHours(1));
+        Deadline deadline = Deadline.after(bench.clock, ofSeconds(2));
+        bench.clock.advance(ofSeconds(2).minusNanos(1));
+        assertThat(deadline.passed()).isFalse();
+        bench.clock.advance(Duration.ofNanos(1));
+        assertThat(deadline.passed()).isTrue();
+    }
+
     @ParameterizedTest
     @EnumSource
     void anInnerDeadlineNeverOutlivesTheOuter(Bench.Mode mode) throws Exception {

@@ -13,6 +13,8 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** What one client does on a ramp without a probe, by how fast the server answers. */
 class PaceTest {
@@ -90,6 +92,27 @@ class PaceTest {
         assertThatThrownBy(() -> second.getNow(null)).hasCauseInstanceOf(ShedException.class);
         assertThat(bench.events(Event.Shed.class)).hasSize(1);
         assertThat(bench.get(first)).isEqualTo("ok");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"7, 0", "8, 2"})
+    void itTakesEightCallersInLineToBeBusy(int callers, int answered) throws Exception {
+        recoverWithATrialOf(SLOW);
+        List<CompletableFuture<String>> calls =
+                Stream.generate(() -> start(SLOW)).limit(callers).toList();
+        bench.clock.advance(SLOW);
+        assertThat(calls).filteredOn(CompletableFuture::isDone).hasSize(answered);
+    }
+
+    @Test
+    void eachCallShortensTheRestAfterIt() throws Exception {
+        Duration barelySlow = ofMillis(30);
+        recoverWithATrialOf(barelySlow);
+        for (int call = 0; call < 60; call++) {
+            timed(barelySlow);
+        }
+        // 60 of 80 calls leave a quarter of the first rest, which was six times the answer.
+        assertThat(timed(barelySlow)).isEqualTo(barelySlow.plusMillis(45));
     }
 
     @Test

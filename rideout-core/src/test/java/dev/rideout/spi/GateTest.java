@@ -15,11 +15,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.rideout.Bench;
 import dev.rideout.CircuitOpenException;
+import dev.rideout.Clock;
 import dev.rideout.DeadlineExceededException;
 import dev.rideout.Event;
 import dev.rideout.ShedException;
 import dev.rideout.testkit.clock.VirtualClock;
 import java.io.IOException;
+import java.lang.reflect.Proxy;
 import java.net.ConnectException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -258,6 +260,20 @@ class GateTest {
         assertThat(waiters.get(2)).isCancelled();
         assertThat(waiters.get(3)).isCompleted();
         assertThat(waiters.get(4)).isNotDone();
+    }
+
+    @Test
+    void aGrantThatComesTogetherWithAnInterruptIsGivenBack() {
+        List<String> returned = new ArrayList<>();
+        Clock interrupted = (Clock) Proxy.newProxyInstance(
+                Clock.class.getClassLoader(), new Class<?>[] {Clock.class}, (proxy, method, arguments) -> {
+                    throw new InterruptedException();
+                });
+        Waiters<String> waiters = new Waiters<>("remote", 1, interrupted, new Monitor(), returned::add);
+
+        assertThatThrownBy(() -> waiters.await(CompletableFuture.completedFuture("place")))
+                .isInstanceOf(InterruptedException.class);
+        assertThat(returned).containsExactly("place");
     }
 
     @Test

@@ -191,6 +191,7 @@ class JournalTest {
             Path full = Files.writeString(folder.resolve("j"), "{\"v\":1}\n");
 
             assertThat(new JournalFile(other, 1).append("{\"v\":1}\n")).isFalse();
+            assertThat(new JournalFile(other, 1 << 20).append("{\"v\":1}\n")).isFalse();
             assertThat(new JournalFile(full, 1).append("{\"v\":1}\n")).isFalse();
 
             assertThat(other).hasContent(content);
