@@ -12,6 +12,7 @@ import java.sql.SQLException;
 import java.sql.SQLType;
 import java.sql.Timestamp;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Calendar;
 import java.util.Date;
 import java.util.LinkedHashMap;
@@ -204,6 +205,12 @@ public final class Values {
         } else if (value instanceof SQLException failure) {
             digest.add('e', failure.getSQLState() + "/" + failure.getErrorCode());
             return !(failure instanceof BatchUpdateException batch) || digest(batch.getLargeUpdateCounts(), digest);
+        } else if (value instanceof int[] counts) {
+            digest.add('[', counts.length);
+            Arrays.stream(counts).forEach(digest::add);
+        } else if (value instanceof long[] counts) {
+            digest.add('[', counts.length);
+            Arrays.stream(counts).forEach(digest::add);
         } else if (value.getClass().isArray() || value instanceof Map) {
             return digestAll(elements(value), digest);
         } else {
