@@ -21,13 +21,13 @@ public final class BacklogBenchmark {
         System.out.printf(Locale.ROOT, "Heap: %d MB%n", Runtime.getRuntime().maxMemory() >> 20);
         try (Stage stage = new Stage()) {
             Contender relay = new RelayContender();
-            new Comparison(Duration.ofSeconds(15), 3)
+            new Comparison(Duration.ofSeconds(45), 5)
                     .print(
                             "10,000 keys / 1,000",
                             0,
                             () -> relay.drain(stage, MESSAGES, 10 * KEYS),
                             () -> relay.drain(stage, MESSAGES, KEYS));
-            new Comparison(Duration.ZERO, 1)
+            new Comparison(Duration.ZERO, 3)
                     .print(
                             "a backlog of 1,000,000 / 100,000",
                             0,

@@ -51,7 +51,7 @@ record Comparison(Duration longestWarmUp, int rounds) {
                 : String.format(Locale.ROOT, "%s %.2f", ratio.quantile(0.5) >= target ? "meets" : "MISSES", target);
         System.out.printf(
                 Locale.ROOT,
-                "%-52s %s  %-11s  %,.0f beside %,.0f a second; %,.1f beside %,.1f us of CPU each%n",
+                "%-54s %s  %-11s  %,.0f beside %,.0f a second; %,.1f beside %,.1f us of CPU each%n",
                 row,
                 ratio.spread("%.2f"),
                 verdict,

@@ -33,7 +33,7 @@ public final class CoreBenchmark {
     private CoreBenchmark() {}
 
     public static void main(String[] args) throws RunnerException {
-        System.out.println("Rideout's time as a share of the peer's: median (lowest to highest)");
+        System.out.println("Rideout's time as a share of the peer's: median (quartiles)");
         compare("success, 1 thread", 1, false, 3, RESILIENCE4J, FAILSAFE);
         compare("success, 2 threads", 2, false, 3, RESILIENCE4J, FAILSAFE);
         compare("rejection", 1, true, 5, RESILIENCE4J, RESILIENCE4J_WITHOUT_TRACES, FAILSAFE);

@@ -23,8 +23,8 @@ public final class OutboxBenchmark {
     private static final int KEYS = 1000;
     private static final int HOT_MESSAGES = 10_000;
     private static final int PER_SECOND = 200;
-    private static final int WARM_UP_SECONDS = 3;
-    private static final int SECONDS = 5;
+    private static final int WARM_UP_SECONDS = 15;
+    private static final int SECONDS = 10;
 
     private OutboxBenchmark() {}
 

@@ -18,8 +18,15 @@ final class Samples {
         return values.get((int) Math.round(share * (values.size() - 1)));
     }
 
-    /** The median, then the lowest and the highest. */
+    /** The median, then the quartiles, which of three values are the lowest and the highest. */
     String spread(String number) {
-        return String.format(Locale.ROOT, "#  (# to #)".replace("#", number), quantile(0.5), quantile(0), quantile(1));
+        double median = quantile(0.5);
+        int outside = (values.size() - 1) / 4;
+        return String.format(
+                Locale.ROOT,
+                "#  (# to #)".replace("#", number),
+                median,
+                values.get(outside),
+                values.get(values.size() - 1 - outside));
     }
 }
