@@ -107,7 +107,8 @@ public final class ResumeBenchmark {
         }
         delays.forEach((kind, millis) -> line(
                 row(database, seconds) + ", " + kind,
-                millis.spread("%,.0f") + " ms" + (kind == Writers.Kind.RIDEOUT ? verdict(millis) : "")));
+                String.format(Locale.ROOT, "%,.0f ms, at worst %,.0f", millis.quantile(0.5), millis.quantile(1))
+                        + (kind == Writers.Kind.RIDEOUT ? verdict(millis) : "")));
     }
 
     /** The target is for the slowest sample. */
