@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -50,14 +51,14 @@ final class Publisher {
             return;
         }
         if (shared == null || !shared.isOpen()) {
-            shared = new ConfirmedChannel(connection, this::sharedClosed);
+            shared = open(this::sharedClosed);
         }
         shared.publish(exchange, message);
     }
 
     private void publishAlone(Publication message) throws IOException, InterruptedException {
         if (solo == null || !solo.isOpen()) {
-            solo = new ConfirmedChannel(connection, this::soloClosed);
+            solo = open(this::soloClosed);
         }
         solo.publish(exchange, message);
         solo.awaitAnswers();
@@ -66,16 +67,30 @@ final class Publisher {
         }
     }
 
+    /**
+     * The client's reader takes a channel's lock just after it hands over a reply. If a blocked write had the lock by
+     * then, the reader would never get to the alarm that blocks it. A reply on another channel shows that it is past.
+     */
+    private ConfirmedChannel open(BiConsumer<ShutdownSignalException, List<Publication>> onClose) throws IOException {
+        ConfirmedChannel opened = new ConfirmedChannel(connection, onClose);
+        questions().basicQos(0);
+        return opened;
+    }
+
     /** A round trip that publishes nothing. The nameless exchange always exists, and can't be asked for. */
     void probe() throws IOException {
+        if (exchange.isEmpty()) {
+            questions().basicQos(0);
+        } else {
+            questions().exchangeDeclarePassive(exchange);
+        }
+    }
+
+    private Channel questions() throws IOException {
         if (questions == null) {
             questions = Queues.channel(connection);
         }
-        if (exchange.isEmpty()) {
-            questions.basicQos(0);
-        } else {
-            questions.exchangeDeclarePassive(exchange);
-        }
+        return questions;
     }
 
     private void sharedClosed(ShutdownSignalException cause, List<Publication> unconfirmed) {

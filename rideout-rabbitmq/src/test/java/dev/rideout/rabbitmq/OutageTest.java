@@ -143,6 +143,7 @@ class OutageTest {
             await(OutageTest::threadsAreGone);
             assertThat(outage(send(destination, message(queue)))).hasMessageContaining("closed");
         } finally {
+            destination.close();
             SERVER.clearMemoryAlarm();
         }
     }
