@@ -131,7 +131,7 @@ final class Committer {
         if (!guard.canCommitUnmarked(failure) || link.lostBy(failure)) {
             return false;
         }
-        if (!guard.isOwnFailure(failure)) {
+        if (!guard.isMissing(failure)) {
             return true;
         }
         // Renewing a guard that was dropped takes a new connection, which would cost this one its locks, or a
@@ -172,8 +172,10 @@ final class Committer {
             }
             throw KeptKeys.explain(session, link, failure);
         }
+        if (guard.isMissing(failure)) {
+            endpoint.history().guardDropped();
+        }
         // A new connection installs the guard again, and reads the server's clock again.
-        endpoint.history().guardDropped();
         session.recovery.lose(link, "a commit guard that had to be renewed");
         return false;
     }

@@ -120,14 +120,32 @@ class DataLossTest extends ClusterTest {
     @Test
     void aDifferentClusterIsLoudAndNothingIsReplayedOnIt() throws Exception {
         List<Connection> connections = openTransactions(url());
+        redirectToAnotherCluster();
+
+        loseConnections();
+
+        assertNothingIsReplayed(connections);
+    }
+
+    @Test
+    void aMarkerThatWasRefusedIsNotTakenForAGuardThatWasDropped() throws Exception {
+        List<Connection> connections = openTransactions(url());
+        execute(admin(), "REVOKE INSERT ON rideout.commit_guard FROM app");
+
+        redirectToAnotherCluster();
+
+        assertNothingIsReplayed(connections);
+    }
+
+    private void redirectToAnotherCluster() throws SQLException {
         server = closeLater(PostgresServer.launch());
         directly("CREATE TABLE ledger (op BIGINT)");
         execute(admin(), "ALTER USER app PASSWORD '" + account.password() + "'");
-        Account stranger = server.user();
-
         proxy.redirect(server.port());
-        loseConnections();
+    }
 
+    private void assertNothingIsReplayed(List<Connection> connections) throws Exception {
+        Account stranger = server.user();
         for (Connection connection : connections) {
             assertThat(stateOf(connection::commit)).isEqualTo(UNKNOWN_OUTCOME);
         }

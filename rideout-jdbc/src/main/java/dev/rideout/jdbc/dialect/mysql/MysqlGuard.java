@@ -181,10 +181,15 @@ final class MysqlGuard implements Guard {
     }
 
     @Override
+    public boolean isMissing(SQLException failure) {
+        return MISSING.contains(failure.getErrorCode());
+    }
+
+    @Override
     public boolean isOwnFailure(SQLException failure) {
         return MysqlMarker.STALE_TICKET.equals(failure.getSQLState())
                 || failure.getErrorCode() == Errors.DUPLICATE_KEY
-                || MISSING.contains(failure.getErrorCode());
+                || isMissing(failure);
     }
 
     @Override
@@ -192,7 +197,7 @@ final class MysqlGuard implements Guard {
         int code = failure.getErrorCode();
         return code == Errors.TABLE_NOT_LOCKED
                 || code == Errors.TABLE_CHANGED
-                || MISSING.contains(code)
+                || isMissing(failure)
                 || Errors.classify(failure) == Fault.READ_ONLY;
     }
 
