@@ -34,6 +34,7 @@ final class DeadScan implements AutoCloseable {
     private final Admin admin;
     private final GroupTopics topics;
     private final TopicPartition dead;
+    private final TopicPartition marks;
     private final Deadline deadline = Deadline.after(Clock.system(), LONGEST);
     /** Counted from {@link #first}. */
     private final BitSet settled = new BitSet();
@@ -45,10 +46,13 @@ final class DeadScan implements AutoCloseable {
     private long first;
     private long next;
     private long end;
+    /** The marks before this offset are of letters that have been deleted. It is 0 if there are no such marks. */
+    private long marksNeededFrom;
 
     DeadScan(ConsumerSettings settings, GroupTopics topics) throws IOException {
         this.topics = topics;
         dead = new TopicPartition(topics.dead(), 0);
+        marks = new TopicPartition(topics.settled(), 0);
         Connector.knock(settings.writing());
         admin = Admin.create(settings.writing().forAdmin());
         try {
@@ -68,12 +72,13 @@ final class DeadScan implements AutoCloseable {
         first = startOf(dead);
         end = endOf(dead);
         if (Clients.describe(admin, topics.settled()).isPresent()) {
-            readMarks(new TopicPartition(topics.settled(), 0));
+            readMarks();
         }
         next = first + settled.nextClearBit(0);
     }
 
-    private void readMarks(TopicPartition marks) throws IOException {
+    private void readMarks() throws IOException {
+        boolean anyNeeded = false;
         long last = endOf(marks);
         for (long at = startOf(marks); at < last; at = reader.position(marks)) {
             for (ConsumerRecord<byte[], byte[]> mark : read(marks, at)) {
@@ -83,8 +88,13 @@ final class DeadScan implements AutoCloseable {
                 }
                 String text = mark.value() == null ? "" : new String(mark.value(), UTF_8);
                 long offset = text.matches("\\d{1,18}") ? Long.parseLong(text) : -1;
-                if (Arrays.equals(mark.key(), topicId) && offset >= first && offset < end) {
+                boolean needed = Arrays.equals(mark.key(), topicId) && offset >= first;
+                if (needed && offset < end) {
                     settled.set(index(offset));
+                }
+                anyNeeded |= needed;
+                if (!anyNeeded) {
+                    marksNeededFrom = mark.offset() + 1;
                 }
             }
         }
@@ -143,17 +153,24 @@ final class DeadScan implements AutoCloseable {
         settled.set(index(offset));
     }
 
-    /** Deletes the letters before the oldest open one, if Kafka allows it. */
+    /** Deletes the letters before the oldest open one, and the marks of those that an earlier pass deleted. */
     void trim() throws InterruptedException {
         int count = settled.nextClearBit(0);
+        if (count > 0) {
+            deleteBefore(dead, first + count);
+        }
+        if (marksNeededFrom > 0) {
+            deleteBefore(marks, marksNeededFrom);
+        }
+    }
+
+    private void deleteBefore(TopicPartition partition, long offset) throws InterruptedException {
         try {
-            if (count > 0) {
-                admin.deleteRecords(Map.of(dead, RecordsToDelete.beforeOffset(first + count)))
-                        .all()
-                        .get();
-            }
+            admin.deleteRecords(Map.of(partition, RecordsToDelete.beforeOffset(offset)))
+                    .all()
+                    .get();
         } catch (ExecutionException refused) {
-            // They take up room, but their marks hide them.
+            // They take up room, but a letter's mark stays for as long as the letter does.
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.rideout.kafka;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assertions.assertTimeoutPreemptively;
@@ -148,6 +149,32 @@ class DeadLettersTest extends ConsumerFixture {
                     .allSatisfy(record -> assertThat(record.headers().headers("rideout-format"))
                             .containsExactly(header("rideout-format", bytes("1"))));
         }
+    }
+
+    @Test
+    void aMarkStaysForAsLongAsItsLetterDoes() throws Exception {
+        String topic = topic(1);
+        put(topic, 0, "a", "b", "c", "d");
+        start(builder(topic), REFUSE);
+        awaitCommit(topic, 0, 4);
+
+        assertThat(dead.discard(Set.of("a", "c"))).isEqualTo(2);
+        assertThat(dead.discard(Set.of("c"))).isZero();
+
+        assertThat(marks()).containsExactly("2");
+        assertThat(dead.list(10)).map(DeadLetter::id).containsExactly("b", "d");
+
+        assertThat(dead.discard(Set.of("b"))).isEqualTo(1);
+        assertThat(dead.discard(Set.of("d"))).isEqualTo(1);
+
+        assertThat(marks()).containsExactly("3");
+        assertThat(dead.list(10)).isEmpty();
+    }
+
+    private List<String> marks() {
+        return Broker.read(own.settled()).stream()
+                .map(mark -> new String(mark.value(), UTF_8))
+                .toList();
     }
 
     @Test
