@@ -145,8 +145,8 @@ public final class RabbitMqDeadLetters implements DeadLetterQueue {
     public void close() {}
 
     private static void checkLimit(int limit) {
-        if (limit < 1) {
-            throw new IllegalArgumentException("limit must be at least 1");
+        if (limit < 0) {
+            throw new IllegalArgumentException("A limit can't be negative, and this one is " + limit);
         }
     }
 
