@@ -21,7 +21,7 @@ import java.util.Map;
  * than {@link #MAX_POINTS} or {@link #MAX_SERIES} throws an {@link IllegalArgumentException}.
  */
 public final class Chart {
-    /** The most points, spans and marks in one chart, all counted together. */
+    /** The most points and spans in one chart, all counted together. */
     public static final int MAX_POINTS = 50_000;
 
     /** The most series, lanes and bars in one chart, all counted together. */
@@ -32,7 +32,6 @@ public final class Chart {
     private final ArrayNode rows = json.putArray("rows");
     private final ArrayNode bars = json.putArray("bars");
     private final ArrayNode shades = json.putArray("shades");
-    private final ArrayNode marks = json.putArray("marks");
     private int pointCount;
     private int seriesCount;
 
@@ -108,14 +107,6 @@ public final class Chart {
     public Chart shade(Span span) {
         reserve(0, 1);
         addSpan(shades, span);
-        return this;
-    }
-
-    /** Draws a labelled vertical line. */
-    public Chart mark(double x, String label) {
-        Span instant = new Span(x, x, label, Tone.NEUTRAL);
-        reserve(0, 1);
-        addSpan(marks, instant);
         return this;
     }
 

@@ -34,7 +34,7 @@ function extent(charts) {
   const see = x => { low = Math.min(low, x); high = Math.max(high, x); };
   for (const chart of charts) {
     chart.series.forEach(series => series.points.forEach(([x]) => see(x)));
-    [...chart.shades, ...chart.marks, ...chart.rows.flatMap(row => row.spans)].forEach(([from, to]) => { see(from); see(to); });
+    [...chart.shades, ...chart.rows.flatMap(row => row.spans)].forEach(([from, to]) => { see(from); see(to); });
   }
   if (low > high) return [0, 1];
   if (low === high) return [low - 1, high + 1];
@@ -77,7 +77,7 @@ function readings(chart, x, slack) {
       found.push({...series, label: `${series.name}: ${rounded.format(point[1])}`});
     }
   }
-  const rows = [...chart.rows, {kind: "shade", spans: chart.shades}, {kind: "ticks", spans: chart.marks}];
+  const rows = [...chart.rows, {kind: "shade", spans: chart.shades}];
   for (const {kind, name, spans} of rows) {
     for (const [from, to, label, colour] of spans) {
       const margin = to - from < slack ? slack : 0;
@@ -97,8 +97,7 @@ class Figure {
     this.range = this.whole = extent(this.charts);
     this.xLabel = this.charts.findLast(chart => chart.x)?.x ?? "";
     this.plots = [];
-    const said = new Set();
-    this.charts.forEach(chart => this.addPanel(chart, said));
+    this.charts.forEach(chart => this.addPanel(chart));
     if (this.xLabel) add(element, "div", "axis", this.xLabel);
     if (this.zoomable && this.plots.length) this.addSlider();
     this.cursor = add(element, "div", "cursor");
@@ -107,20 +106,15 @@ class Figure {
     this.draw();
   }
 
-  addPanel(chart, said) {
+  addPanel(chart) {
     const plain = chart.series.filter(series => !series.tone);
     colours(plain.map(series => series.name)).forEach((colour, i) => plain[i].colour = colour);
     chart.series.forEach(series => series.colour ??= series.tone);
     chart.barColours = colours(chart.bars.map(([name]) => name));
-    chart.marks.sort((a, b) => a[0] - b[0]);
     caption(this.element, chart, () => this.draw());
 
-    // A mark that several panels share is labelled on the first.
-    const unsaid = () => chart.marks.filter(mark => !said.has(String(mark)) && said.add(String(mark)));
     const addOnAxis = (height, option) => {
-      const labelled = unsaid();
-      const plot = this.addPlot(chart, height + headroom(labelled) + AXIS,
-        (width, colour) => option(chart, labelled, this.range, width, colour));
+      const plot = this.addPlot(chart, height + TOP + AXIS, (width, colour) => option(chart, this.range, width, colour));
       this.follow(plot.getDom(), chart);
     };
     if (chart.bars.length) this.addPlot(chart, chart.bars.length * ROW + 4, (width, colour) => barsOption(chart, colour));
@@ -135,7 +129,7 @@ class Figure {
     element.setAttribute("role", "img");
     element.setAttribute("aria-label", chart.title);
     // SVG stays sharp and its text can be searched, but it is slow with many shapes.
-    const size = [...chart.series.map(series => series.points), ...chart.rows.map(row => row.spans), chart.shades, chart.marks]
+    const size = [...chart.series.map(series => series.points), ...chart.rows.map(row => row.spans), chart.shades]
       .reduce((sum, items) => sum + items.length, 0);
     const plot = echarts.init(element, null, {renderer: size > 5000 ? "canvas" : "svg"});
     this.plots.push({plot, option});

@@ -2,7 +2,7 @@
 // Turns a chart's data into ECharts options. Given text reaches ECharts only as the content of a text shape without
 // rich styles: never as a name or a formatter, which it would read as a template.
 
-const LEFT = 46, RIGHT = 12, AXIS = 24, ROW = 44, MARK_ROW = 15;
+const LEFT = 46, RIGHT = 12, TOP = 8, AXIS = 24, ROW = 44;
 const FONT = "12px " + getComputedStyle(document.body).fontFamily;
 const precise = new Intl.NumberFormat("en", {maximumFractionDigits: 3});
 const rounded = new Intl.NumberFormat("en", {maximumSignificantDigits: 3, maximumFractionDigits: 0, roundingPriority: "morePrecision"});
@@ -38,25 +38,12 @@ function visible(area, left, right, least) {
   return [start, Math.max(Math.min(right, area.x + area.width) - start, least)];
 }
 
-function backdrop(chart, labelled, colour) {
+function backdrop(chart, colour) {
   return shapes(1, (area, px) => {
-    const drawn = [], ends = [-Infinity, -Infinity];
+    const drawn = [];
     for (const [from, to, , tone] of chart.shades) {
       const at = visible(area, px(from), px(to), 1.5);
       if (at) drawn.push(rect(at[0], area.y, at[1], area.height, colour(tone), at[1] < 3 ? 0.5 : tone === "neutral" ? 0.26 : 0.14));
-    }
-    for (const mark of chart.marks) {
-      const x = px(mark[0]);
-      if (!visible(area, x, x, 1)) continue;
-      const width = Math.min(widthOf(mark[2]) + 4, area.width / 2);
-      const left = x + 4 + width > area.x + area.width ? x - width : x + 4;
-      const row = labelled.includes(mark) ? ends.findIndex(end => end < left - 6) : -1;
-      const top = row < 0 ? area.y : area.y - MARK_ROW * (row + 1);
-      drawn.push({type: "line", shape: {x1: x, x2: x, y1: top, y2: area.y + area.height}, style: {stroke: colour("muted"), lineDash: [3, 3]}});
-      if (row >= 0) {
-        ends[row] = left + width;
-        drawn.push(text(mark[2], left, top + 6, width, colour("muted")));
-      }
     }
     return drawn;
   }, [0, chart.upTo ?? 0]);
@@ -115,12 +102,12 @@ function curve(series, colour) {
   };
 }
 
-function frame(range, top, width, colour) {
+function frame(range, width, colour) {
   const labels = {color: colour("muted"), fontSize: 11, fontFamily: getComputedStyle(document.body).fontFamily};
   // An end of the axis is labelled only at 0, since elsewhere it seldom falls on a round number.
   return {
     animation: false,
-    grid: {left: LEFT, right: RIGHT, top, bottom: AXIS},
+    grid: {left: LEFT, right: RIGHT, top: TOP, bottom: AXIS},
     xAxis: {
       type: "value", min: range[0], max: range[1], splitNumber: Math.max(3, Math.round(width / 110)), splitLine: {show: false},
       axisLine: {show: true, onZero: false, lineStyle: {color: colour("rule")}}, axisTick: {show: true},
@@ -133,10 +120,8 @@ function frame(range, top, width, colour) {
   };
 }
 
-const headroom = labelled => 8 + MARK_ROW * Math.min(labelled.length, 2);
-
-function seriesOption(chart, labelled, range, width, colour) {
-  const option = frame(range, headroom(labelled), width, colour);
+function seriesOption(chart, range, width, colour) {
+  const option = frame(range, width, colour);
   const shown = chart.series.filter(series => !series.hidden);
   if (shown.every(series => series.points.every(([, y]) => Number.isInteger(y ?? 0)))) option.yAxis.minInterval = 1;
   // Left alone, the axis of a percentage would run to 120.
@@ -145,17 +130,17 @@ function seriesOption(chart, labelled, range, width, colour) {
     Object.assign(option.yAxis, {max: 100, interval: 25});
   }
   option.series = [
-    backdrop(chart, labelled, colour),
+    backdrop(chart, colour),
     columns(shown.filter(series => series.kind === "columns"), colour),
     ...shown.filter(series => series.kind !== "columns").map(series => curve(series, colour)),
   ];
   return option;
 }
 
-function rowsOption(chart, labelled, range, width, colour) {
-  const option = frame(range, headroom(labelled), width, colour);
+function rowsOption(chart, range, width, colour) {
+  const option = frame(range, width, colour);
   option.yAxis.show = false;
-  option.series = [backdrop(chart, labelled, colour), lanes(chart.rows, colour)];
+  option.series = [backdrop(chart, colour), lanes(chart.rows, colour)];
   return option;
 }
 

@@ -56,7 +56,7 @@ class PageTest {
     void drawsEveryKindOfChartAndFollowsTheReadersScheme() throws IOException {
         browser.open(write(sample()));
         assertThat(browser.plotsDrawn()).isEqualTo(5);
-        assertThat(drawnText()).contains("open", "probes", "killed", "patient", "1,250");
+        assertThat(drawnText()).contains("open", "probes", "patient", "1,250");
         assertThat(fills()).contains("#c8473f").doesNotContain("#e8776e");
         browser.screenshot(Path.of("target/screenshots/page-light.png"));
 
@@ -99,8 +99,7 @@ class PageTest {
                     .y(name)
                     .lane(name, List.of(span))
                     .line(name, List.of(new Point(0, 7), new Point(10, 7)))
-                    .shade(span)
-                    .mark(1, name));
+                    .shade(span));
         }
         browser.open(write(page.paragraph("half a pair: " + (char) 0xd83d)));
 
@@ -110,10 +109,10 @@ class PageTest {
             assertThat(Collections.frequency(texts("h2, h3, p, pre, dt, dd, th, td, b, .unit, .axis, button"), name))
                     .as(name)
                     .isEqualTo(15);
-            // A bar's name, a lane's name, a span's label and a mark's.
+            // A bar's name, a lane's name and a span's label.
             assertThat(Collections.frequency(drawnText(), name.replace('\u2028', ' ')))
                     .as(name)
-                    .isEqualTo(4);
+                    .isEqualTo(3);
             browser.run(POINT + "point('pointermove', plots[arguments[0]], 0.5)", 3 * i + 2);
             assertThat(texts(".tooltip div")).contains(name + ": 7", name + ": " + name + " (0 to 10)");
         }
@@ -149,7 +148,7 @@ class PageTest {
         assertThat(browser.plotsDrawn()).isEqualTo(4);
         assertThat(browser.text()).contains("Nothing to draw.");
         assertThatIllegalArgumentException()
-                .isThrownBy(() -> full.mark(1, "one more"))
+                .isThrownBy(() -> full.shade(new Span(1, 2, "one more", Tone.BAD)))
                 .withMessageContaining("at most 50000 points");
     }
 
@@ -172,9 +171,7 @@ class PageTest {
                                 new Span(4.2, 12, "open", Tone.BAD),
                                 new Span(12, 14, "ramping", Tone.RECOVERING),
                                 new Span(14, 20, "closed", Tone.GOOD)))
-                .ticks("probes", List.of(new Span(5, 5, "failed", Tone.BAD), new Span(12, 12, "answered", Tone.GOOD)))
-                .mark(4, "killed")
-                .mark(11, "back");
+                .ticks("probes", List.of(new Span(5, 5, "failed", Tone.BAD), new Span(12, 12, "answered", Tone.GOOD)));
         Chart calls = Chart.titled("Calls")
                 .y("a second")
                 .columns("succeeded", points(41, 0.5, x -> x > 4 && x < 12 ? 0 : 200), Tone.GOOD)
