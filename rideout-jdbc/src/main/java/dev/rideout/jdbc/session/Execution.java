@@ -55,7 +55,7 @@ final class Execution implements Step, Target {
         this.profile = profile;
         this.call = call;
         this.batch = batch;
-        this.inputs = statement.snapshot(batch);
+        this.inputs = statement.vendor.snapshot(batch);
         KeyKeeper keeper = session.dialect.keys();
         this.keys = keeper != null && profile.has(Trait.DRAWS_KEY) && session.transactional()
                 ? new KeptKeys(session.dialect, keeper)
@@ -113,7 +113,7 @@ final class Execution implements Step, Target {
     /** Gets the vendor's statement ready. After a first try that is a new one, since the old may have lost its inputs. */
     Statement bind(Link link) throws SQLException {
         session.lastKey.refuseIfMissed(link, profile);
-        Statement bound = sent ? null : statement.on(link);
+        Statement bound = sent ? null : statement.vendor.on(link);
         if (sent ? !repeatable() : statement.inputs.lacksSomething(batch)) {
             session.discardLink();
             throw session.recovery.notReplayed(
@@ -143,10 +143,10 @@ final class Execution implements Step, Target {
             physical = own;
             return own;
         }
-        Statement created = statement.create(link, inputs.calls());
+        Statement created = statement.vendor.create(statement.vendor.creation, link, inputs.calls());
         physical = created;
         if (statement.isLatest(this)) {
-            statement.adopt(created, link);
+            statement.vendor.adopt(created, link);
         }
         return created;
     }
@@ -229,7 +229,7 @@ final class Execution implements Step, Target {
             log.forbid("it sent a stream, a LOB, a very large batch or another value that can't be sent again");
         } else if (sent) {
             outcome = fingerprint(failure != null ? failure : rows() != null ? ROWS : answer);
-            log.add(this, statement.creation().bytes() + call.bytes() + inputs.bytes());
+            log.add(this, statement.vendor.creation.bytes() + call.bytes() + inputs.bytes());
         }
     }
 
@@ -279,8 +279,8 @@ final class Execution implements Step, Target {
 
     /** The application's statement doesn't adopt this one, whose SQL is good for this execution alone. */
     private Statement rebuildAs(Link link, KeyKeeper.Plan plan) throws SQLException {
-        Call creation = call.arity() == 0 ? statement.creation().withSql(plan.sql()) : statement.creation();
-        Statement created = statement.create(creation, link, List.of());
+        Call creation = call.arity() == 0 ? statement.vendor.creation.withSql(plan.sql()) : statement.vendor.creation;
+        Statement created = statement.vendor.create(creation, link, List.of());
         int entry = 0;
         for (Call input : inputs.calls()) {
             if (input.name().equals("addBatch")) {
@@ -335,7 +335,7 @@ final class Execution implements Step, Target {
     /** Takes the results out of a statement that would lose them, should its commit have to be settled elsewhere. */
     void keepResults() throws SQLException {
         if (!session.dialect.resultsOutliveConnection()) {
-            boolean wantsKeys = call.arity() == 2 || statement.creation().arity() == 2;
+            boolean wantsKeys = call.arity() == 2 || statement.vendor.creation.arity() == 2;
             kept = new KeptResults(Objects.requireNonNull(physical), wantsKeys);
         }
     }

@@ -51,7 +51,7 @@ record StateChanges(Execution execution, StatementHandle statement, Call call, I
             }
             statement.session.state.setInTransaction(
                     key,
-                    change.bound() ? again(statement.creation(), inputs.calls(), call) : again(change.sql()),
+                    change.bound() ? again(statement.vendor.creation, inputs.calls(), call) : again(change.sql()),
                     statement.session.dialect.settingsAreTransactional());
         }
     }

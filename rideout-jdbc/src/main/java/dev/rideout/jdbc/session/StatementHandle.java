@@ -11,27 +11,18 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The application's statement, of any of the three kinds. Its results belong to its latest {@link Execution}. */
 final class StatementHandle extends Handle {
     final Inputs inputs;
+    final VendorStatement vendor;
 
     private final ConnectionHandle connection;
-    private final Call creation;
     private final Statement proxy;
     private final @Nullable SqlProfile prepared;
     private @Nullable SqlProfile batch;
-    private volatile Statement physical;
-    private Link link;
-
-    /** Whether the physical statement still has the inputs of a replayed execution, rather than the current ones. */
-    private boolean stale;
-    /** Whether it has been given Rideout's copies of the inputs, rather than the application's own objects. */
-    private boolean hasCopies;
-
     private volatile @Nullable Execution execution;
     private volatile boolean closed;
 
@@ -39,11 +30,10 @@ final class StatementHandle extends Handle {
         super(connection.session);
         this.connection = connection;
         this.inputs = new Inputs(session.values, session.endpoint.options().replayLimit());
-        this.creation = session.values.call(method, arguments);
+        Call creation = session.values.call(method, arguments);
         this.prepared = method.getReturnType() == Statement.class ? null : session.profile((String) arguments[0]);
-        this.physical = (Statement) Objects.requireNonNull(connection.forward(method, arguments));
-        this.link = session.ready();
-        session.dialect.detach(physical);
+        Statement physical = (Statement) Objects.requireNonNull(connection.forward(method, arguments));
+        this.vendor = new VendorStatement(session.dialect, inputs, creation, physical, session.ready());
         this.proxy = method.getReturnType() == PreparedStatement.class
                 ? new ForwardingPreparedStatement(this)
                 : newProxy(method.getReturnType().asSubclass(Statement.class));
@@ -60,69 +50,21 @@ final class StatementHandle extends Handle {
 
     int concurrency() {
         int index = prepared == null ? 1 : 2;
-        return creation.arity() > index && creation.argument(index) instanceof Integer asked
+        return vendor.creation.arity() > index && vendor.creation.argument(index) instanceof Integer asked
                 ? asked
                 : ResultSet.CONCUR_READ_ONLY;
     }
 
     boolean scrollable() {
         int type = prepared == null ? 0 : 1;
-        return creation.arity() >= type + 2 && !Objects.equals(creation.argument(type), ResultSet.TYPE_FORWARD_ONLY);
-    }
-
-    Call creation() {
-        return creation;
-    }
-
-    /** The vendor's statement on this link, with the current inputs. */
-    Statement on(Link current) throws SQLException {
-        if (link != current) {
-            adopt(create(current, List.of()), current);
-        }
-        if (stale) {
-            if (physical instanceof PreparedStatement statement) {
-                statement.clearParameters();
-            }
-            physical.clearBatch();
-            for (Call call : inputs.forNewStatement()) {
-                call.on(physical, current);
-            }
-            stale = false;
-            hasCopies = true;
-        }
-        return physical;
-    }
-
-    /** Makes a new statement on this link, with the inputs given. */
-    Statement create(Link current, List<Call> calls) throws SQLException {
-        return create(creation, current, calls);
-    }
-
-    Statement create(Call how, Link current, List<Call> calls) throws SQLException {
-        Statement created = (Statement) Objects.requireNonNull(how.on(current.connection(), current));
-        session.dialect.detach(created);
-        for (Call call : calls) {
-            call.on(created, current);
-        }
-        return created;
-    }
-
-    void adopt(Statement replacement, Link current) {
-        physical = replacement;
-        link = current;
-        stale = true;
-    }
-
-    /** The inputs as the driver will read them. One that was given copies must be given them again if they changed. */
-    Inputs.Snapshot snapshot(boolean ofBatch) {
-        stale |= inputs.refresh(ofBatch) && hasCopies;
-        return inputs.snapshot(ofBatch);
+        return vendor.creation.arity() >= type + 2
+                && !Objects.equals(vendor.creation.argument(type), ResultSet.TYPE_FORWARD_ONLY);
     }
 
     /** A statement that was detached from its connection isn't closed with it. */
     void closeWithConnection() {
         if (session.isClosed() && session.dialect.detaches()) {
-            Link.quietly(physical::close);
+            Link.quietly(vendor.physical()::close);
         }
     }
 
@@ -132,7 +74,7 @@ final class StatementHandle extends Handle {
 
     @Override
     Object physical() throws SQLException {
-        return closed ? physical : Objects.requireNonNull(session.run(this::on));
+        return closed ? vendor.physical() : Objects.requireNonNull(session.run(vendor::on));
     }
 
     @Override
@@ -147,7 +89,7 @@ final class StatementHandle extends Handle {
         Execution latest = execution;
         if (name.equals("cancel")) {
             if (closed || session.isClosed()) {
-                physical.cancel();
+                vendor.physical().cancel();
             } else if (latest != null) {
                 session.runner.cancel(latest);
             }
@@ -157,14 +99,15 @@ final class StatementHandle extends Handle {
         if (name.equals("isClosed")) {
             return closed
                     || session.closedByFailure()
-                    || ((session.isClosed() || !link.isGone()) && physical.isClosed());
+                    || ((session.isClosed() || !vendor.link().isGone())
+                            && vendor.physical().isClosed());
         }
         if (name.equals("close")) {
             close();
             return null;
         }
         if (closed || session.isClosed()) {
-            if (session.closedByFailure() || !link.connection().isClosed()) {
+            if (session.closedByFailure() || !vendor.link().connection().isClosed()) {
                 session.checkOpen();
             }
             return afterClose(method, arguments);
@@ -188,14 +131,14 @@ final class StatementHandle extends Handle {
 
     private @Nullable Object afterClose(Method method, @Nullable Object[] arguments) throws SQLException {
         try {
-            Object answer = Call.invoke(physical, method, arguments);
+            Object answer = Call.invoke(vendor.physical(), method, arguments);
             return answer instanceof Connection ? connection.proxy() : answer;
         } catch (SQLException e) {
             // A driver that asks its connection for the warnings would report a loss that is made up for.
             if (method.getName().endsWith("Warnings")
                     && !session.isClosed()
                     && String.valueOf(e.getSQLState()).equals("08000")) {
-                return session.recovery.noticeLoss(link, e) ? session.diagnostics.warningsLost() : null;
+                return session.recovery.noticeLoss(vendor.link(), e) ? session.diagnostics.warningsLost() : null;
             }
             throw e;
         }
@@ -215,7 +158,7 @@ final class StatementHandle extends Handle {
      */
     @Nullable
     PreparedStatement shortcut() {
-        return session.favours(this) ? (PreparedStatement) physical : null;
+        return session.favours(this) ? (PreparedStatement) vendor.physical() : null;
     }
 
     void given(Method setter, Integer index, @Nullable Object value) {
@@ -249,7 +192,9 @@ final class StatementHandle extends Handle {
                                 && name.startsWith("set")
                                 && !(arguments[0] instanceof Integer value && value < 0)));
         Object answer = deferred ? null : forward(call, method, arguments);
-        stale |= deferred;
+        if (deferred) {
+            vendor.fellBehind();
+        }
         if (name.equals("addBatch")) {
             inputs.addBatch(call);
             if (added != null) {
@@ -276,7 +221,7 @@ final class StatementHandle extends Handle {
     }
 
     private @Nullable Object forward(Method method, @Nullable Object[] arguments) throws SQLException {
-        return session.run(current -> Call.invoke(on(current), method, arguments));
+        return session.run(current -> Call.invoke(vendor.on(current), method, arguments));
     }
 
     /** A driver may send a stream as it is set. Setting what is left of it again would store a part as the whole. */
@@ -285,7 +230,7 @@ final class StatementHandle extends Handle {
         try {
             return Call.invoke(bound, method, arguments);
         } catch (SQLException e) {
-            if (!session.recovery.noticeLoss(link, e)) {
+            if (!session.recovery.noticeLoss(vendor.link(), e)) {
                 throw e;
             }
             session.transaction.started |= session.transactional();
@@ -314,7 +259,7 @@ final class StatementHandle extends Handle {
             throw e;
         } finally {
             if (previous != null && previous != execution) {
-                previous.closeUnless(physical);
+                previous.closeUnless(vendor.physical());
             }
         }
     }
@@ -326,7 +271,9 @@ final class StatementHandle extends Handle {
             return execute(new Execution(this, profile, session.values.call(method, arguments), true));
         } finally {
             // A driver empties the batch as it runs it. One that never got there must be emptied for it.
-            stale |= execution == before || execution == null || !execution.wasSent();
+            if (execution == before || execution == null || !execution.wasSent()) {
+                vendor.fellBehind();
+            }
             clearBatch();
         }
     }
@@ -353,7 +300,7 @@ final class StatementHandle extends Handle {
             return answer;
         }
         Results results = new Results(session, this, null);
-        results.bind(link);
+        results.bind(vendor.link());
         ResultSetHandle rows = results.wrap(own, null);
         if (method.getName().equals("getGeneratedKeys")) {
             rows.holdsGeneratedKeys();
@@ -362,16 +309,17 @@ final class StatementHandle extends Handle {
     }
 
     private @Nullable Object warnings(Method method, @Nullable Object[] arguments) throws SQLException {
-        if (session.keptWarnings(method) && (link.isGone() || !physical.isClosed())) {
+        if (session.keptWarnings(method)
+                && (vendor.link().isGone() || !vendor.physical().isClosed())) {
             return session.diagnostics.warnings();
         }
         try {
-            return Call.invoke(physical, method, arguments);
+            return Call.invoke(vendor.physical(), method, arguments);
         } catch (SQLException e) {
-            if (session.recovery.noticeLoss(link, e)) {
+            if (session.recovery.noticeLoss(vendor.link(), e)) {
                 return session.diagnostics.warningsLost();
             }
-            if (link.isGone()) {
+            if (vendor.link().isGone()) {
                 return null;
             }
             throw e;
@@ -387,12 +335,12 @@ final class StatementHandle extends Handle {
         closed = true;
         Execution latest = execution;
         if (latest != null) {
-            latest.closeUnless(physical);
+            latest.closeUnless(vendor.physical());
         }
         try {
-            physical.close();
+            vendor.physical().close();
         } catch (SQLException e) {
-            if (!session.recovery.noticeLoss(link, e) && !link.isGone()) {
+            if (!session.recovery.noticeLoss(vendor.link(), e) && !vendor.link().isGone()) {
                 throw e;
             }
         }
@@ -400,6 +348,6 @@ final class StatementHandle extends Handle {
 
     @Override
     public String toString() {
-        return physical.toString();
+        return vendor.physical().toString();
     }
 }
