@@ -4,7 +4,7 @@ package dev.rideout.jdbc.dialect;
  * The server's end of one physical connection, as it was at the handshake.
  *
  * @param id names this backend and never another, also after a restart; empty where it can't be reached by name
- * @param server changes when the server restarts or another takes its place
+ * @param server changes when the server restarts or another takes its place; empty if unknown
  * @param cluster is shared by a primary and its replicas and by nothing else; empty if unknown
  * @param writable whether the server takes ordinary writes. A privileged user may be able to write even if not
  * @param pooled whether a pooler stands in between, and may lend the backend to others

@@ -108,13 +108,8 @@ public interface Guard {
         return false;
     }
 
-    /** Whether the failure says that the guard is gone, or hidden from this user. */
-    boolean isMissing(SQLException failure);
-
-    /** Whether {@link Marker#commit} failed through the guard's own fault: it is missing, or it refused the marker. */
-    default boolean isOwnFailure(SQLException failure) {
-        return isMissing(failure);
-    }
+    /** Whether {@link Marker#commit} failed through the guard's own fault: it is missing, or the ticket was stale. */
+    boolean isOwnFailure(SQLException failure);
 
     /** Whether {@link Marker#commit} failed only to write its marker, and has left the transaction open. */
     default boolean canCommitUnmarked(SQLException failure) {

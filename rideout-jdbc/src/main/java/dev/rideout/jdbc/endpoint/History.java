@@ -7,6 +7,7 @@ import java.sql.SQLException;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.locks.ReentrantLock;
@@ -26,12 +27,13 @@ public final class History {
 
     private final AtomicReferenceArray<@Nullable Ticket> acknowledged = new AtomicReferenceArray<>(SLOTS);
     private final AtomicLong losses = new AtomicLong();
+    private final AtomicInteger era = new AtomicInteger();
     private final ReentrantLock lock = new ReentrantLock();
     private final Consumer<String> alarm;
     private long lossesChecked;
     private String identity = "";
     private String server = "";
-    private int era;
+    private @Nullable String droppedOn;
     private volatile String lastBreak = "";
 
     History(Consumer<String> alarm) {
@@ -46,11 +48,11 @@ public final class History {
         losses.incrementAndGet();
     }
 
-    /** The guard was dropped from a database that stayed the same, so its successor proves no change. */
-    public void guardDropped() {
+    /** The guard may have been dropped on this server. If the next connection gets there too, a new one is no change. */
+    public void guardDropped(Backend backend) {
         lock.lock();
         try {
-            identity = "";
+            droppedOn = backend.server();
         } finally {
             lock.unlock();
         }
@@ -65,15 +67,24 @@ public final class History {
     void admit(Link link) throws SQLException {
         Backend backend = link.backend();
         long lossesSeen = losses.get();
+        int eraSeen = era.get();
         // Asked outside the lock, so that a connection that hangs holds up no other.
         boolean checks = backend.writable() && isDue(backend, lossesSeen);
         Ticket missing = checks ? missingCommit(link) : null;
         String seen = link.identity();
         lock.lock();
         try {
+            if (backend.server().equals(droppedOn)) {
+                identity = "";
+            }
+            droppedOn = null;
             if (!identity.isEmpty() && !seen.isEmpty() && !identity.equals(seen)) {
                 newEra("the server now answering is a different database, with none of this one's history");
-            } else if (missing != null && newest().contains(missing)) {
+            } else if (!identity.isEmpty() && seen.isEmpty() && checks && mayBeAnother(backend)) {
+                identity = "";
+                newEra("the server now answering has no commit guard that this user can read, so it may be a "
+                        + "different database");
+            } else if (missing != null && era.get() == eraSeen) {
                 newEra("the database no longer has a commit that it had acknowledged, as happens after a failover to "
                         + "an asynchronous replica, a restore, or a crash with delayed writes");
             }
@@ -82,7 +93,7 @@ public final class History {
                 server = backend.server();
                 lossesChecked = Math.max(lossesChecked, lossesSeen);
             }
-            link.era(era);
+            link.era(era.get());
         } finally {
             lock.unlock();
         }
@@ -91,10 +102,14 @@ public final class History {
     private boolean isDue(Backend backend, long lossesSeen) {
         lock.lock();
         try {
-            return lossesSeen > lossesChecked || !server.equals(backend.server());
+            return lossesSeen > lossesChecked || mayBeAnother(backend);
         } finally {
             lock.unlock();
         }
+    }
+
+    private boolean mayBeAnother(Backend backend) {
+        return backend.server().isEmpty() || !backend.server().equals(server);
     }
 
     private @Nullable Ticket missingCommit(Link link) throws SQLException {
@@ -119,7 +134,7 @@ public final class History {
 
     private void newEra(String reason) {
         IntStream.range(0, SLOTS).forEach(slot -> acknowledged.set(slot, null));
-        era++;
+        era.incrementAndGet();
         lastBreak = reason;
         alarm.accept(reason);
     }

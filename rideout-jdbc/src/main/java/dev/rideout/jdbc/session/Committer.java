@@ -131,12 +131,12 @@ final class Committer {
         if (!guard.canCommitUnmarked(failure) || link.lostBy(failure)) {
             return false;
         }
-        if (!guard.isMissing(failure)) {
+        if (!guard.isOwnFailure(failure)) {
             return true;
         }
         // Renewing a guard that was dropped takes a new connection, which would cost this one its locks, or a
         // transaction that can't be replayed, such as the one that dropped the guard with all other tables.
-        endpoint.history().guardDropped();
+        endpoint.history().guardDropped(link.backend());
         return (session.state.irreplaceable() != null || session.transaction.log.refusal() != null)
                 && !endpoint.options().guardRequired();
     }
@@ -172,10 +172,8 @@ final class Committer {
             }
             throw KeptKeys.explain(session, link, failure);
         }
-        if (guard.isMissing(failure)) {
-            endpoint.history().guardDropped();
-        }
         // A new connection installs the guard again, and reads the server's clock again.
+        endpoint.history().guardDropped(link.backend());
         session.recovery.lose(link, "a commit guard that had to be renewed");
         return false;
     }

@@ -8,6 +8,7 @@ import static dev.rideout.jdbc.outage.Sql.number;
 import static dev.rideout.jdbc.outage.Sql.stateOf;
 import static dev.rideout.jdbc.outage.Sql.text;
 import static dev.rideout.jdbc.outage.Sql.write;
+import static dev.rideout.testkit.RequestMatcher.running;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rideout.Event;
@@ -21,6 +22,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
 
 /** A commit is called safe only when it is, and a database that has lost one is never built on in silence. */
@@ -115,6 +117,37 @@ class DataLossTest extends ClusterTest {
         promote(standby);
 
         assertLoud(connections, urlWith(standby));
+    }
+
+    @Test
+    void aLossIsLoudThoughTheOldPrimaryGoesOnCommitting() throws Exception {
+        FaultProxy link = replicationLink();
+        PostgresServer standby = standby(Replication.ASYNCHRONOUS, link.port());
+        Connection busy = connect();
+        Connection moved = begin();
+        write(moved, 1);
+        cut(link);
+        write(busy, 100);
+        Connection oldPrimary = admin();
+        promote(standby);
+        proxy.redirect(standby.port());
+        var duringTheCheck = new FutureTask<>(() -> stateOf(() -> write(busy, 101)));
+        proxy.dropRequest(
+                request -> {
+                    if (running(".remembers(").matches(request)) {
+                        duringTheCheck.run();
+                    }
+                    return false;
+                },
+                1);
+
+        String inTransaction = "FROM pg_stat_activity WHERE state = 'idle in transaction'";
+        eventually(() -> number(oldPrimary, "SELECT count(pg_terminate_backend(pid)) " + inTransaction) == 0);
+
+        assertThat(failure(moved::commit).getMessage()).contains("no longer has a commit");
+        assertThat(duringTheCheck).isDone();
+        assertThat(duringTheCheck.get()).isEqualTo(NO_ERROR);
+        assertThat(ledger()).isEmpty();
     }
 
     @Test
@@ -236,14 +269,14 @@ class DataLossTest extends ClusterTest {
     private Future<?> cutShortInBackground(String signal, Sql.Call call) throws SQLException {
         Connection admin = admin();
         since = text(admin, "SELECT clock_timestamp()");
-        Future<?> running = inBackground(() -> {
+        Future<?> started = inBackground(() -> {
             call.run();
             return null;
         });
         eventually(() ->
                 number(admin, "SELECT count(" + signal + "(pid)) " + WAITING + " AND query_start > '" + since + "'")
                         > 0);
-        return running;
+        return started;
     }
 
     private void cutShort(String signal, Sql.Call call) throws Exception {

@@ -15,7 +15,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Where H2 commits, or writes, though nobody asked it to. */
+/** Where H2 commits or writes though nobody asked it to, or says too little of itself. */
 class H2TrapsTest extends OutageTest {
     @Override
     Vendor vendor() {
@@ -122,5 +122,24 @@ class H2TrapsTest extends OutageTest {
             assertTruthful(state);
         } while (cuts > 0);
         assertThat(boundary).isGreaterThan(4);
+    }
+
+    /** H2 doesn't say when it was started, so nothing but the markers shows that it is not the server it was. */
+    @Test
+    void newCommitsDoNotHideThatOlderOnesWereLost() throws Exception {
+        useFreshDatabase();
+        Connection connection = connect();
+        write(connection, 1);
+        connection.setAutoCommit(false);
+        write(connection, 2);
+        execute(admin(), "DELETE FROM ledger WHERE op = 1", "DELETE FROM rideout.commit_guard");
+        for (int other = 0; other < 8; other++) {
+            write(connect(), 3);
+        }
+
+        loseConnections();
+
+        assertThat(stateOf(connection::commit)).isEqualTo(UNKNOWN_OUTCOME);
+        assertThat(ledger()).containsOnly(3L);
     }
 }

@@ -74,7 +74,7 @@ final class H2Guard implements Guard {
                     row -> Installation.of(row.getInt(1), row.getString(2), row.getLong(3)));
             return found.isEmpty() ? null : found.get(0);
         } catch (SQLException e) {
-            if (isMissing(e)) {
+            if (isOwnFailure(e)) {
                 return null;
             }
             throw e;
@@ -115,7 +115,7 @@ final class H2Guard implements Guard {
     }
 
     @Override
-    public boolean isMissing(SQLException failure) {
+    public boolean isOwnFailure(SQLException failure) {
         return MISSING.contains(failure.getErrorCode());
     }
 

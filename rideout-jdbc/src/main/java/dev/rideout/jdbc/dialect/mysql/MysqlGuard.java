@@ -181,15 +181,10 @@ final class MysqlGuard implements Guard {
     }
 
     @Override
-    public boolean isMissing(SQLException failure) {
-        return MISSING.contains(failure.getErrorCode());
-    }
-
-    @Override
     public boolean isOwnFailure(SQLException failure) {
         return MysqlMarker.STALE_TICKET.equals(failure.getSQLState())
                 || failure.getErrorCode() == Errors.DUPLICATE_KEY
-                || isMissing(failure);
+                || MISSING.contains(failure.getErrorCode());
     }
 
     @Override
@@ -197,7 +192,7 @@ final class MysqlGuard implements Guard {
         int code = failure.getErrorCode();
         return code == Errors.TABLE_NOT_LOCKED
                 || code == Errors.TABLE_CHANGED
-                || isMissing(failure)
+                || MISSING.contains(code)
                 || Errors.classify(failure) == Fault.READ_ONLY;
     }
 

@@ -245,18 +245,15 @@ final class PostgresGuard implements Guard {
     }
 
     @Override
-    public boolean isMissing(SQLException failure) {
+    public boolean isOwnFailure(SQLException failure) {
         ServerErrorMessage message = serverMessage(failure);
         // The same codes from a deferred trigger come with that trigger as their context, and no position in our SQL.
         boolean ours = message != null
                 && (message.getPosition() > 0
                         || String.valueOf(message.getWhere()).contains(".mark(uuid,"));
-        return ours && Set.of("3F000", "42883", "42P01", "42501").contains(failure.getSQLState());
-    }
-
-    @Override
-    public boolean isOwnFailure(SQLException failure) {
-        return STALE_TICKET.equals(failure.getSQLState()) || refusedInsert(failure) || isMissing(failure);
+        return STALE_TICKET.equals(failure.getSQLState())
+                || refusedInsert(failure)
+                || (ours && Set.of("3F000", "42883", "42P01", "42501").contains(failure.getSQLState()));
     }
 
     @Override

@@ -1,0 +1,69 @@
+package dev.rideout.jdbc.outage;
+
+import static dev.rideout.jdbc.outage.Sql.eventually;
+import static dev.rideout.jdbc.outage.Sql.execute;
+import static dev.rideout.jdbc.outage.Sql.number;
+import static dev.rideout.jdbc.outage.Sql.stateOf;
+import static dev.rideout.jdbc.outage.Sql.write;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.rideout.Event;
+import dev.rideout.testkit.DatabaseServer;
+import java.sql.Connection;
+import java.sql.SQLException;
+import org.junit.jupiter.api.Test;
+
+/** On MariaDB only the guard tells one database from another, so a guard that is missing proves nothing. */
+class MariaDbIdentityTest extends OutageTest {
+    @Override
+    Vendor vendor() {
+        return Vendors.MARIADB;
+    }
+
+    @Test
+    void aGuardThatWasDroppedHereExcusesNoOtherServer() throws Exception {
+        Connection connection = openTransaction();
+        directly("DROP TABLE rideout_commit_guard, rideout_guard_format");
+
+        redirectToAnotherServer();
+        execute(admin(), "ALTER USER app IDENTIFIED BY '" + account.password() + "'");
+
+        assertNothingIsReplayed(connection::commit);
+    }
+
+    @Test
+    void aServerWithNoGuardIsNotTakenForTheSameDatabase() throws Exception {
+        open(url(newProxy())).close();
+        account = newLimitedUser();
+        Connection connection = openTransaction();
+
+        redirectToAnotherServer();
+        execute(
+                admin(),
+                vendor().createLimitedUser(account, DatabaseServer.DATABASE).toArray(String[]::new));
+        loseConnections();
+
+        assertNothingIsReplayed(() -> write(connection, 2));
+    }
+
+    private Connection openTransaction() throws SQLException {
+        Connection connection = begin();
+        listenTo(connection);
+        write(connection, 1);
+        return connection;
+    }
+
+    private void redirectToAnotherServer() throws SQLException {
+        server = closeLater(vendor().launch());
+        directly("CREATE TABLE ledger (op BIGINT)");
+        proxy.redirect(server.port());
+    }
+
+    private void assertNothingIsReplayed(Sql.Call next) throws Exception {
+        assertThat(stateOf(next)).isEqualTo(UNKNOWN_OUTCOME);
+
+        assertThat(number(admin(), "SELECT count(*) FROM ledger")).isZero();
+        eventually(() ->
+                eventsOf(Event.Alert.class).stream().anyMatch(alert -> alert.kind() == Event.Alert.Kind.DATA_LOST));
+    }
+}
