@@ -5,10 +5,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.rideout.Event;
 import dev.rideout.Policy;
+import java.net.ConnectException;
+import java.sql.Connection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -104,6 +107,52 @@ class DeadLetterTest extends OutboxFixture {
         arrivals.awaitSize(1);
         assertThat(arrivals.texts()).containsExactly("b2");
         assertThat(outbox.deadLetters().list(10)).extracting(DeadLetter::id).containsExactly(ids.get(0));
+    }
+
+    @Test
+    void aMessageThatAnotherRelayHasDeliveredMeanwhileIsNotParkedAndHoldsNothingUp() throws Exception {
+        Connection otherRelay = direct();
+        add("a1", "a2", "a3");
+        start(Subscription.handler("d", delivery -> {
+            if (delivery.text().equals("a1")) {
+                execute(otherRelay, "DELETE FROM rideout.outbox_pending WHERE id = '" + delivery.id() + "'");
+                failures.handle(delivery);
+                throw new PermanentFailureException("a duplicate");
+            }
+            arrivals.handle(delivery);
+        }));
+
+        awaitDrained("d");
+
+        assertThat(failures.texts()).containsExactly("a1");
+        assertThat(arrivals.texts()).containsExactly("a2", "a3");
+        assertThat(outbox.deadLetters().list(10)).isEmpty();
+        assertThat(eventsOf(Event.Parked.class)).isEmpty();
+    }
+
+    @Test
+    void aMessageThatIsDiscardedInFlightIsNotRetriedForEver() throws Exception {
+        CountDownLatch noticed = new CountDownLatch(1);
+        add(List.of(message("old", "a1"), message("t", "a2")));
+        start(Subscription.handler("d", delivery -> {
+                    if (delivery.topic().equals("old")) {
+                        failures.handle(delivery);
+                        noticed.await();
+                        throw new ConnectException();
+                    }
+                    arrivals.handle(delivery);
+                })
+                .topics("old", "t"));
+        failures.awaitSize(1);
+
+        assertThat(outbox.destinations().setTopics("d", Set.of("t"), true)).isEqualTo(1);
+        // The relay takes no new message before it has heard of the change.
+        add("b1");
+        arrivals.awaitSize(1);
+        noticed.countDown();
+
+        awaitDrained("d");
+        assertThat(arrivals.texts()).containsExactly("b1", "a2");
     }
 
     @Test

@@ -167,16 +167,17 @@ final class Clerk {
                 results.retries().stream().filter(retry -> owns(retry.row())).toList();
         List<Queue.Park> parks =
                 results.parks().stream().filter(park -> owns(park.row())).toList();
-        boolean held = store.transaction(sql -> {
+        Optional<List<Queue.Park>> parked = store.transaction(sql -> {
             boolean own = claim.confirm(sql);
             queue.delete(
                     sql, results.delivered().stream().mapToLong(Row::position).toArray());
-            if (own) {
-                queue.postpone(sql, retries);
-                queue.park(sql, parks, !route.carryOn());
+            if (!own) {
+                return Optional.empty();
             }
-            return own;
+            queue.postpone(sql, retries);
+            return Optional.of(queue.park(sql, parks, !route.carryOn()));
         });
+        boolean held = parked.isPresent();
         unstored = null;
         desk.patience.renew();
         desk.change(() -> {
@@ -184,16 +185,20 @@ final class Clerk {
             desk.window.recorded(results, held && route.carryOn(), desk.now());
             if (!held) {
                 startOver(0);
+            } else if (parked.get().size() < parks.size()) {
+                // No dead letter holds that key, and its messages now lie behind the cursor.
+                startOver(lanes);
             }
         });
         if (held) {
             claim.committed();
-            parks.forEach(park -> events.emit(new Event.Parked(
-                    events.name(),
-                    events.now(),
-                    park.row().id(),
-                    park.attempts(),
-                    park.failure().error())));
+            parked.get()
+                    .forEach(park -> events.emit(new Event.Parked(
+                            events.name(),
+                            events.now(),
+                            park.row().id(),
+                            park.attempts(),
+                            park.failure().error())));
         } else if (claiming()) {
             renewalDue = 0;
         }
@@ -227,6 +232,9 @@ final class Clerk {
             if (!renewal.unbroken()
                     || renewal.epoch() != epoch
                     || renewal.lanes().active() != lanes) {
+                if (renewal.epoch() != epoch) {
+                    desk.window.doubtHeads();
+                }
                 epoch = renewal.epoch();
                 startOver(renewal.lanes().active());
             }

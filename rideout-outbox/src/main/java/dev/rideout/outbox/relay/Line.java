@@ -12,6 +12,8 @@ final class Line {
     long reached;
     /** The failed attempts of its head. */
     int attempts;
+    /** Whether its head may no longer be in the table. */
+    boolean inDoubt;
 
     final ArrayDeque<Row> rows = new ArrayDeque<>(2);
     long bytes;

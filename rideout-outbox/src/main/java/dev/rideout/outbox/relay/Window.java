@@ -48,6 +48,7 @@ final class Window {
     }
 
     private static final long LONGEST_FULL = Duration.ofMillis(100).toNanos();
+    private static final int FEW_KEYS = 32;
 
     private final Policy policy;
     private final Limits limits;
@@ -66,6 +67,7 @@ final class Window {
     private HeldTopics held = new HeldTopics(this::pause);
     private long lastRoom;
     private boolean outage;
+    private boolean retriesInDoubt;
 
     private Results results = new Results();
     private int lanes;
@@ -82,11 +84,13 @@ final class Window {
 
     /** What a scan may bring, or null while so little is free that it isn't worth a query. */
     Queue.@Nullable Room makeRoom(int page, long now) {
-        // In an outage no key is slower than another, and reading on would be work for nothing.
-        if (!hasRoom(page) && now - lastRoom >= LONGEST_FULL && !outage) {
+        if (!hasRoom(page) && now - lastRoom >= LONGEST_FULL) {
             lastRoom = now;
-            evict();
-            lines.values().forEach(this::cut);
+            if (!outage) {
+                evict();
+            }
+            // In an outage no key is slower than another. But a few keys that fill the window can fake one.
+            lines.values().stream().filter(line -> !outage || isLarge(line)).forEach(this::cut);
         }
         if (!hasRoom(page)) {
             return null;
@@ -102,9 +106,14 @@ final class Window {
         }
     }
 
-    /** Whether a topic whose messages were put out is open again, so that they must be found by a new scan. */
+    /** Whether a new scan is due: a topic whose messages were put out is open again, or a head may be gone. */
     boolean isStale() {
-        return held.isStale();
+        return held.isStale() || retriesInDoubt;
+    }
+
+    /** What is in flight may have been discarded from the table. A reset keeps it, so its retry calls for another. */
+    void doubtHeads() {
+        busy.values().forEach(line -> line.inDoubt = true);
     }
 
     /** Takes rows from the scan, in order. */
@@ -149,6 +158,7 @@ final class Window {
         waiting.forEach(line -> trim(line, 0));
         List.of(ready, waiting, hungry).forEach(Collection::clear);
         held = new HeldTopics(this::pause);
+        retriesInDoubt = false;
         lines.clear();
         for (Line line : busy.values()) {
             trim(line, 1);
@@ -256,7 +266,7 @@ final class Window {
     }
 
     boolean isEmpty() {
-        return known.isEmpty() && hungry.isEmpty() && !held.isStale();
+        return known.isEmpty() && hungry.isEmpty() && !isStale();
     }
 
     /** The lanes on which something is, or may go, in flight. */
@@ -273,6 +283,10 @@ final class Window {
 
     private boolean hasRoom(int page) {
         return known.size() + page <= limits.messages() && bytes <= limits.bytes() * 3 / 4;
+    }
+
+    private boolean isLarge(Line line) {
+        return line.rows.size() > limits.messages() / FEW_KEYS || line.bytes > limits.bytes() / FEW_KEYS;
     }
 
     private void cut(Line line) {
@@ -330,6 +344,7 @@ final class Window {
     private void begin(Line line, long now) {
         line.attempts = line.head().attempts();
         line.outages = 0;
+        line.inDoubt = false;
         line.lastWait = Duration.ZERO;
         schedule(line, now + Duration.ofMillis(line.head().waitMillis()).toNanos(), now);
     }
@@ -339,6 +354,7 @@ final class Window {
         if ((line.head().lane() & lanes) == 0) {
             drop(line);
         } else {
+            retriesInDoubt |= line.inDoubt;
             schedule(line, due, now);
         }
     }

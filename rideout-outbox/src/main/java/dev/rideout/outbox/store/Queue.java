@@ -127,10 +127,12 @@ public record Queue(long destination) {
 
     public record Park(Row row, int attempts, Outcome.Failed failure) {}
 
-    public void park(Sql sql, List<Park> parks, boolean holdsKey) throws SQLException {
+    /** Returns those that are dead letters now. Any other has gone, as when a relay that lost its lease delivered it. */
+    public List<Park> park(Sql sql, List<Park> parks, boolean holdsKey) throws SQLException {
+        List<Park> parked = new ArrayList<>();
         // Not as a batch, in which MariaDB refuses INSERT with SELECT.
         for (Park park : parks) {
-            sql.update(
+            int copied = sql.update(
                     """
                     INSERT INTO {schema}.outbox_dead
                         (destination, pos, key_hash, bytes, %s, parked_ms, holds_key, attempts, error, detail)
@@ -142,8 +144,21 @@ public record Queue(long destination) {
                     Text.error(park.failure().detail()),
                     destination,
                     park.row().position());
+            if (copied > 0 || isDead(sql, park.row())) {
+                parked.add(park);
+            }
         }
         delete(sql, parks.stream().mapToLong(park -> park.row().position()).toArray());
+        return parked;
+    }
+
+    /** It is, if an earlier try committed without a reply. */
+    private boolean isDead(Sql sql, Row row) throws SQLException {
+        return sql.number(
+                        "SELECT pos FROM {schema}.outbox_dead WHERE destination = ? AND pos = ?",
+                        destination,
+                        row.position())
+                .isPresent();
     }
 
     private Page fit(Sql sql, List<Row> rows, long end, Room room) throws SQLException {

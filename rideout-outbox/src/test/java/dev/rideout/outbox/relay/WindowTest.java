@@ -194,6 +194,7 @@ class WindowTest {
             } else if (choice < 99) {
                 world.retryDeadLetters();
             } else {
+                world.window.doubtHeads();
                 world.startOver(world.random.nextInt(Lanes.ALL));
             }
         }
@@ -243,6 +244,42 @@ class WindowTest {
         assertThat(world.inFlight).extracting(line -> line.key).containsExactly("k201");
 
         world.finish();
+    }
+
+    @Test
+    void aKeyThatFillsTheWindowAndAlwaysMeetsAnOutageMakesRoomForOthers() {
+        World world = new World(1);
+        for (int i = 0; i < 100; i++) {
+            world.add("t", 1, 1);
+        }
+        world.add("t", 2, 1);
+        for (int step = 0; step < 500; step++) {
+            world.now += 10_000_000;
+            world.fill();
+            Line line = world.window.take(world.now);
+            if (line != null && line.key.equals("k1")) {
+                world.window.unavailable(line, world.now);
+            } else if (line != null) {
+                world.inFlight.add(line);
+            }
+        }
+        assertThat(world.inFlight).extracting(line -> line.key).containsExactly("k2");
+
+        world.finish();
+    }
+
+    @Test
+    void anOutageOfManyKeysIsNoReasonToReadOn() {
+        Window window = new Window(POLICY, Window.Limits.DEFAULT, new Random(1));
+        window.reset(Lanes.ALL);
+        window.offer(
+                LongStream.range(0, Window.Limits.DEFAULT.messages())
+                        .mapToObj(n -> row(n, "t", 1 + (int) n % 100, 1))
+                        .toList(),
+                0);
+        window.unavailable(window.take(0), 0);
+
+        assertThat(window.makeRoom(2000, HOUR)).isNull();
     }
 
     @Test
