@@ -107,6 +107,11 @@ public interface Dialect {
         return true;
     }
 
+    /** Whether a statement may go on running in the database in which it was made, after the connection has left it. */
+    default boolean statementsStayBehind() {
+        return false;
+    }
+
     /** Whether one statement's query timeout applies to all statements of its connection. */
     default boolean sharesQueryTimeout() {
         return false;

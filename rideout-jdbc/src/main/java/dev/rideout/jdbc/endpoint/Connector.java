@@ -2,6 +2,7 @@ package dev.rideout.jdbc.endpoint;
 
 import dev.rideout.Event;
 import dev.rideout.jdbc.dialect.Backend;
+import dev.rideout.jdbc.dialect.Fault;
 import dev.rideout.jdbc.dialect.Guard;
 import dev.rideout.jdbc.dialect.Route;
 import dev.rideout.jdbc.dialect.Storage;
@@ -151,7 +152,7 @@ final class Connector {
         }
         Guard.Installation found;
         try {
-            found = guard.find(connection);
+            found = find(connection);
             if (found == null && installs && backend.role() == Backend.Role.ORDINARY) {
                 guard.install(connection);
                 found = guard.find(connection);
@@ -159,7 +160,9 @@ final class Connector {
                 surveyedNanos = null;
             }
         } catch (SQLException e) {
-            if (dialer.lost(connection, dialed.wire(), e) || e instanceof SQLFeatureNotSupportedException) {
+            if (e instanceof Dialer.Unreachable
+                    || e instanceof SQLFeatureNotSupportedException
+                    || dialer.lost(connection, dialed.wire(), e)) {
                 throw e;
             }
             if (backend.writable() && installs) {
@@ -172,6 +175,17 @@ final class Connector {
         }
         endpoint.janitor().lastSwept(Duration.ofMillis(backend.clockMillis() - found.sweptMillis()));
         return new Link.Guarded(guard, found.id(), backend.writable() && installs ? counterEpoch(dialed) : "");
+    }
+
+    /** A guard that is merely locked mustn't pass for none, which would make this a different database. */
+    private Guard.@Nullable Installation find(Connection connection) throws SQLException {
+        try {
+            return guard.find(connection);
+        } catch (SQLException e) {
+            Fault fault = endpoint.dialect().classify(e);
+            boolean passing = fault == Fault.CONFLICT || fault == Fault.CANCELLED;
+            throw passing && endpoint.history().knowsDatabase() ? new Dialer.Unreachable(e) : e;
+        }
     }
 
     private String counterEpoch(Dialed dialed) throws SQLException {

@@ -58,6 +58,16 @@ public final class History {
         }
     }
 
+    /** Whether there is anything that a new connection's database would be compared with. */
+    boolean knowsDatabase() {
+        lock.lock();
+        try {
+            return !identity.isEmpty();
+        } finally {
+            lock.unlock();
+        }
+    }
+
     /** Why the present era began. */
     public String lastBreak() {
         return lastBreak;
@@ -77,7 +87,9 @@ public final class History {
             if (backend.server().equals(droppedOn)) {
                 identity = "";
             }
-            droppedOn = null;
+            if (backend.writable() || identity.isEmpty()) {
+                droppedOn = null;
+            }
             if (!identity.isEmpty() && !seen.isEmpty() && !identity.equals(seen)) {
                 newEra("the server now answering is a different database, with none of this one's history");
             } else if (!identity.isEmpty() && seen.isEmpty() && checks && mayBeAnother(backend)) {
@@ -114,22 +126,19 @@ public final class History {
 
     private @Nullable Ticket missingCommit(Link link) throws SQLException {
         Guard guard = link.guard();
-        for (Ticket ticket : newest().stream().limit(CHECKED).toList()) {
-            if (guard != null
-                    && ticket.installation().equals(link.installation())
-                    && !guard.remembers(link.connection(), ticket)) {
+        List<Ticket> newest = IntStream.range(0, SLOTS)
+                .mapToObj(acknowledged::get)
+                .filter(Objects::nonNull)
+                .filter(ticket -> ticket.installation().equals(link.installation()))
+                .sorted(Comparator.comparingLong(Ticket::issuedMillis).reversed())
+                .limit(CHECKED)
+                .toList();
+        for (Ticket ticket : newest) {
+            if (guard != null && !guard.remembers(link.connection(), ticket)) {
                 return ticket;
             }
         }
         return null;
-    }
-
-    private List<Ticket> newest() {
-        return IntStream.range(0, SLOTS)
-                .mapToObj(acknowledged::get)
-                .filter(Objects::nonNull)
-                .sorted(Comparator.comparingLong(Ticket::issuedMillis).reversed())
-                .toList();
     }
 
     private void newEra(String reason) {

@@ -36,6 +36,7 @@ final class ConnectionState {
     private boolean mayHaveReleased;
     private boolean drewKey;
     private @Nullable String opaque;
+    private Place place;
 
     /** Puts one setting into force on a connection in autocommit. */
     interface Setting {
@@ -49,6 +50,18 @@ final class ConnectionState {
         COMMITTED,
         ROLLED_BACK,
         UNKNOWN
+    }
+
+    ConnectionState(@Nullable String catalog) {
+        place = new Place(catalog, null);
+    }
+
+    Place place() {
+        return place;
+    }
+
+    void moveTo(Place next) {
+        place = next;
     }
 
     /** Records a setting that no transaction can take back. Each is absolute, so only the last of a key matters. */

@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
 /** One execution of a statement: all that it takes to run it again, and the vendor's statement that has its results. */
 final class Execution implements Step, Target {
     private static final String ROWS = "rows";
+    private static final String LEFT_BEHIND = "it ran a statement that was made while another database was in use";
 
     final SqlProfile profile;
 
@@ -36,6 +37,7 @@ final class Execution implements Step, Target {
     private final Session session;
     private final Call call;
     private final boolean batch;
+    private final boolean leftBehind;
     private final Inputs.Snapshot inputs;
     private final @Nullable KeptKeys keys;
     private final Results results;
@@ -55,6 +57,7 @@ final class Execution implements Step, Target {
         this.profile = profile;
         this.call = call;
         this.batch = batch;
+        this.leftBehind = statement.vendor.wasLeftBehind();
         this.inputs = statement.vendor.snapshot(batch);
         KeyKeeper keeper = session.dialect.keys();
         this.keys = keeper != null && profile.has(Trait.DRAWS_KEY) && session.transactional()
@@ -114,6 +117,10 @@ final class Execution implements Step, Target {
     Statement bind(Link link) throws SQLException {
         session.lastKey.refuseIfMissed(link, profile);
         Statement bound = sent ? null : statement.vendor.on(link);
+        if (sent && leftBehind) {
+            session.discardLink();
+            throw session.recovery.notReplayed(LEFT_BEHIND);
+        }
         if (sent ? !repeatable() : statement.inputs.lacksSomething(batch)) {
             session.discardLink();
             throw session.recovery.notReplayed(
@@ -227,6 +234,8 @@ final class Execution implements Step, Target {
         results.recordIn(log);
         if (!repeatable()) {
             log.forbid("it sent a stream, a LOB, a very large batch or another value that can't be sent again");
+        } else if (leftBehind) {
+            log.forbid(LEFT_BEHIND);
         } else if (sent) {
             outcome = fingerprint(failure != null ? failure : rows() != null ? ROWS : answer);
             log.add(this, statement.vendor.creation.bytes() + call.bytes() + inputs.bytes());

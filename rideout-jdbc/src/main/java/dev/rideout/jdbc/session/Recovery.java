@@ -326,7 +326,7 @@ final class Recovery {
     SQLException giveUp(SQLException failure) {
         Transaction transaction = session.transaction;
         if (transaction.doomed()) {
-            return failure;
+            return transaction.inLightOfDoom(failure);
         }
         suspectStorage(transaction);
         Ticket open = transaction.inDoubt ? transaction.ticket : null;

@@ -137,6 +137,10 @@ final class Results {
             }
             throw e;
         }
+        if (log != null && closed) {
+            // Some drivers let them be read on. A replay closes them, and so couldn't compare.
+            log.forbid("it read results after their statement was closed or had run again");
+        }
         if (answer instanceof ResultSet own) {
             return nested(target, method, arguments, own).proxy();
         }
@@ -206,6 +210,8 @@ final class Results {
         }
         if (session.transactional()) {
             session.transaction.unseen(what);
+        } else {
+            CommitWatch.noteCommit();
         }
         try {
             Call.invoke(target.on(own), method, arguments);

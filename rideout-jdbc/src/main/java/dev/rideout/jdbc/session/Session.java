@@ -35,7 +35,7 @@ public final class Session {
     final Values values;
     final Habits habits = new Habits();
     final Diagnostics diagnostics;
-    final ConnectionState state = new ConnectionState();
+    final ConnectionState state;
     final Reconnection reconnection;
     final Recovery recovery;
     final Committer committer;
@@ -71,6 +71,7 @@ public final class Session {
     private Session(Endpoint endpoint, Properties login, @Nullable Link first) {
         this.endpoint = endpoint;
         this.dialect = endpoint.dialect();
+        this.state = new ConnectionState(endpoint.defaults().catalog());
         this.values = new Values(dialect);
         this.diagnostics = dialect.newDiagnostics();
         this.autoCommit = endpoint.defaults().autoCommit();

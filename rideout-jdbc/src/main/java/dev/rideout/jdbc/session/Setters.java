@@ -69,6 +69,9 @@ final class Setters {
         if (!call.repeatable()) {
             session.state.opaque("the value given to " + name);
         }
+        if (name.equals("setCatalog") && arguments[0] instanceof String catalog) {
+            session.state.moveTo(new Place(catalog, session.state.place().use()));
+        }
         if (!name.equals("setReadOnly")) {
             known.replace("g" + name.substring(1), arguments[arguments.length - 1]);
         } else if (session.dialect.keepsReadOnly()) {

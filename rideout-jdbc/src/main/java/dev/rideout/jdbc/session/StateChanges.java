@@ -49,7 +49,11 @@ record StateChanges(Execution execution, StatementHandle statement, Call call, I
                                 ? statement.inputs.parameterValue(Integer.parseInt(token.text()))
                                 : token.text());
             }
-            statement.session.state.setInTransaction(
+            ConnectionState state = statement.session.state;
+            if (key.size() == 1 && "use".equalsIgnoreCase(String.valueOf(key.get(0)))) {
+                state.moveTo(new Place(state.place().catalog(), change.sql()));
+            }
+            state.setInTransaction(
                     key,
                     change.bound() ? again(statement.vendor.creation, inputs.calls(), call) : again(change.sql()),
                     statement.session.dialect.settingsAreTransactional());

@@ -33,7 +33,7 @@ final class StatementHandle extends Handle {
         Call creation = session.values.call(method, arguments);
         this.prepared = method.getReturnType() == Statement.class ? null : session.profile((String) arguments[0]);
         Statement physical = (Statement) Objects.requireNonNull(connection.forward(method, arguments));
-        this.vendor = new VendorStatement(session.dialect, inputs, creation, physical, session.ready());
+        this.vendor = new VendorStatement(session, inputs, creation, physical, session.ready());
         this.proxy = method.getReturnType() == PreparedStatement.class
                 ? new ForwardingPreparedStatement(this)
                 : newProxy(method.getReturnType().asSubclass(Statement.class));

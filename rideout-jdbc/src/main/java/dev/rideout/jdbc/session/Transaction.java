@@ -222,6 +222,11 @@ final class Transaction {
         return doom == failure;
     }
 
+    /** After an unknown outcome, no later error may say that nothing was committed. */
+    SQLException inLightOfDoom(SQLException later) {
+        return doom != null && Failures.UNKNOWN.equals(doom.getSQLState()) ? Failures.mustRollBack(doom) : later;
+    }
+
     void refuseIfDoomed() throws SQLException {
         if (doom != null) {
             throw Failures.mustRollBack(doom);

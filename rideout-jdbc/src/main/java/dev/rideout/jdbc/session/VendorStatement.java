@@ -1,6 +1,5 @@
 package dev.rideout.jdbc.session;
 
-import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.endpoint.Link;
 import dev.rideout.jdbc.replay.Call;
 import java.sql.PreparedStatement;
@@ -13,7 +12,8 @@ import java.util.Objects;
 final class VendorStatement {
     final Call creation;
 
-    private final Dialect dialect;
+    private final Session session;
+    private final Place madeIn;
     private final Inputs inputs;
     private volatile Statement physical;
     private Link link;
@@ -23,13 +23,14 @@ final class VendorStatement {
     /** Whether it has been given Rideout's copies of the inputs, rather than the application's own objects. */
     private boolean hasCopies;
 
-    VendorStatement(Dialect dialect, Inputs inputs, Call creation, Statement physical, Link link) throws SQLException {
-        this.dialect = dialect;
+    VendorStatement(Session session, Inputs inputs, Call creation, Statement physical, Link link) throws SQLException {
+        this.session = session;
+        this.madeIn = session.state.place();
         this.inputs = inputs;
         this.creation = creation;
         this.physical = physical;
         this.link = link;
-        dialect.detach(physical);
+        session.dialect.detach(physical);
     }
 
     /** The statement as it is, perhaps on a link that is gone. Any thread may ask. */
@@ -41,9 +42,18 @@ final class VendorStatement {
         return link;
     }
 
+    /** Whether the connection has moved to another database, where a new statement might not do what this one does. */
+    boolean wasLeftBehind() {
+        return session.dialect.statementsStayBehind()
+                && madeIn.differs(session.state.place(), physical instanceof PreparedStatement);
+    }
+
     /** The statement on this link, with the current inputs. */
     Statement on(Link current) throws SQLException {
         if (link != current) {
+            if (wasLeftBehind()) {
+                throw session.recovery.stateLost("a statement that was made while another database was in use");
+            }
             adopt(create(creation, current, List.of()), current);
         }
         if (stale) {
@@ -63,7 +73,7 @@ final class VendorStatement {
     /** Makes a new statement on this link, with the inputs given. */
     Statement create(Call how, Link current, List<Call> calls) throws SQLException {
         Statement created = (Statement) Objects.requireNonNull(how.on(current.connection(), current));
-        dialect.detach(created);
+        session.dialect.detach(created);
         for (Call call : calls) {
             call.on(created, current);
         }

@@ -20,6 +20,7 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
 /** An outage that meets something else: another thread, an open result, or a block within a block. */
@@ -123,5 +124,28 @@ class InterferenceTest extends ConformanceTest {
 
         assertThat(state).isEqualTo(RUN_AGAIN);
         assertThat(ledger()).containsExactly(1L);
+    }
+
+    @Test
+    void norOnceItHasWrittenThroughAResultSetOnAnother() throws Exception {
+        Database db = closeLater(Database.open(url(), account.name(), account.password()));
+        ResultSet row = connect()
+                .createStatement(ResultSet.TYPE_FORWARD_ONLY, ResultSet.CONCUR_UPDATABLE)
+                .executeQuery("SELECT id, balance FROM account WHERE id = 0");
+        row.next();
+        AtomicInteger runs = new AtomicInteger();
+
+        String state = stateOf(() -> db.transaction(connection -> {
+            row.updateLong(2, runs.incrementAndGet());
+            row.updateRow();
+            text(connection, "SELECT 1");
+            if (runs.get() == 1) {
+                throw new SQLException("a conflict", RUN_AGAIN);
+            }
+            return null;
+        }));
+
+        assertThat(state).isEqualTo(RUN_AGAIN);
+        assertThat(text(direct(), "SELECT balance FROM account WHERE id = 0")).isEqualTo("1");
     }
 }

@@ -5,12 +5,15 @@ import static dev.rideout.jdbc.outage.Sql.execute;
 import static dev.rideout.jdbc.outage.Sql.number;
 import static dev.rideout.jdbc.outage.Sql.stateOf;
 import static dev.rideout.jdbc.outage.Sql.write;
+import static dev.rideout.testkit.RequestMatcher.running;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rideout.Event;
 import dev.rideout.testkit.DatabaseServer;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
 /** On MariaDB only the guard tells one database from another, so a guard that is missing proves nothing. */
@@ -46,8 +49,28 @@ class MariaDbIdentityTest extends OutageTest {
         assertNothingIsReplayed(() -> write(connection, 2));
     }
 
-    private Connection openTransaction() throws SQLException {
-        Connection connection = begin();
+    @Test
+    void aGuardThatIsLockedForAMomentIsNotTakenForNone() throws Exception {
+        Connection connection = openTransaction("sessionVariables=lock_wait_timeout=0");
+        Connection admin = admin();
+        // To Rideout that makes it another server.
+        execute(admin, "SET GLOBAL server_id = @@global.server_id + 1");
+        execute(admin, "LOCK TABLES rideout_guard_format WRITE");
+        AtomicInteger looks = countRequests(running("swept_ms"));
+        loseConnections();
+
+        Future<String> next = inBackground(() -> stateOf(() -> write(connection, 2)));
+        eventually(() -> looks.get() > 2 || next.isDone());
+        execute(admin, "UNLOCK TABLES");
+
+        assertThat(next.get()).isEqualTo(NO_ERROR);
+        connection.commit();
+        assertThat(ledger()).containsExactly(1L, 2L);
+        assertThat(eventsOf(Event.Alert.class)).isEmpty();
+    }
+
+    private Connection openTransaction(String... settings) throws SQLException {
+        Connection connection = begin(settings);
         listenTo(connection);
         write(connection, 1);
         return connection;

@@ -16,6 +16,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rideout.testkit.Fault;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
@@ -247,5 +248,22 @@ class MariaDbStateTest extends MariaDbTest {
 
         assertThat(fault.fired()).isOne();
         assertThat(count).isEqualTo(30);
+    }
+
+    @Test
+    void aStatementThatWasPreparedBeforeUseIsNotReplayedAfterIt() throws Exception {
+        String other = vendor.createSchema(uniqueName("tenant"), direct());
+        directly("CREATE TABLE " + other + ".ledger (op BIGINT)");
+        Connection connection = begin("useServerPrepStmts=true");
+        PreparedStatement insert = connection.prepareStatement(insertSql(1));
+        insert.executeUpdate();
+        execute(connection, "USE " + other);
+        insert.executeUpdate();
+        loseConnections();
+
+        assertThat(stateOf(connection::commit)).isEqualTo(RUN_AGAIN);
+        assertThat(number(direct(), "SELECT count(*) FROM " + other + ".ledger"))
+                .isZero();
+        assertThat(ledger()).isEmpty();
     }
 }

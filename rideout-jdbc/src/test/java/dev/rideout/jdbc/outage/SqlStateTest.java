@@ -193,6 +193,18 @@ class SqlStateTest extends ConformanceTest {
         stateOf(() -> assertThat(CommitGuard.outcome(other, id)).isEqualTo(CommitGuard.Outcome.UNKNOWN));
     }
 
+    @Test
+    void noLaterErrorSaysThatNothingWasCommittedAfterAnUnknownOutcome() throws Exception {
+        Connection connection = begin("rideout.deadline=300ms");
+        write(connection, 1);
+        proxy.dropReply(thenRefuse(commitOf(LEDGER_WRITE)), 1);
+        assertThat(stateOf(connection::commit)).isEqualTo(UNKNOWN_OUTCOME);
+
+        assertThat(stateOf(() -> connection.prepareStatement("SELECT 1"))).isEqualTo(UNKNOWN_OUTCOME);
+
+        assertThat(ledger()).containsExactly(1L);
+    }
+
     private String idOfACommitThatLanded() throws SQLException {
         Connection connection = connect("rideout.deadline=300ms");
         proxy.dropReply(thenRefuse(commitOf(LEDGER_WRITE)), 1);

@@ -79,6 +79,11 @@ public final class MysqlDialect implements Dialect {
     }
 
     @Override
+    public boolean statementsStayBehind() {
+        return true;
+    }
+
+    @Override
     public long largestRequest() {
         return servers.maxAllowedPacket();
     }

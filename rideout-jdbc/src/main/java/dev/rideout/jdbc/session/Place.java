@@ -1,0 +1,17 @@
+package dev.rideout.jdbc.session;
+
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which database a connection uses, where a statement may stay with the one in which it was made.
+ *
+ * @param catalog as JDBC has set it. MySQL Connector/J runs every statement in that of its creation
+ * @param use the last USE that was typed. The server runs a prepared statement in the database of its preparation
+ */
+record Place(@Nullable String catalog, @Nullable String use) {
+    /** Whether a statement that was made here might not do what one does that is made there. */
+    boolean differs(Place there, boolean prepared) {
+        return !Objects.equals(catalog, there.catalog) || (prepared && !Objects.equals(use, there.use));
+    }
+}
