@@ -58,7 +58,7 @@ final class CurrentTransaction {
             throw refusal("there is none. Call it from a @Transactional method, through the bean's proxy");
         }
         // Hibernate flushes within the commit, and an entity's listener may still write then.
-        if (Endings.isEnding() && !Callbacks.isInHibernate()) {
+        if (Endings.isEnding(TransactionSynchronizationManager.getResource(dataSource)) && !Callbacks.isInHibernate()) {
             throw refusal("the current one has ended. After a commit or a rollback, use the propagation REQUIRES_NEW");
         }
         if (TransactionSynchronizationManager.isCurrentTransactionReadOnly()) {
@@ -78,8 +78,14 @@ final class CurrentTransaction {
                 flush.run();
                 return jdbc.execute((ConnectionCallback<T>) connection -> work.run(connection, flush));
             }));
-        } catch (IllegalTransactionStateException e) {
-            throw joined.get() ? e : foreign();
+        } catch (RuntimeException | Error e) {
+            if (!joined.get() && e instanceof IllegalTransactionStateException) {
+                throw foreign();
+            }
+            if (jpa == null) {
+                Endings.noteFailure();
+            }
+            throw e;
         }
     }
 

@@ -2,25 +2,48 @@ package dev.rideout.spring.messaging;
 
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.transaction.ConfigurableTransactionManager;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionExecution;
 import org.springframework.transaction.TransactionExecutionListener;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
  * Knows when a thread's innermost transaction is over but for its callbacks. A {@code @Transactional} method that one of
  * them calls joins it all the same, and nobody commits what that method writes.
  */
 final class Endings implements BeanPostProcessor, TransactionExecutionListener {
-    private record Step(TransactionExecution transaction, boolean ending) {}
+    private enum Stage {
+        BEGUN,
+        /** Our work in it has failed, under a manager that would commit it all the same once its callbacks have begun. */
+        SPOILED,
+        ENDING
+    }
+
+    /** The resources are those that were bound as it began to end. */
+    private record Step(TransactionExecution transaction, Stage stage, List<Object> resources) {}
 
     private static final ThreadLocal<Deque<Step>> STEPS = ThreadLocal.withInitial(ArrayDeque::new);
 
-    static boolean isEnding() {
-        Step last = steps().peekLast();
-        return last != null && last.ending();
+    /** Whether the innermost transaction is ending, or an outer one whose resource another manager has left bound. */
+    static boolean isEnding(@Nullable Object resource) {
+        Deque<Step> steps = steps();
+        Step last = steps.peekLast();
+        return (last != null && last.stage() == Stage.ENDING)
+                || (resource != null
+                        && steps.stream().anyMatch(step -> step.resources().contains(resource)));
+    }
+
+    /** Spring looks at the rollback-only mark before it runs the {@code beforeCommit} callbacks, and not after them. */
+    static void noteFailure() {
+        Deque<Step> steps = steps();
+        Step last = steps.peekLast();
+        if (last != null && last.stage() == Stage.BEGUN) {
+            steps.add(new Step(last.transaction(), Stage.SPOILED, List.of()));
+        }
     }
 
     /** Another listener may throw before this one hears of an end, so completed transactions are dropped here too. */
@@ -41,18 +64,27 @@ final class Endings implements BeanPostProcessor, TransactionExecutionListener {
     @Override
     public void afterBegin(TransactionExecution transaction, @Nullable Throwable failure) {
         if (failure == null) {
-            note(transaction, false);
+            note(transaction, Stage.BEGUN);
         }
     }
 
     @Override
     public void beforeCommit(TransactionExecution transaction) {
-        note(transaction, true);
+        Step last = steps().peekLast();
+        if (last != null
+                && last.stage() == Stage.SPOILED
+                && last.transaction().equals(transaction)
+                && transaction.isRollbackOnly()) {
+            // Spring would not roll back for a TransactionException.
+            throw new IllegalStateException(
+                    "The transaction was rolled back, since a call of the outbox or the inbox in it had failed.");
+        }
+        note(transaction, Stage.ENDING);
     }
 
     @Override
     public void beforeRollback(TransactionExecution transaction) {
-        note(transaction, true);
+        note(transaction, Stage.ENDING);
     }
 
     @Override
@@ -66,9 +98,13 @@ final class Endings implements BeanPostProcessor, TransactionExecutionListener {
     }
 
     /** A savepoint neither ends a transaction nor begins a fresh one. */
-    private static void note(TransactionExecution transaction, boolean ending) {
+    private static void note(TransactionExecution transaction, Stage stage) {
         if (transaction.isNewTransaction()) {
-            steps().add(new Step(transaction, ending));
+            List<Object> resources = stage == Stage.ENDING
+                    ? List.copyOf(
+                            TransactionSynchronizationManager.getResourceMap().values())
+                    : List.of();
+            steps().add(new Step(transaction, stage, resources));
         }
     }
 }

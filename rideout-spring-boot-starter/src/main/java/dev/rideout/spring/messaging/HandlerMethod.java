@@ -1,5 +1,6 @@
 package dev.rideout.spring.messaging;
 
+import dev.rideout.jdbc.TransactionAttempts;
 import dev.rideout.outbox.Delivery;
 import dev.rideout.outbox.Handler;
 import dev.rideout.outbox.Job;
@@ -73,7 +74,8 @@ final class HandlerMethod implements Handler {
 
     @Override
     public void handle(Delivery delivery) throws Exception {
-        try {
+        // Makes a commit fail if an error that was caught has undone its transaction, where a driver would say nothing.
+        try (TransactionAttempts watch = TransactionAttempts.open()) {
             method.invoke(
                     bean, arguments.stream().map(read -> read.apply(delivery)).toArray());
         } catch (InvocationTargetException e) {

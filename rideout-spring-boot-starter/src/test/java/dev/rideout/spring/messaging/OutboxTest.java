@@ -144,6 +144,15 @@ class OutboxTest {
             }
         }
 
+        @JobHandler("careless")
+        @Transactional
+        public void careless(OrderPlaced event, Delivery delivery) {
+            send("attempt " + delivery.attempt(), event.orderId());
+            if (delivery.attempt() == 1) {
+                assertThatThrownBy(() -> jdbc.execute("SELECT 1 / 0")).hasMessageContaining("division by zero");
+            }
+        }
+
         private void send(String kind, long order) {
             jdbc.update("INSERT INTO mail (kind, order_id) VALUES (?, ?)", kind, order);
         }
@@ -170,7 +179,8 @@ class OutboxTest {
                 "raw.topic=raw",
                 "spring.jpa.hibernate.ddl-auto=update",
                 "spring.jackson.property-naming-strategy=SNAKE_CASE",
-                "rideout.jobs.flaky.policy.initialDelay=10ms");
+                "rideout.jobs.flaky.policy.initialDelay=10ms",
+                "rideout.jobs.careless.policy.initialDelay=10ms");
         outbox = context.getBean(Outbox.class);
         inbox = context.getBean(Inbox.class);
         jdbc = context.getBean(JdbcTemplate.class);
@@ -295,6 +305,42 @@ class OutboxTest {
     }
 
     @Test
+    void aTransactionThatHasCommittedIsRefusedInsideOneOnAnotherDataSource() {
+        var manager = new DataSourceTransactionManager(new DriverManagerDataSource(
+                server.url(), server.user().name(), server.user().password()));
+        context.getAutowireCapableBeanFactory().initializeBean(manager, "other");
+        var other = new TransactionTemplate(manager);
+
+        assertThatThrownBy(() -> plain.executeWithoutResult(status ->
+                        TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+                            @Override
+                            public void afterCommit() {
+                                other.executeWithoutResult(inner -> outbox.add("raw", "second", "x"));
+                            }
+                        })))
+                .hasMessageContaining("has ended");
+        assertThat(committed("second")).isEmpty();
+    }
+
+    @Test
+    void anAddThatFailsJustBeforeTheCommitUndoesTheTransactionEvenIfItIsCaught() {
+        for (TransactionTemplate transaction : List.of(jpa, plain)) {
+            assertThatThrownBy(() -> transaction.executeWithoutResult(status -> {
+                        jdbc.update("INSERT INTO mail (kind, order_id) VALUES ('unannounced', 12)");
+                        TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+                            @Override
+                            public void beforeCommit(boolean readOnly) {
+                                assertThatThrownBy(() -> outbox.add("raw", "large", new byte[2_000_000]))
+                                        .isInstanceOf(IllegalArgumentException.class);
+                            }
+                        });
+                    }))
+                    .hasMessageContaining("rolled back");
+            assertThat(mail(12)).isEmpty();
+        }
+    }
+
+    @Test
     void aChangedEntitysRowIsLockedBeforeItsMessageIsAdded() throws Exception {
         jpa.executeWithoutResult(status -> entities.persist(new Account(1, 100)));
         try (Connection rival = server.connect();
@@ -354,6 +400,14 @@ class OutboxTest {
 
         await(() -> !mail(10).isEmpty());
         assertThat(mail(10)).containsExactly("attempt 2");
+    }
+
+    @Test
+    void aHandlerWhoseTransactionWasUndoneByAnErrorThatItCaughtRunsAgain() {
+        jpa.executeWithoutResult(status -> outbox.enqueue("careless", new OrderPlaced(11)));
+
+        await(() -> !mail(11).isEmpty());
+        assertThat(mail(11)).containsExactly("attempt 2");
     }
 
     @Test
