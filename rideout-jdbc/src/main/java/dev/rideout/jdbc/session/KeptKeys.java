@@ -38,9 +38,11 @@ final class KeptKeys {
         return session.recovery.notReplayed("it asked for the last key drawn, which a replay had not drawn again");
     }
 
-    /** The statement is drawing new keys. */
+    /** The statement is drawing new keys. Any that the application has seen stay those of their own epoch. */
     void drawnOn(Link link) {
-        epoch = link.counterEpoch();
+        if (seen == null) {
+            epoch = link.counterEpoch();
+        }
     }
 
     /**

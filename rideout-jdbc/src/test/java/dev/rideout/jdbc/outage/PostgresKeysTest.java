@@ -6,8 +6,10 @@ import static dev.rideout.jdbc.outage.Sql.stateOf;
 import static dev.rideout.jdbc.outage.Sql.text;
 import static dev.rideout.jdbc.outage.Sql.update;
 import static dev.rideout.jdbc.outage.Sql.write;
+import static dev.rideout.testkit.RequestMatcher.running;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.rideout.testkit.Fault;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -183,6 +185,20 @@ class PostgresKeysTest extends OutageTest {
         directly("SELECT nextval('s')", "SELECT nextval('s')");
 
         assertRefused(connection);
+    }
+
+    @Test
+    void soItDoesWhenTheFirstReplayIsCutShort() throws Exception {
+        Connection connection = begin();
+        write(connection, number(connection, "SELECT nextval('s')"));
+        server.kill();
+        server.start();
+        directly("SELECT nextval('s')", "SELECT nextval('s')");
+        Fault cut = proxy.dropReply(running("SELECT nextval('s')"), 1);
+
+        assertRefused(connection);
+
+        assertThat(cut.fired()).isEqualTo(1);
     }
 
     @ParameterizedTest
