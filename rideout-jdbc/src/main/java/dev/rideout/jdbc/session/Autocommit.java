@@ -58,6 +58,7 @@ final class Autocommit {
     private boolean canRunAgain(Execution execution) {
         SqlProfile profile = execution.profile;
         return execution.repeatable()
+                && !execution.leftBehind
                 && session.transaction.mayHaveCommitted() == null
                 && !profile.has(Trait.HOLDS_STATE);
     }

@@ -53,7 +53,7 @@ final class ConnectionState {
     }
 
     ConnectionState(@Nullable String catalog) {
-        place = new Place(catalog, null);
+        place = new Place(catalog, null, null);
     }
 
     Place place() {

@@ -30,6 +30,9 @@ final class Execution implements Step, Target {
 
     final SqlProfile profile;
 
+    /** Whether its statement was made in another database, and so can't be made again. */
+    final boolean leftBehind;
+
     /** Whether the guard's marker must be written before it. */
     boolean marksEarly;
 
@@ -37,7 +40,6 @@ final class Execution implements Step, Target {
     private final Session session;
     private final Call call;
     private final boolean batch;
-    private final boolean leftBehind;
     private final Inputs.Snapshot inputs;
     private final @Nullable KeptKeys keys;
     private final Results results;

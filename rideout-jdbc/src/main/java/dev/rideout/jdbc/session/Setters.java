@@ -70,7 +70,9 @@ final class Setters {
             session.state.opaque("the value given to " + name);
         }
         if (name.equals("setCatalog") && arguments[0] instanceof String catalog) {
-            session.state.moveTo(new Place(catalog, session.state.place().use()));
+            session.state.moveTo(session.state.place().withCatalog(catalog));
+        } else if (name.equals("setSchema") && arguments[0] instanceof String schema) {
+            session.state.moveTo(session.state.place().withSchema(schema));
         }
         if (!name.equals("setReadOnly")) {
             known.replace("g" + name.substring(1), arguments[arguments.length - 1]);

@@ -51,7 +51,7 @@ record StateChanges(Execution execution, StatementHandle statement, Call call, I
             }
             ConnectionState state = statement.session.state;
             if (key.size() == 1 && "use".equalsIgnoreCase(String.valueOf(key.get(0)))) {
-                state.moveTo(new Place(state.place().catalog(), change.sql()));
+                state.moveTo(state.place().withUse(change.sql()));
             }
             state.setInTransaction(
                     key,

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.rideout.jdbc.Database;
 import java.sql.BatchUpdateException;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -115,5 +116,22 @@ class MariaDbConflictsTest extends MariaDbTest {
         assertThat(failure.getErrorCode()).isEqualTo(1205);
         assertThat(read).hasPositiveValue();
         assertThat(rows("hits")).isOne();
+    }
+
+    @Test
+    void aLockTimeoutCostsNoConnectionWhereItsStatementCannotBeMadeAgain() throws Exception {
+        Connection holder = direct();
+        holder.setAutoCommit(false);
+        update(holder, credit(50));
+        Connection connection = connect();
+        execute(connection, vendor.setLockTimeout(0));
+        String backend = text(connection, "SELECT CONNECTION_ID()");
+        PreparedStatement blocked = connection.prepareStatement(
+                "UPDATE " + connection.getCatalog() + ".account SET balance = 1 WHERE id = 50");
+        connection.setCatalog(vendor.createSchema(uniqueName("tenant"), holder));
+
+        assertThat(failure(blocked::executeUpdate).getErrorCode()).isEqualTo(1205);
+
+        assertThat(text(connection, "SELECT CONNECTION_ID()")).isEqualTo(backend);
     }
 }

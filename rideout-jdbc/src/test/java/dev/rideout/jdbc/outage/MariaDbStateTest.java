@@ -251,6 +251,22 @@ class MariaDbStateTest extends MariaDbTest {
     }
 
     @Test
+    void aStatementThatWasPreparedAfterUseIsNotReplayedOnceTheCatalogIsSetAgain() throws Exception {
+        String other = vendor.createSchema(uniqueName("tenant"), direct());
+        directly("CREATE TABLE " + other + ".ledger (op BIGINT)");
+        Connection connection = begin("useServerPrepStmts=true");
+        String home = connection.getCatalog();
+        execute(connection, "USE " + other);
+        PreparedStatement insert = connection.prepareStatement(insertSql(1));
+        insert.executeUpdate();
+        connection.setCatalog(home);
+        insert.executeUpdate();
+        loseConnections();
+
+        assertRefused(connection);
+    }
+
+    @Test
     void aStatementThatWasPreparedBeforeUseIsNotReplayedAfterIt() throws Exception {
         String other = vendor.createSchema(uniqueName("tenant"), direct());
         directly("CREATE TABLE " + other + ".ledger (op BIGINT)");
