@@ -204,10 +204,12 @@ class ConformanceTest {
     }
 
     @ParameterizedTest
-    @EnumSource(names = {"TURNED_AWAY", "REFUSED", "DRAINED", "HUNG_UP_ON"})
+    @EnumSource(names = {"TURNED_AWAY", "REFUSED", "REFUSED_WHILE_STOPPING", "DRAINED", "HUNG_UP_ON"})
     void aPostOnAStreamThatMayHaveBeenProcessedIsSentOnce(First first) throws Exception {
         try (Http2Server server = new Http2Server(first)) {
-            assertThatIOException().isThrownBy(() -> client().send("POST", server.uri()));
+            assertThatIOException()
+                    .isThrownBy(() -> client().send("POST", server.uri()))
+                    .isNotInstanceOf(ConnectException.class);
             assertThat(server.requests).hasValue(1);
         }
     }

@@ -20,6 +20,8 @@ final class Http2Server implements AutoCloseable {
         /** A GOAWAY that leaves the request unprocessed. */
         TURNED_AWAY,
         REFUSED,
+        /** The server takes no more connections or streams, and then refuses the request. */
+        REFUSED_WHILE_STOPPING,
         /** A GOAWAY that covers the request, and then no answer. */
         DRAINED,
         HUNG_UP_ON,
@@ -86,15 +88,15 @@ final class Http2Server implements AutoCloseable {
 
     private void misbehave(SSLSocket socket, int stream) throws IOException {
         switch (first) {
-            case TURNED_AWAY -> write(socket, GOAWAY, 0, 0, new byte[8]);
-            case REFUSED -> write(socket, RST_STREAM, 0, stream, new byte[] {0, 0, 0, 7});
+            case TURNED_AWAY -> goAwayAfter(socket, 0);
+            case REFUSED -> refuse(socket, stream);
+            case REFUSED_WHILE_STOPPING -> {
+                listener.close();
+                goAwayAfter(socket, stream);
+                refuse(socket, stream);
+            }
             case DRAINED -> {
-                write(
-                        socket,
-                        GOAWAY,
-                        0,
-                        0,
-                        ByteBuffer.allocate(8).putInt(stream).array());
+                goAwayAfter(socket, stream);
                 socket.close();
             }
             case HUNG_UP_ON -> socket.close();
@@ -114,6 +116,14 @@ final class Http2Server implements AutoCloseable {
                 answer(socket, stream);
             }
         }
+    }
+
+    private static void goAwayAfter(SSLSocket socket, int stream) throws IOException {
+        write(socket, GOAWAY, 0, 0, ByteBuffer.allocate(8).putInt(stream).array());
+    }
+
+    private static void refuse(SSLSocket socket, int stream) throws IOException {
+        write(socket, RST_STREAM, 0, stream, new byte[] {0, 0, 0, 7});
     }
 
     private static void answer(SSLSocket socket, int stream) throws IOException {

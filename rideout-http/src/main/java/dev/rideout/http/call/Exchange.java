@@ -65,9 +65,9 @@ public final class Exchange<R extends Reply> {
         R reply;
         try {
             reply = dependency.callIdempotent(new Step<>(this::attempt));
-        } catch (RejectedException e) {
+        } catch (RejectedException | NotSentException e) {
             throwIfInterrupted();
-            throw new NotSentException(e);
+            throw rejection(e);
         } catch (IOException e) {
             throwIfInterrupted();
             throw e;
@@ -90,7 +90,16 @@ public final class Exchange<R extends Reply> {
         CompletableFuture<R> call = exchange.dependency.callIdempotentAsync(
                 exchange.new Step<CompletableFuture<R>>(() -> exchange.attemptAsync(transport)));
         return Stages.relay(
-                call, (reply, failure) -> {}, e -> e instanceof RejectedException why ? new NotSentException(why) : e);
+                call,
+                (reply, failure) -> {},
+                e -> e instanceof RejectedException || e instanceof NotSentException ? exchange.rejection(e) : e);
+    }
+
+    /** One that comes from inside an attempt, as from an interceptor's own call, says nothing of this request. */
+    private IOException rejection(Throwable cause) {
+        return attempts == 0 && cause instanceof RejectedException why
+                ? new NotSentException(why)
+                : new IOException("A call within this request was rejected. The request may have been sent.", cause);
     }
 
     /** Tells an enclosing call on this thread not to retry the caller's form of a reply that was retried already. */

@@ -53,7 +53,7 @@ final class Hop {
                 SingleSend.release(request);
                 headers.complete(response);
             } else {
-                headers.completeExceptionally(SingleSend.explain(Causes.unwrap(failure)));
+                headers.completeExceptionally(SingleSend.explain(request, Causes.unwrap(failure)));
             }
         });
         CompletableFuture<HeldResponse<T>> reply = new CompletableFuture<>();

@@ -1,10 +1,12 @@
 package dev.rideout.http.jdk;
 
+import dev.rideout.http.call.Fault;
 import java.io.IOException;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpRequest.BodyPublisher;
 import java.nio.ByteBuffer;
+import java.util.Set;
 import java.util.concurrent.Flow;
 import java.util.concurrent.atomic.AtomicBoolean;
 
@@ -49,8 +51,12 @@ final class SingleSend implements BodyPublisher {
     }
 
     /** What the caller is told of a failure, which may be that of a stopped sending. */
-    static Throwable explain(Throwable failure) {
-        return failure instanceof Stopped
+    static Throwable explain(HttpRequest request, Throwable failure) {
+        // A second sending can also fail to connect before it is stopped, which says nothing of the first.
+        boolean unconnected = request.bodyPublisher().orElse(null) instanceof SingleSend single
+                && single.sent.get()
+                && Set.of(Fault.UNREACHABLE, Fault.UNTRUSTED).contains(Hop.classify(failure, request.method()));
+        return failure instanceof Stopped || unconnected
                 ? new IOException("The server dropped the request, and it was not sent again because it may have been"
                         + " applied. An Idempotency-Key would make it safe to retry.")
                 : failure;

@@ -2,7 +2,9 @@ package dev.rideout.http.call;
 
 import static dev.rideout.http.call.FakeTransport.scripted;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIOException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.rideout.CircuitOpenException;
 import dev.rideout.Dependency;
@@ -211,6 +213,22 @@ class ExchangeTest {
                 .satisfies(request -> assertThat(request.attempts).isEmpty());
         assertThatThrownBy(Exchange.sendAsync(upstreams, scripted("GET", 200))::join)
                 .hasCauseInstanceOf(NotSentException.class);
+    }
+
+    @Test
+    void aRejectionFromInsideAnAttemptDoesNotSayThatNothingWasSent() throws Exception {
+        Upstreams audit = upstreams(Map.of("open-after-failures", "1", "open-after", "0s"));
+        new Exchange<>(audit, scripted("GET", 503)).send();
+        Throwable notSent = catchThrowable(() -> new Exchange<>(audit, scripted("GET", 200)).send());
+
+        for (Throwable nested : List.of(notSent, notSent.getCause())) {
+            assertThatIOException()
+                    .isThrownBy(() -> send(scripted("POST", nested)))
+                    .isNotInstanceOf(NotSentException.class);
+            assertThat(catchThrowable(Exchange.sendAsync(upstreams, scripted("POST", nested))::join))
+                    .cause()
+                    .isExactlyInstanceOf(IOException.class);
+        }
     }
 
     @Test

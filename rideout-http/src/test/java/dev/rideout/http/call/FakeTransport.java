@@ -12,7 +12,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
-/** A request whose attempts end as a script says: with a status, an {@link Answer} or a {@link Fault}. */
+/** A request whose attempts end as a script says: with a status, an {@link Answer}, a {@link Fault} or an exception. */
 final class FakeTransport implements Transport.Async<FakeTransport.Answer> {
     final List<Attempt> attempts = new ArrayList<>();
     final List<Answer> answers = new ArrayList<>();
@@ -73,6 +73,12 @@ final class FakeTransport implements Transport.Async<FakeTransport.Answer> {
         if (step instanceof Fault failed) {
             fault = failed;
             throw new IOException(failed.name());
+        }
+        if (step instanceof IOException thrown) {
+            fault = Fault.PERMANENT;
+            throw thrown;
+        } else if (step instanceof RuntimeException thrown) {
+            throw thrown;
         }
         Answer answer = step instanceof Answer given ? given : new Answer((Integer) step, Map.of());
         answers.add(answer);
