@@ -138,7 +138,9 @@ final class Clerk {
 
     private long resultsDue() {
         int unrecorded = desk.window.unrecorded();
-        return unrecorded == 0 ? NEVER : 2 * unrecorded >= route.maxInFlight() ? 0 : desk.firstResult + GATHER;
+        // A new scan must find the attempts that have failed.
+        boolean urgent = 2 * unrecorded >= route.maxInFlight() || desk.window.isStale();
+        return unrecorded == 0 ? NEVER : urgent ? 0 : desk.firstResult + GATHER;
     }
 
     private boolean canFill() {
