@@ -3,6 +3,7 @@ package dev.rideout.spring.messaging;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.transaction.ConfigurableTransactionManager;
@@ -16,15 +17,14 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  * them calls joins it all the same, and nobody commits what that method writes.
  */
 final class Endings implements BeanPostProcessor, TransactionExecutionListener {
-    private enum Stage {
-        BEGUN,
-        /** Our work in it has failed, under a manager that would commit it all the same once its callbacks have begun. */
-        SPOILED,
-        ENDING
-    }
-
-    /** The resources are those that were bound as it began to end. */
-    private record Step(TransactionExecution transaction, Stage stage, List<Object> resources) {}
+    /**
+     * The beginning of a transaction, or of its end.
+     *
+     * @param resources those that were bound as it began to end
+     * @param spoiled whether work of ours has failed since
+     */
+    private record Step(
+            TransactionExecution transaction, boolean ending, List<Object> resources, AtomicBoolean spoiled) {}
 
     private static final ThreadLocal<Deque<Step>> STEPS = ThreadLocal.withInitial(ArrayDeque::new);
 
@@ -32,18 +32,14 @@ final class Endings implements BeanPostProcessor, TransactionExecutionListener {
     static boolean isEnding(@Nullable Object resource) {
         Deque<Step> steps = steps();
         Step last = steps.peekLast();
-        return (last != null && last.stage() == Stage.ENDING)
+        return (last != null && last.ending())
                 || (resource != null
                         && steps.stream().anyMatch(step -> step.resources().contains(resource)));
     }
 
     /** Spring looks at the rollback-only mark before it runs the {@code beforeCommit} callbacks, and not after them. */
     static void noteFailure() {
-        Deque<Step> steps = steps();
-        Step last = steps.peekLast();
-        if (last != null && last.stage() == Stage.BEGUN) {
-            steps.add(new Step(last.transaction(), Stage.SPOILED, List.of()));
-        }
+        steps().forEach(step -> step.spoiled().set(true));
     }
 
     /** Another listener may throw before this one hears of an end, so completed transactions are dropped here too. */
@@ -64,27 +60,26 @@ final class Endings implements BeanPostProcessor, TransactionExecutionListener {
     @Override
     public void afterBegin(TransactionExecution transaction, @Nullable Throwable failure) {
         if (failure == null) {
-            note(transaction, Stage.BEGUN);
+            note(transaction, false);
         }
     }
 
     @Override
     public void beforeCommit(TransactionExecution transaction) {
-        Step last = steps().peekLast();
-        if (last != null
-                && last.stage() == Stage.SPOILED
-                && last.transaction().equals(transaction)
+        if (steps().stream()
+                        .anyMatch(step -> step.transaction().equals(transaction)
+                                && step.spoiled().get())
                 && transaction.isRollbackOnly()) {
             // Spring would not roll back for a TransactionException.
             throw new IllegalStateException(
                     "The transaction was rolled back, since a call of the outbox or the inbox in it had failed.");
         }
-        note(transaction, Stage.ENDING);
+        note(transaction, true);
     }
 
     @Override
     public void beforeRollback(TransactionExecution transaction) {
-        note(transaction, Stage.ENDING);
+        note(transaction, true);
     }
 
     @Override
@@ -98,13 +93,13 @@ final class Endings implements BeanPostProcessor, TransactionExecutionListener {
     }
 
     /** A savepoint neither ends a transaction nor begins a fresh one. */
-    private static void note(TransactionExecution transaction, Stage stage) {
+    private static void note(TransactionExecution transaction, boolean ending) {
         if (transaction.isNewTransaction()) {
-            List<Object> resources = stage == Stage.ENDING
+            List<Object> resources = ending
                     ? List.copyOf(
                             TransactionSynchronizationManager.getResourceMap().values())
                     : List.of();
-            steps().add(new Step(transaction, stage, resources));
+            steps().add(new Step(transaction, ending, resources, new AtomicBoolean()));
         }
     }
 }
