@@ -24,7 +24,7 @@ final class JournalFile {
     private static final int KEPT = 4;
     private static final String OPENING = "{\"v\":";
 
-    /** Two writers that both found the file full would rotate twice, and lose a generation. */
+    /** Two writers that both found the file full would rotate twice, and one that is readying it would miss it. */
     private static final ReentrantLock ROTATION = new ReentrantLock();
 
     private final Path path;
@@ -66,6 +66,15 @@ final class JournalFile {
 
     /** Readies the file, and returns what must come before a new line. */
     private String prepare() throws IOException {
+        ROTATION.lock();
+        try {
+            return opening();
+        } finally {
+            ROTATION.unlock();
+        }
+    }
+
+    private String opening() throws IOException {
         if (!Files.exists(path)) {
             Files.createDirectories(Objects.requireNonNull(path.getParent()));
             return "";

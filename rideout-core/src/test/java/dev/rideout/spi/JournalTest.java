@@ -241,7 +241,10 @@ class JournalTest {
         List<Integer> kept = new ArrayList<>();
         try (Stream<Path> files = Files.list(folder)) {
             for (Path file : files.toList()) {
-                read(file).forEach(line -> kept.add(line.get("n").asInt()));
+                // A new writer that sees half of another's write starts with a line break, which leaves a blank line.
+                read(file).stream()
+                        .filter(line -> !line.isMissingNode())
+                        .forEach(line -> kept.add(line.get("n").asInt()));
             }
         }
         assertThat(kept).hasSize(4000).doesNotHaveDuplicates();
