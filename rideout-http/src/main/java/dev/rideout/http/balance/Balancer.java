@@ -176,8 +176,7 @@ public final class Balancer {
                     return others.stream().anyMatch(e -> e.trusted(now)) ? Alternative.TRUSTED : Alternative.DOUBTFUL;
                 }
                 // An ejected endpoint may have mended. When the last one in service dies, all its calls fail together,
-                // and would
-                // open the circuit before any of them had looked.
+                // and would open the circuit before any of them had looked.
                 boolean worthALook =
                         tried.size() == 1 && endpoints.size() > 1 && (!lastResort || sign == Sign.UNREACHABLE);
                 return worthALook ? Alternative.DOUBTFUL : Alternative.NONE;

@@ -41,7 +41,7 @@ final class BackendMain {
 
         String body = new String(exchange.getRequestBody().readAllBytes(), UTF_8);
         while (Files.exists(hold)) {
-            LockSupport.parkNanos(50_000_000);
+            LockSupport.parkNanos(20_000_000);
         }
         exchange.getResponseHeaders().set("Backend", name);
         reply(exchange, id + ":" + body);

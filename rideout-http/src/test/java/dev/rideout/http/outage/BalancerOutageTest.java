@@ -155,31 +155,40 @@ class BalancerOutageTest extends Site {
         }
     }
 
-    /**
-     * Returns the orders that a backend has taken and not answered, once they include each kind, and a repeatable one from
-     * each client. All backends hold at first, or the clients would steer away from the slow one.
-     */
+    /** Returns the orders that a backend has taken and not answered, once they cover each kind and each client. */
     private List<Order> holdOrdersAt(Backend victim) throws IOException {
-        Map<Backend, Integer> journaled = new HashMap<>();
-        for (Backend backend : backends.stream().filter(Backend::isAlive).toList()) {
-            journaled.put(backend, backend.arrivals().size());
-            backend.hold();
+        int journaled = victim.arrivals().size();
+        victim.hold();
+        return await().pollInSameThread()
+                .pollDelay(Duration.ZERO)
+                .atMost(Load.PATIENCE)
+                .until(
+                        () -> {
+                            holdAllForAMoment(victim, journaled);
+                            return heldAt(victim, journaled);
+                        },
+                        this::coversEveryKindAndClient);
+    }
+
+    /** Left alone, the clients would steer away from the slow backend until their attempts there had timed out. */
+    private void holdAllForAMoment(Backend victim, int victimsJournaled) throws IOException {
+        Map<Backend, Integer> others = new HashMap<>();
+        for (Backend backend : backends) {
+            if (backend.isAlive() && !backend.equals(victim)) {
+                others.put(backend, backend.arrivals().size());
+                backend.hold();
+            }
         }
-        await().atMost(Load.PATIENCE).until(() -> {
-            int held = 0;
-            for (var entry : journaled.entrySet()) {
-                held += heldAt(entry.getKey(), entry.getValue()).size();
+        await().atMost(Load.PATIENCE).pollInterval(Duration.ofMillis(20)).until(() -> {
+            int held = heldAt(victim, victimsJournaled).size();
+            for (var other : others.entrySet()) {
+                held += heldAt(other.getKey(), other.getValue()).size();
             }
             return held >= load.threads();
         });
-        for (Backend backend : journaled.keySet()) {
-            if (!backend.equals(victim)) {
-                backend.release();
-            }
+        for (Backend backend : others.keySet()) {
+            backend.release();
         }
-        return await().pollDelay(Duration.ZERO)
-                .atMost(Load.PATIENCE)
-                .until(() -> heldAt(victim, journaled.get(victim)), this::coversEveryKindAndClient);
     }
 
     private static List<Order> heldAt(Backend backend, int skipped) throws IOException {
