@@ -149,6 +149,9 @@ public interface Dialect {
         return null;
     }
 
+    /** What tells this error from others of its code, such as a constraint's name. It is the same on any connection. */
+    String wording(SQLException failure);
+
     /** Whether the driver keeps this parameter itself, and so sends it as it is when the statement runs. */
     default boolean readsAtExecute(Object parameter, boolean batched) {
         return false;

@@ -117,7 +117,9 @@ public final class Values {
         System.arraycopy(array, 0, copy, 0, length);
         for (int i = 0; i < length && !component.isPrimitive(); i++) {
             Object element = copy(Array.get(array, i), depth + 1);
-            if (element == UNCOPYABLE || element instanceof Target) {
+            if (element == UNCOPYABLE
+                    || element instanceof Target
+                    || (element != null && !component.isInstance(element))) {
                 return UNCOPYABLE;
             }
             Array.set(copy, i, element);
@@ -143,7 +145,8 @@ public final class Values {
                 || value instanceof SQLType
                 || value instanceof URL
                 || value instanceof InetAddress
-                || value.getClass().getPackageName().equals("java.time");
+                || (value.getClass().getPackageName().equals("java.time")
+                        && !value.getClass().isArray());
     }
 
     private static long plainSize(@Nullable Object value) {
@@ -203,7 +206,7 @@ public final class Values {
         } else if (isImmutable(value)) {
             digest.add('v', value.toString());
         } else if (value instanceof SQLException failure) {
-            digest.add('e', failure.getSQLState() + "/" + failure.getErrorCode());
+            digest.add('e', failure.getSQLState() + "/" + failure.getErrorCode() + "/" + dialect.wording(failure));
             return !(failure instanceof BatchUpdateException batch) || digest(batch.getLargeUpdateCounts(), digest);
         } else if (value instanceof int[] counts) {
             digest.add('[', counts.length);

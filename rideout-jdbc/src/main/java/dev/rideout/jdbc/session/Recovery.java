@@ -344,6 +344,8 @@ final class Recovery {
         }
         if (transaction.started) {
             transaction.doom(truth);
+            // No replay will make its settings again, so a link that is opened before the rollback must be given them.
+            session.state.transactionEnded(ConnectionState.Ending.ROLLED_BACK);
         }
         transaction.veto = null;
         session.reconnection.abandonBackends();

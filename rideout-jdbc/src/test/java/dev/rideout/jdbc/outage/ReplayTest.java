@@ -291,6 +291,28 @@ class ReplayTest extends ConformanceTest {
                 .isEqualTo(2);
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void anErrorIsTheSameOnlyIfItNamesTheSameConstraint(boolean changed) throws Exception {
+        directly(
+                "DROP TABLE IF EXISTS member",
+                "CREATE TABLE member (mail INT UNIQUE, nick INT UNIQUE)",
+                "INSERT INTO member VALUES (1, 9)");
+        Connection connection = begin();
+        Savepoint before = connection.setSavepoint();
+        assertThat(stateOf(() -> update(connection, "INSERT INTO member VALUES (1, 2)")))
+                .isEqualTo(vendor.duplicateKeyState());
+        connection.rollback(before);
+        write(connection, 1);
+        loseConnections();
+        if (changed) {
+            directly("UPDATE member SET mail = 9, nick = 2");
+        }
+
+        assertThat(stateOf(connection::commit)).isEqualTo(changed ? RUN_AGAIN : NO_ERROR);
+        assertThat(ledger()).hasSize(changed ? 0 : 1);
+    }
+
     @Test
     void aStreamThatWasConsumedIsNeverReplayedEmpty() throws Exception {
         Connection connection = begin();

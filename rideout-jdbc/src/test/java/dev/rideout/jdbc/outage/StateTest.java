@@ -15,6 +15,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.Statement;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -42,6 +43,29 @@ class StateTest extends ConformanceTest {
         assertThat(connection.getTransactionIsolation()).isEqualTo(Connection.TRANSACTION_SERIALIZABLE);
         assertThat(number(direct(), "SELECT sum(op) FROM " + table)).isEqualTo(2);
         assertThat(ledger()).isEmpty();
+    }
+
+    @Test
+    void aSettingThatNoRollbackUndoesHoldsAfterARefusedReplay() throws Exception {
+        List<String> tenants = new ArrayList<>();
+        for (boolean lose : List.of(false, true)) {
+            Connection connection = connect();
+            execute(connection, vendor.setTenant("first"));
+            connection.setAutoCommit(false);
+            execute(connection, vendor.setTenant("second"));
+            balance(connection, 0);
+            if (lose) {
+                directly("UPDATE account SET balance = 5 WHERE id = 0");
+                loseConnections();
+                assertThat(stateOf(() -> write(connection, 1))).isEqualTo(RUN_AGAIN);
+                connection.createStatement().close();
+            }
+            connection.rollback();
+            tenants.add(text(connection, vendor.readTenant()));
+            connection.rollback();
+        }
+
+        assertThat(tenants.get(1)).isEqualTo(tenants.get(0));
     }
 
     @Test

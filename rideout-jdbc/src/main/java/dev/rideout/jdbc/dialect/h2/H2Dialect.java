@@ -23,6 +23,7 @@ import java.util.Set;
 import org.h2.api.ErrorCode;
 import org.h2.api.Interval;
 import org.h2.jdbc.JdbcConnection;
+import org.h2.jdbc.JdbcException;
 import org.h2.jdbc.JdbcResultSet;
 import org.jspecify.annotations.Nullable;
 
@@ -168,6 +169,14 @@ public final class H2Dialect implements Dialect, Servers {
     @Override
     public @Nullable Object copy(Object value) {
         return value instanceof Interval ? value : null;
+    }
+
+    /** H2 puts a row's internal key in a comment, and may draw another in a replay. */
+    @Override
+    public String wording(SQLException failure) {
+        return failure instanceof JdbcException own
+                ? String.valueOf(own.getOriginalMessage()).replaceAll("/\\* \\S+ \\*/", "")
+                : "";
     }
 
     @Override

@@ -192,6 +192,14 @@ public final class MysqlDialect implements Dialect {
         return (client.status(connection) & Client.NO_BACKSLASH_ESCAPES) == 0;
     }
 
+    /** Only the server's errors have a number. MariaDB's driver adds the connection's id to them. */
+    @Override
+    public String wording(SQLException failure) {
+        return failure.getErrorCode() <= 0
+                ? ""
+                : String.valueOf(failure.getMessage()).replaceAll("\\(conn=\\d+\\) ", "");
+    }
+
     @Override
     public boolean readsAtExecute(Object parameter, boolean batched) {
         return parameter instanceof Date || (parameter instanceof byte[] && !(batched && client.copiesBatchedBytes()));

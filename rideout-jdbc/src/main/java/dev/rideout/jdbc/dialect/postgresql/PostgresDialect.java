@@ -9,6 +9,7 @@ import dev.rideout.jdbc.dialect.KeyKeeper;
 import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.jdbc.dialect.Servers;
 import dev.rideout.jdbc.sql.Grammar;
+import dev.rideout.spi.Causes;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -21,6 +22,7 @@ import org.postgresql.PGConnection;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.TransactionState;
 import org.postgresql.jdbc.PgArray;
+import org.postgresql.util.PGBinaryObject;
 import org.postgresql.util.PGobject;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
@@ -180,11 +182,32 @@ public final class PostgresDialect implements Dialect {
 
     @Override
     public @Nullable Object copy(Object value) {
-        try {
-            return value instanceof PGobject object ? object.clone() : null;
-        } catch (CloneNotSupportedException e) {
+        if (!(value instanceof PGobject object)) {
             return null;
         }
+        try {
+            if (object.getClass().getPackageName().startsWith("org.postgresql.")) {
+                return object.clone();
+            }
+            // An extension's clone would share whatever its value is made from.
+            PGobject plain = new PGobject();
+            plain.setType(object.getType());
+            plain.setValue(object.getValue());
+            return plain.isNull() && object instanceof PGBinaryObject ? null : plain;
+        } catch (CloneNotSupportedException | SQLException e) {
+            return null;
+        }
+    }
+
+    @Override
+    public String wording(SQLException failure) {
+        for (Throwable cause : Causes.chain(failure)) {
+            ServerErrorMessage message = cause instanceof PSQLException own ? own.getServerErrorMessage() : null;
+            if (message != null) {
+                return String.valueOf(message.getMessage());
+            }
+        }
+        return "";
     }
 
     @Override
