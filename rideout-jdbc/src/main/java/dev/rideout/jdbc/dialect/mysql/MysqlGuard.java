@@ -199,6 +199,13 @@ final class MysqlGuard implements Guard {
     @Override
     public Verdict fence(Connection connection, Ticket ticket) throws SQLException {
         GuardTables tables = place(ticket);
+        if (MysqlServers.isReadOnly(connection)) {
+            // A privileged user could write a fence here, which would stop nothing at the primary.
+            throw new SQLNonTransientException(
+                    "This server is read-only, and may not have heard of the commit yet. Ask its primary.",
+                    "HY000",
+                    Errors.OPTION_PREVENTS);
+        }
         return writing(connection, () -> {
             // Changing the row puts the fence in the binary log, so that its commit waits for a semi-synchronous
             // replica, which by then has the marker too.
