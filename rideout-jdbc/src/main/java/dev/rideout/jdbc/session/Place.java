@@ -13,13 +13,14 @@ import org.jspecify.annotations.Nullable;
 record Place(
         @Nullable String catalog,
         @Nullable String schema,
-        @Nullable String use) {
+        @Nullable Object use) {
     Place withCatalog(String name) {
         return new Place(name, schema, null);
     }
 
+    /** This may or may not have undone a USE, so what follows one is like no other place. */
     Place withSchema(String name) {
-        return new Place(catalog, name, use);
+        return new Place(catalog, name, use == null ? null : new Object());
     }
 
     Place withUse(String sql) {

@@ -13,6 +13,7 @@ import dev.rideout.jdbc.sql.Trait;
 import java.io.EOFException;
 import java.net.SocketException;
 import java.sql.Array;
+import java.sql.BatchUpdateException;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -171,11 +172,12 @@ public final class H2Dialect implements Dialect, Servers {
         return value instanceof Interval ? value : null;
     }
 
-    /** H2 puts a row's internal key in a comment, and may draw another in a replay. */
+    /** From its first comment on, H2 describes the row that was in the way, which may change and still be so. */
     @Override
     public String wording(SQLException failure) {
-        return failure instanceof JdbcException own
-                ? String.valueOf(own.getOriginalMessage()).replaceAll("/\\* \\S+ \\*/", "")
+        SQLException first = failure instanceof BatchUpdateException ? failure.getNextException() : failure;
+        return first instanceof JdbcException own
+                ? String.valueOf(own.getOriginalMessage()).split("/\\*", 2)[0]
                 : "";
     }
 
