@@ -8,6 +8,7 @@ import java.net.URISyntaxException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.UUID;
 
 /** An HTTP server in a child JVM that echoes each order, and journals it first. */
 final class Backend implements AutoCloseable {
@@ -54,7 +55,10 @@ final class Backend implements AutoCloseable {
 
     /** Takes requests and keeps their replies back, so that a fault is sure to find some under way. */
     void hold() throws IOException {
-        Files.createFile(hold);
+        Path next = Files.writeString(
+                hold.resolveSibling(hold.getFileName() + ".next"),
+                UUID.randomUUID().toString());
+        Files.move(next, hold);
     }
 
     void release() throws IOException {

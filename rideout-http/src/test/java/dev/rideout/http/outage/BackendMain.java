@@ -10,6 +10,7 @@ import java.io.OutputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Objects;
 import java.util.concurrent.Executors;
@@ -36,15 +37,25 @@ final class BackendMain {
     private static void serve(HttpExchange exchange, String name, OutputStream journal, Path hold) throws IOException {
         String id = exchange.getRequestURI().getPath().substring("/orders/".length());
         String key = Objects.requireNonNullElse(exchange.getRequestHeaders().getFirst("Idempotency-Key"), "");
+        String held = current(hold);
         // One unbuffered append, before anything else: the kernel keeps it whatever becomes of this process.
-        journal.write((id + "\t" + key + "\t" + Files.exists(hold) + "\n").getBytes(UTF_8));
+        journal.write((id + "\t" + key + "\t" + !held.isEmpty() + "\n").getBytes(UTF_8));
 
         String body = new String(exchange.getRequestBody().readAllBytes(), UTF_8);
-        while (Files.exists(hold)) {
-            LockSupport.parkNanos(20_000_000);
+        while (!held.isEmpty() && held.equals(current(hold))) {
+            LockSupport.parkNanos(50_000_000);
         }
         exchange.getResponseHeaders().set("Backend", name);
         reply(exchange, id + ":" + body);
+    }
+
+    /** What names the present hold, so that a request which slept through a release doesn't wait for the next. */
+    private static String current(Path hold) throws IOException {
+        try {
+            return Files.readString(hold);
+        } catch (NoSuchFileException none) {
+            return "";
+        }
     }
 
     private static void reply(HttpExchange exchange, String text) throws IOException {
