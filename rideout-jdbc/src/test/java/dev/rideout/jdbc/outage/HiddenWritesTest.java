@@ -20,13 +20,13 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.sql.Timestamp;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.postgresql.PGConnection;
-import org.postgresql.util.PGobject;
 
 /** Work on PostgreSQL that doesn't look like what it is. */
 class HiddenWritesTest extends OutageTest {
@@ -108,19 +108,18 @@ class HiddenWritesTest extends OutageTest {
     @Tag(DECISION)
     void aReplayThatDiesHalfWayLeavesNothingToCommit() throws Exception {
         AtomicBoolean armed = new AtomicBoolean();
-        PGobject value = new PGobject() {
+        Timestamp value = new Timestamp(0) {
             @Override
-            public String getValue() {
+            public int getNanos() {
                 if (armed.getAndSet(false)) {
                     throw new OutOfMemoryError("simulated");
                 }
-                return "note";
+                return 0;
             }
         };
-        value.setType("varchar");
         Connection connection = begin();
         write(connection, 1);
-        Sql.update(connection, "INSERT INTO ledger (op, note) VALUES (2, ?)", value);
+        Sql.update(connection, "INSERT INTO ledger (op, at) VALUES (2, ?)", value);
         armed.set(true);
         loseConnections();
 
