@@ -80,7 +80,7 @@ public final class History {
         int eraSeen = era.get();
         // Asked outside the lock, so that a connection that hangs holds up no other.
         boolean checks = backend.writable() && isDue(backend, lossesSeen);
-        Ticket missing = checks ? missingCommit(link) : null;
+        boolean missing = checks && missesCommit(link);
         String seen = link.identity();
         lock.lock();
         try {
@@ -96,7 +96,7 @@ public final class History {
                 identity = "";
                 newEra("the server now answering has no commit guard that this user can read, so it may be a "
                         + "different database");
-            } else if (missing != null && era.get() == eraSeen) {
+            } else if (missing && era.get() == eraSeen) {
                 newEra("the database no longer has a commit that it had acknowledged, as happens after a failover to "
                         + "an asynchronous replica, a restore, or a crash with delayed writes");
             }
@@ -124,7 +124,7 @@ public final class History {
         return backend.server().isEmpty() || !backend.server().equals(server);
     }
 
-    private @Nullable Ticket missingCommit(Link link) throws SQLException {
+    private boolean missesCommit(Link link) throws SQLException {
         Guard guard = link.guard();
         List<Ticket> newest = IntStream.range(0, SLOTS)
                 .mapToObj(acknowledged::get)
@@ -135,10 +135,10 @@ public final class History {
                 .toList();
         for (Ticket ticket : newest) {
             if (guard != null && !guard.remembers(link.connection(), ticket)) {
-                return ticket;
+                return true;
             }
         }
-        return null;
+        return false;
     }
 
     private void newEra(String reason) {

@@ -24,7 +24,6 @@ import org.postgresql.core.TransactionState;
 import org.postgresql.jdbc.PgArray;
 import org.postgresql.util.PGBinaryObject;
 import org.postgresql.util.PGobject;
-import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
 
 /** PostgreSQL 11 or later, through pgjdbc. */
@@ -82,7 +81,7 @@ public final class PostgresDialect implements Dialect {
     }
 
     private static boolean isStalePlan(SQLException failure) {
-        ServerErrorMessage message = failure instanceof PSQLException own ? own.getServerErrorMessage() : null;
+        ServerErrorMessage message = PostgresGuard.serverMessage(failure);
         return message != null && "RevalidateCachedQuery".equals(message.getRoutine());
     }
 
@@ -202,7 +201,7 @@ public final class PostgresDialect implements Dialect {
     @Override
     public String wording(SQLException failure) {
         for (Throwable cause : Causes.chain(failure)) {
-            ServerErrorMessage message = cause instanceof PSQLException own ? own.getServerErrorMessage() : null;
+            ServerErrorMessage message = PostgresGuard.serverMessage(cause);
             if (message != null) {
                 return String.valueOf(message.getMessage());
             }

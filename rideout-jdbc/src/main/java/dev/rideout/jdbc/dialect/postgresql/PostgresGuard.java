@@ -215,7 +215,7 @@ final class PostgresGuard implements Guard {
                 && Set.of("42501", "25006").contains(failure.getSQLState());
     }
 
-    private static @Nullable ServerErrorMessage serverMessage(SQLException failure) {
+    static @Nullable ServerErrorMessage serverMessage(@Nullable Throwable failure) {
         return failure instanceof PSQLException own ? own.getServerErrorMessage() : null;
     }
 

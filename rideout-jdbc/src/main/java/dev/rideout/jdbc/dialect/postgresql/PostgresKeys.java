@@ -19,7 +19,6 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
 
 /** Keeps keys on PostgreSQL by writing them into the statement in place of the sequence's next value. */
@@ -147,7 +146,7 @@ final class PostgresKeys implements KeyKeeper {
     @Override
     public boolean missesLastKey(SQLException failure) {
         SQLException first = failure instanceof BatchUpdateException ? failure.getNextException() : failure;
-        ServerErrorMessage message = first instanceof PSQLException own ? own.getServerErrorMessage() : null;
+        ServerErrorMessage message = PostgresGuard.serverMessage(first);
         return message != null
                 && "55000".equals(message.getSQLState())
                 && Set.of("currval_oid", "lastval").contains(String.valueOf(message.getRoutine()));
