@@ -177,28 +177,28 @@ class PostgresKeysTest extends OutageTest {
 
     @Test
     void aCrashRefusesTheKeyThoughTheSequenceHasPassedIt() throws Exception {
-        Connection connection = begin();
-        write(connection, number(connection, "SELECT nextval('s')"));
-
-        server.kill();
-        server.start();
-        directly("SELECT nextval('s')", "SELECT nextval('s')");
+        Connection connection = holdAKeyThroughACrash();
 
         assertRefused(connection);
     }
 
     @Test
     void soItDoesWhenTheFirstReplayIsCutShort() throws Exception {
-        Connection connection = begin();
-        write(connection, number(connection, "SELECT nextval('s')"));
-        server.kill();
-        server.start();
-        directly("SELECT nextval('s')", "SELECT nextval('s')");
+        Connection connection = holdAKeyThroughACrash();
         Fault cut = proxy.dropReply(running("SELECT nextval('s')"), 1);
 
         assertRefused(connection);
 
         assertThat(cut.fired()).isEqualTo(1);
+    }
+
+    private Connection holdAKeyThroughACrash() throws SQLException {
+        Connection connection = begin();
+        write(connection, number(connection, "SELECT nextval('s')"));
+        server.kill();
+        server.start();
+        directly("SELECT nextval('s')", "SELECT nextval('s')");
+        return connection;
     }
 
     @ParameterizedTest

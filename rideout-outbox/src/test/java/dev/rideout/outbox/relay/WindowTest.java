@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
+import java.util.function.ObjLongConsumer;
 import java.util.function.Predicate;
 import java.util.stream.LongStream;
 import net.jqwik.api.ForAll;
@@ -147,6 +148,20 @@ class WindowTest {
             window.recorded(results, false, now);
         }
 
+        /** Some lines meet the same refusal at each attempt, and all others stay in flight. */
+        void sendForAWhile(Predicate<Line> refused, ObjLongConsumer<Line> refusal) {
+            for (int step = 0; step < 500; step++) {
+                now += 10_000_000;
+                fill();
+                Line line = window.take(now);
+                if (line != null && refused.test(line)) {
+                    refusal.accept(line, now);
+                } else if (line != null) {
+                    inFlight.add(line);
+                }
+            }
+        }
+
         /** All goes well from here on, and then nothing may be left. */
         void finish() {
             if (lanes != Lanes.ALL) {
@@ -231,16 +246,7 @@ class WindowTest {
         }
         world.add("t", 200, 1);
         world.add("t", 201, 1);
-        for (int step = 0; step < 500; step++) {
-            world.now += 10_000_000;
-            world.fill();
-            Line line = world.window.take(world.now);
-            if (line != null && line.head().topic().equals("missing")) {
-                world.window.unroutable(line, world.now);
-            } else if (line != null) {
-                world.inFlight.add(line);
-            }
-        }
+        world.sendForAWhile(line -> line.head().topic().equals("missing"), world.window::unroutable);
         assertThat(world.inFlight).extracting(line -> line.key).containsExactly("k201");
 
         world.finish();
@@ -253,16 +259,7 @@ class WindowTest {
             world.add("t", 1, 1);
         }
         world.add("t", 2, 1);
-        for (int step = 0; step < 500; step++) {
-            world.now += 10_000_000;
-            world.fill();
-            Line line = world.window.take(world.now);
-            if (line != null && line.key.equals("k1")) {
-                world.window.unavailable(line, world.now);
-            } else if (line != null) {
-                world.inFlight.add(line);
-            }
-        }
+        world.sendForAWhile(line -> line.key.equals("k1"), world.window::unavailable);
         assertThat(world.inFlight).extracting(line -> line.key).containsExactly("k2");
 
         world.finish();
