@@ -69,8 +69,9 @@ class OutageTest {
     @Test
     void whatWasConfirmedSurvivesAKillAndNothingElseCountsAsDelivered() throws Exception {
         List<String> queues = List.of(Broker.newQueue(), Broker.newQueue(Map.of("x-queue-type", "quorum")));
-        // RabbitMQ 3.10 saves a new quorum queue's name a moment later, and a kill before that loses the queue.
+        // RabbitMQ 3.10 can save a new queue's name a moment later, and a kill before that loses the queue.
         SERVER.evaluate("#{names := #{directory_rev := Names}} = ra_system:fetch(quorum_queues), dets:sync(Names).");
+        SERVER.evaluate("mnesia:sync_log().");
         try (Destination destination = started(counted(plain()))) {
             List<Delivery> stream = new ArrayList<>();
             for (int i = 0; i < 400; i++) {

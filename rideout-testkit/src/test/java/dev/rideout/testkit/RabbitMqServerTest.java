@@ -65,6 +65,8 @@ class RabbitMqServerTest {
             server.thaw();
             assertThat(channel.waitForConfirms(30_000)).isTrue();
 
+            // A kill can take a durable queue that was declared a moment ago, unless the node's own log is on disk.
+            server.evaluate("mnesia:sync_log().");
             server.kill();
             assertThat(server.isRunning()).isFalse();
             assertThatThrownBy(factory::newConnection).isInstanceOf(ConnectException.class);
