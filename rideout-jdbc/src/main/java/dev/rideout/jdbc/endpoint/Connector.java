@@ -1,17 +1,10 @@
 package dev.rideout.jdbc.endpoint;
 
-import dev.rideout.Event;
 import dev.rideout.jdbc.dialect.Backend;
-import dev.rideout.jdbc.dialect.Fault;
-import dev.rideout.jdbc.dialect.Guard;
 import dev.rideout.jdbc.dialect.Route;
 import dev.rideout.jdbc.dialect.Storage;
 import dev.rideout.jdbc.wire.Wire;
-import dev.rideout.spi.Causes;
-import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.SQLFeatureNotSupportedException;
-import java.sql.SQLNonTransientException;
 import java.sql.SQLTransientConnectionException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -19,19 +12,16 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Properties;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/** Opens physical connections: finds a host in the right role, finds or installs the guard, and checks the history. */
+/** Opens physical connections: finds a host in the right role, looks for the guard, and checks the history. */
 final class Connector {
     /** A server may take this many times as long as it did last time to let a connection in. */
     private static final int SLACK = 3;
 
     private final Endpoint endpoint;
     private final Dialer dialer;
-    private final Guard guard;
     private final boolean installs;
-    private final AtomicBoolean warnedUnguarded = new AtomicBoolean();
 
     /** In the order to try them: the one that worked last comes first. */
     private volatile List<String> urls;
@@ -44,7 +34,6 @@ final class Connector {
         this.endpoint = endpoint;
         this.dialer = dialer;
         this.installs = installs;
-        this.guard = endpoint.dialect().guard(endpoint.options().guardSchema());
         this.urls = route.urls();
         Route.Wanted chosen = endpoint.options().role();
         this.wanted = chosen == Route.Wanted.AUTO ? route.wants() : chosen;
@@ -121,11 +110,8 @@ final class Connector {
                             + "rideout.role=any.",
                     "08001"));
         }
-        AtomicBoolean deferred = new AtomicBoolean();
-        Link link = new Link(dialed, endpoint.dialect(), guarded(dialed, deferred), wanted == Route.Wanted.PRIMARY);
-        if (deferred.get()) {
-            link.awaitGuard();
-        }
+        Link link =
+                new Link(dialed, endpoint.dialect(), endpoint.guards().find(dialed), wanted == Route.Wanted.PRIMARY);
         endpoint.history().admit(link);
         survey(dialed);
         return link;
@@ -141,79 +127,6 @@ final class Connector {
         if (storage != null && due) {
             surveyedNanos = now;
             storage.survey(dialed.connection());
-        }
-    }
-
-    private Link.@Nullable Guarded guarded(Dialed dialed, AtomicBoolean deferred) throws SQLException {
-        Backend backend = dialed.backend();
-        Connection connection = dialed.connection();
-        if (backend.role() == Backend.Role.EMBEDDED) {
-            return null;
-        }
-        Guard.Installation found;
-        try {
-            found = find(connection);
-            if (found == null && installs && backend.role() == Backend.Role.ORDINARY) {
-                guard.install(connection);
-                found = guard.find(connection);
-                deferred.set(found == null);
-                surveyedNanos = null;
-            }
-        } catch (SQLException e) {
-            if (e instanceof Dialer.Unreachable
-                    || e instanceof SQLFeatureNotSupportedException
-                    || dialer.lost(connection, dialed.wire(), e)) {
-                throw e;
-            }
-            if (backend.writable() && installs) {
-                unguarded(e);
-            }
-            return null;
-        }
-        if (found == null) {
-            return null;
-        }
-        endpoint.janitor().lastSwept(Duration.ofMillis(backend.clockMillis() - found.sweptMillis()));
-        return new Link.Guarded(guard, found.id(), backend.writable() && installs ? counterEpoch(dialed) : "");
-    }
-
-    /** A guard that is merely locked mustn't pass for none, which would make this a different database. */
-    private Guard.@Nullable Installation find(Connection connection) throws SQLException {
-        try {
-            return guard.find(connection);
-        } catch (SQLException e) {
-            Fault fault = endpoint.dialect().classify(e);
-            boolean passing = fault == Fault.CONFLICT || fault == Fault.CANCELLED;
-            throw passing && endpoint.history().knowsDatabase() ? new Dialer.Unreachable(e) : e;
-        }
-    }
-
-    private String counterEpoch(Dialed dialed) throws SQLException {
-        try {
-            return guard.counterEpoch(dialed.connection(), dialed.backend());
-        } catch (SQLException e) {
-            if (dialer.lost(dialed.connection(), dialed.wire(), e)) {
-                throw e;
-            }
-            return "";
-        }
-    }
-
-    private void unguarded(SQLException cause) throws SQLException {
-        String problem = "The commit guard isn't installed in " + endpoint.name() + ", and this user can't install it ("
-                + Causes.describe(cause) + "). ";
-        if (endpoint.options().guardRequired()) {
-            throw new SQLNonTransientException(
-                    problem + "rideout.guard=required forbids running without it. Have an administrator run the SQL "
-                            + "that \"rideout schema\" prints.",
-                    "42501",
-                    cause);
-        }
-        if (warnedUnguarded.compareAndSet(false, true)) {
-            endpoint.alert(
-                    Event.Alert.Kind.UNGUARDED,
-                    problem + "Until an administrator runs this SQL, a commit whose reply is lost fails with SQLState "
-                            + "08007:\n" + guard.script());
         }
     }
 }

@@ -53,7 +53,7 @@ public final class Endpoint implements AutoCloseable {
     private final @Nullable Replicas replicas;
     private final History history;
     private final Janitor janitor;
-    private final LateGuard lateGuard;
+    private final GuardProvider guards;
     private final Spare spare;
     private final Budget budget;
     private final Claims claims = new Claims();
@@ -81,10 +81,10 @@ public final class Endpoint implements AutoCloseable {
         this.gate = newGate();
         this.history = new History(reason -> alert(Event.Alert.Kind.DATA_LOST, "Check the data: " + reason + "."));
         this.janitor = new Janitor(this);
-        this.lateGuard = new LateGuard(this);
         this.spare = new Spare(clock);
         this.watchdog = new Watchdog(this);
         this.dialer = new Dialer(name, driver, dialect, clock);
+        this.guards = new GuardProvider(this, dialer, installsGuard);
         this.connector = new Connector(this, dialer, route, installsGuard);
         this.replicas = options.replicas().isEmpty() ? null : replicas(url);
         options.listeners().forEach(this::addListener);
@@ -210,11 +210,6 @@ public final class Endpoint implements AutoCloseable {
     /** Opens a bare connection to one host, past the circuit, to ask about another. */
     Dialed dialAside(String url, Wire wire, Duration patience) throws SQLException {
         return dialer.dial(url, Objects.requireNonNull(provenLogin), wire, patience, dialed -> dialed);
-    }
-
-    /** Before a write on a link that awaits the guard, gets it one if the database has tables by now. */
-    public void guardLate(Link link, Properties login) throws SQLException {
-        lateGuard.provide(link, login);
     }
 
     void avoid(String url) {
@@ -344,6 +339,10 @@ public final class Endpoint implements AutoCloseable {
 
     public Claims claims() {
         return claims;
+    }
+
+    public GuardProvider guards() {
+        return guards;
     }
 
     public Janitor janitor() {

@@ -125,11 +125,11 @@ public final class History {
     }
 
     private boolean missesCommit(Link link) throws SQLException {
-        Guard guard = link.guard();
+        Guard guard = link.guard().tables();
         List<Ticket> newest = IntStream.range(0, SLOTS)
                 .mapToObj(acknowledged::get)
                 .filter(Objects::nonNull)
-                .filter(ticket -> ticket.installation().equals(link.installation()))
+                .filter(ticket -> ticket.installation().equals(link.guard().installation()))
                 .sorted(Comparator.comparingLong(Ticket::issuedMillis).reversed())
                 .limit(CHECKED)
                 .toList();

@@ -80,7 +80,7 @@ public final class Janitor {
         try (Link link = endpoint.openAside(
                 Deadline.after(endpoint.clock(), endpoint.policy().deadline()))) {
             endAbandoned(link);
-            Guard guard = link.guard();
+            Guard guard = link.guard().tables();
             if (guard != null && link.backend().writable() && sweep) {
                 guard.sweep(link.connection());
             }

@@ -3,15 +3,9 @@ package dev.rideout.jdbc.endpoint;
 import dev.rideout.jdbc.dialect.Backend;
 import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.dialect.Fault;
-import dev.rideout.jdbc.dialect.Guard;
-import dev.rideout.jdbc.dialect.Marker;
-import dev.rideout.jdbc.dialect.Ticket;
 import dev.rideout.jdbc.wire.Wire;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.Wrapper;
-import java.time.Duration;
-import java.util.UUID;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
@@ -20,9 +14,7 @@ public final class Link implements AutoCloseable {
     private final Dialed dialed;
     private final Connection connection;
     private final Dialect dialect;
-    private @Nullable Guarded guarded;
-    private boolean awaitsGuard;
-    private @Nullable Marker marker;
+    private final LinkGuard guard;
     private volatile boolean discarded;
     private volatile boolean closed;
     private volatile boolean demoted;
@@ -32,18 +24,11 @@ public final class Link implements AutoCloseable {
     private boolean drewKey;
     private int era;
 
-    /**
-     * The commit guard as a connection found it.
-     *
-     * @param counterEpoch stays the same for as long as the server's sequences can't have gone back; empty if unknown
-     */
-    record Guarded(Guard guard, String installation, String counterEpoch) {}
-
-    Link(Dialed dialed, Dialect dialect, @Nullable Guarded guarded, boolean mustStayWritable) {
+    Link(Dialed dialed, Dialect dialect, LinkGuard guard, boolean mustStayWritable) {
         this.dialed = dialed;
         this.connection = dialed.connection();
         this.dialect = dialect;
-        this.guarded = guarded;
+        this.guard = guard;
         this.mustStayWritable = mustStayWritable;
     }
 
@@ -59,47 +44,13 @@ public final class Link implements AutoCloseable {
         return dialed;
     }
 
-    /** The commit guard, or null where commits run without it. */
-    public @Nullable Guard guard() {
-        return guarded == null ? null : guarded.guard();
-    }
-
-    /** Whether it is unguarded only because the database had no tables yet. */
-    public boolean awaitsGuard() {
-        return awaitsGuard;
-    }
-
-    void awaitGuard() {
-        awaitsGuard = true;
-    }
-
-    /** Takes over what a newer connection found, if that reached the same database on the same server. */
-    void learnGuard(Link newer) {
-        if (newer.era == era && newer.backend().server().equals(backend().server())) {
-            guarded = newer.guarded;
-            marker = null;
-            awaitsGuard = newer.awaitsGuard;
-        }
-    }
-
-    String installation() {
-        return guarded == null ? "" : guarded.installation();
-    }
-
-    public String counterEpoch() {
-        return guarded == null ? "" : guarded.counterEpoch();
-    }
-
-    /** Asks again where a pooler may have kept the connection open through a crash of its server. */
-    public String counterEpochNow() throws SQLException {
-        return guarded != null && backend().pooled()
-                ? guarded.guard().counterEpoch(connection, backend())
-                : counterEpoch();
+    public LinkGuard guard() {
+        return guard;
     }
 
     /** What tells this database, and its replicas, from any other; empty if nothing does. */
     String identity() {
-        return backend().cluster().isEmpty() ? installation() : backend().cluster();
+        return backend().cluster().isEmpty() ? guard.installation() : backend().cluster();
     }
 
     /** Which {@link History} of the database this connection sees. */
@@ -131,10 +82,12 @@ public final class Link implements AutoCloseable {
 
     /** The application has made the connection read-only by SQL, so a refused write says nothing of the server. */
     public void expectReadOnly() {
-        if (mustStayWritable) {
-            mustStayWritable = false;
-            marker = null;
-        }
+        mustStayWritable = false;
+    }
+
+    /** Whether a read-only server is to refuse its commits, also if the user's privileges would let them through. */
+    public boolean mustStayWritable() {
+        return mustStayWritable;
     }
 
     /** Whether the server's "last key drawn" for this connection has been set. */
@@ -161,35 +114,6 @@ public final class Link implements AutoCloseable {
     boolean expectsReply() {
         ReentrantLock lock = unwrappedUnder;
         return lock == null || lock.isLocked() || dialed.wire().isWriting();
-    }
-
-    public Ticket ticket(UUID connectionId, long sequence) {
-        return new Ticket(installation(), connectionId, sequence, dialed.serverMillis());
-    }
-
-    /** See {@link Marker#commit}. */
-    public Guard.Receipt commit(Guard with, Ticket ticket, Marker.Work work, Wrapper committer) throws SQLException {
-        if (marker == null) {
-            marker = with.marker(
-                    connection, new Guard.Site(installation(), backend().pooled(), mustStayWritable));
-        }
-        return marker.commit(ticket, work, committer);
-    }
-
-    /** Settles a commit, waiting no longer than the limit. A query timeout won't do: it can turn a wait into success. */
-    public Guard.Verdict fence(Ticket ticket, Duration limit) throws SQLException {
-        if (guarded == null || !installation().equals(ticket.installation())) {
-            return Guard.Verdict.FORGOTTEN;
-        }
-        int usual = connection.getNetworkTimeout();
-        connection.setNetworkTimeout(Runnable::run, (int) Math.min(Integer.MAX_VALUE, limit.toMillis()));
-        try {
-            return guarded.guard().fence(connection, ticket);
-        } finally {
-            if (!connection.isClosed()) {
-                connection.setNetworkTimeout(Runnable::run, usual);
-            }
-        }
     }
 
     /** What a failure on this connection means. */

@@ -157,7 +157,7 @@ final class Autocommit {
         if (partial == null) {
             execution.keepResults();
         }
-        if (link.guard() == null) {
+        if (link.guard().tables() == null) {
             session.diagnostics.keepAfter(link.connection(), execution.on(link), execution.hasParts());
         }
         if (!session.committer.tryCommit(link, execution.on(link))) {

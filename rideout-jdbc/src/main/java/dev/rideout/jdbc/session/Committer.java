@@ -65,7 +65,7 @@ final class Committer {
     boolean tryCommit(Link link, Wrapper warned) throws SQLException {
         Transaction transaction = session.transaction;
         boolean aborted = session.dialect.aborted(link.connection());
-        Guard guard = link.guard();
+        Guard guard = link.guard().tables();
         Ticket ticket = null;
         try {
             if (guard == null || aborted || !(transaction.wrote() || (transaction.sent() && guard.detectsWrites()))) {
@@ -81,7 +81,7 @@ final class Committer {
                             link.connection(),
                             warned instanceof Statement own ? own : null,
                             session.runner.runsParts());
-                    receipt = link.commit(guard, ticket, work(link), warned);
+                    receipt = link.guard().commit(guard, ticket, work(link), warned, link.mustStayWritable());
                 } catch (SQLException e) {
                     if (!goesUnmarked(link, guard, e)) {
                         throw e;
@@ -143,7 +143,7 @@ final class Committer {
 
     /** Writes the marker now, because the transaction is about to become read-only. */
     void markEarly(Link link) throws SQLException {
-        Guard guard = link.guard();
+        Guard guard = link.guard().tables();
         if (guard != null) {
             guard.mark(link.connection(), ticket(link), session.transaction.wrote());
         }
@@ -152,7 +152,7 @@ final class Committer {
     private Ticket ticket(Link link) {
         Transaction transaction = session.transaction;
         if (transaction.ticket == null) {
-            transaction.ticket = link.ticket(connectionId, ++sequence);
+            transaction.ticket = link.guard().ticket(connectionId, ++sequence);
         }
         return transaction.ticket;
     }
@@ -207,7 +207,8 @@ final class Committer {
                 return settled(false);
             }
             try {
-                Guard.Verdict verdict = ticket == null ? Guard.Verdict.FORGOTTEN : link.fence(ticket, timeToFence());
+                Guard.Verdict verdict =
+                        ticket == null ? Guard.Verdict.FORGOTTEN : link.guard().fence(ticket, timeToFence());
                 if (verdict == Guard.Verdict.FORGOTTEN) {
                     transaction.unproven = "the commit guard has no record that reaches back to its COMMIT";
                     throw session.recovery.notReplayed("it has no marker");

@@ -41,7 +41,7 @@ final class KeptKeys {
     /** The statement is drawing new keys. Any that the application has seen stay those of their own epoch. */
     void drawnOn(Link link) {
         if (seen == null) {
-            epoch = link.counterEpoch();
+            epoch = link.guard().counterEpoch();
         }
     }
 
@@ -78,7 +78,7 @@ final class KeptKeys {
 
     /** How to replay the statement with the old keys, or null if it should draw new ones. */
     KeyKeeper.@Nullable Plan plan(Link link, String sql, int batchEntries) throws SQLException {
-        if (seen == null || !epoch.equals(link.counterEpochNow())) {
+        if (seen == null || !epoch.equals(link.guard().counterEpochNow())) {
             return null;
         }
         List<Tokens> statements = dialect.grammar()

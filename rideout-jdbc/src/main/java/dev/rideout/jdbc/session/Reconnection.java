@@ -103,11 +103,6 @@ final class Reconnection {
         }
     }
 
-    /** Gives a link the guard, if that had to wait for the application's first table. */
-    void guardLate(Link link) throws SQLException {
-        endpoint.guardLate(link, login);
-    }
-
     /** Ends a wait, after a cancel or a close from another thread. */
     void wake() {
         CompletableFuture<?> wait = waitingOn;

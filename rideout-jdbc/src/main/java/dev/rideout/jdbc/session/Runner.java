@@ -201,8 +201,8 @@ final class Runner {
             link = session.ready();
             session.transaction.mayCommit("it ran a statement that may commit by itself, or that no rollback undoes");
         }
-        if (profile.effect() == Effect.WRITE && link.awaitsGuard()) {
-            session.reconnection.guardLate(link);
+        if (profile.effect() == Effect.WRITE && link.guard().isAwaited()) {
+            session.endpoint.guards().provide(link);
         }
         session.state.sending(profile);
         return link;
