@@ -7,6 +7,7 @@ import dev.rideout.http.balance.Origin;
 import dev.rideout.http.call.Upstreams;
 import java.net.URI;
 import java.net.http.HttpClient;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -43,6 +44,12 @@ public interface RideoutHttp extends AutoCloseable {
     /** A client with the settings of the given one. Health checks start with the first client. */
     HttpClient client(HttpClient delegate);
 
+    /**
+     * Like {@link #client(HttpClient)}, and keeps the settings that a built client doesn't reveal, such as {@code
+     * localAddress}. The builder is used and changed from now on, so don't use it again.
+     */
+    HttpClient client(HttpClient.Builder settings);
+
     /** Stops the health checks. The clients go on working. */
     @Override
     void close();
@@ -53,13 +60,23 @@ public interface RideoutHttp extends AutoCloseable {
         private final Set<Origin> keyed = new HashSet<>();
         private final Map<Origin, Service> services = new HashMap<>();
         private Policy policy = Policy.defaults();
+        private Duration maxConnectionAge = Duration.ofMinutes(1);
         private Clock clock = Clock.system();
 
         private Builder() {}
 
-        /** The policy for every origin. Unless it sets {@code attempt-timeout}, that is 10 s. */
+        /** The policy for every origin. */
         public Builder policy(Policy policy) {
             this.policy = Objects.requireNonNull(policy, "policy");
+            return this;
+        }
+
+        /** How long a connection is given new requests, so that traffic follows a name that moves. The default is 1 minute. */
+        public Builder maxConnectionAge(Duration age) {
+            if (age.compareTo(Duration.ofSeconds(1)) < 0 || age.compareTo(Duration.ofDays(365)) > 0) {
+                throw new IllegalArgumentException("A connection's maximum age must be from 1 s to 365 days");
+            }
+            maxConnectionAge = age;
             return this;
         }
 
@@ -70,8 +87,8 @@ public interface RideoutHttp extends AutoCloseable {
         }
 
         /**
-         * Promises that an origin honours {@code Idempotency-Key}. A request to it that is not idempotent and has no
-         * key gets a random one. For a service, name its logical origin.
+         * Promises that an origin honours {@code Idempotency-Key}. A write to it that has no key gets a
+         * random one. For a service, name its logical origin.
          */
         public Builder generateKeysFor(URI origin) {
             keyed.add(Origin.exactly(origin));
@@ -95,7 +112,7 @@ public interface RideoutHttp extends AutoCloseable {
 
         /** An instance with every circuit closed. */
         public RideoutHttp build() {
-            return new Upstreams(policy, clock, listeners, keyed, services.values());
+            return new Upstreams(policy, maxConnectionAge, clock, listeners, keyed, services.values());
         }
     }
 }

@@ -17,6 +17,8 @@ import dev.rideout.http.Http2Server.First;
 import dev.rideout.http.Library.Answer;
 import dev.rideout.http.Library.Client;
 import dev.rideout.http.Loopback.Server;
+import dev.rideout.testkit.FaultProxy;
+import dev.rideout.testkit.Protocol;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.URI;
@@ -32,6 +34,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -172,6 +175,73 @@ class ConformanceTest {
         assertThat(client.send("GET", server.uri()).status()).isEqualTo(200);
         assertThat(server.seen().get(2).getConnectionIndex())
                 .isNotEqualTo(server.seen().get(1).getConnectionIndex());
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"PUT", "DELETE"})
+    void aWriteThatTimesOutIsSentAgainOnlyWithAKey(String method) throws Exception {
+        Server server = loopback.serve(reply(200), silence(), silence(), reply(200));
+        Client client = client(IMPATIENT.with(Map.of("max-attempts", "8")));
+        client.send("GET", server.uri());
+
+        assertThatIOException().isThrownBy(() -> client.send(method, server.uri()));
+        assertThat(server.seen()).filteredOn(r -> r.getMethod().equals(method)).hasSize(1);
+        assertThat(client.send(method, server.uri(), "Idempotency-Key", "k").status())
+                .isEqualTo(200);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"DELETE,404", "PUT,412"})
+    void aWriteWhoseReplyIsLostNeverEndsInTheRefusalOfItsRetry(String method, int status) throws Exception {
+        Server server = loopback.serve(hangUp(), reply(status));
+        assertThatIOException()
+                .isThrownBy(() -> client().send(method, server.uri(), "If-Match", "\"1\""))
+                .withMessageContaining("may have been applied");
+        assertThat(server.seen()).hasSize(2);
+    }
+
+    @Test
+    void theDeadlineEndsARetryThatHangs() throws Exception {
+        Server server = loopback.serve(reply(200), reply(503), silence());
+        Client client = client(QUICK.with(Map.of("deadline", "500ms")));
+        client.send("GET", server.uri());
+        assertThatIOException().isThrownBy(() -> client.send("GET", server.uri()));
+        assertThat(server.seen()).hasSize(3);
+    }
+
+    @Test
+    void aFailingRouteIsRefusedAndTheRestOfItsOriginIsNot() throws Exception {
+        Server server = loopback.serve(reply(503), reply(503), reply(200));
+        Client client = client(QUICK.with(Map.of("open-after-failures", "2", "half-open-after", "1m")));
+        client.send("GET", server.uri().resolve("/broken"));
+
+        assertThat(client.send("GET", server.uri().resolve("/healthy")).status())
+                .isEqualTo(200);
+        assertThatThrownBy(() -> client.send("GET", server.uri().resolve("/broken")))
+                .isInstanceOf(NotSentException.class);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"false,200", "true,200", "false,503", "true,503"})
+    void trafficFollowsANameThatMoves(boolean http2, int oldStatus) throws Exception {
+        Server old = loopback.serve(http2, reply(200), reply(oldStatus));
+        Server next = loopback.serve(http2, reply(200));
+        Client client = library.client(RideoutHttp.builder()
+                .policy(QUICK.with(Map.of("half-open-after", "20ms")))
+                // A failing server must be left long before its connection is old.
+                .maxConnectionAge(oldStatus == 200 ? Duration.ofSeconds(1) : Duration.ofHours(1))
+                .build());
+        try (FaultProxy name = FaultProxy.start("127.0.0.1", old.uri().getPort(), Protocol.OPAQUE)) {
+            URI uri = URI.create(old.uri().getScheme() + "://127.0.0.1:" + name.port());
+            client.send("GET", uri);
+            name.redirect(next.uri().getPort());
+
+            await().pollInterval(Duration.ofMillis(20))
+                    .ignoreException(NotSentException.class)
+                    .until(() -> client.send("GET", uri).status() == 200
+                            && !next.seen().isEmpty());
+        }
+        assertThat(old.seen()).isNotEmpty();
     }
 
     @Test

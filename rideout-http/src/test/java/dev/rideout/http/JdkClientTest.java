@@ -9,6 +9,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.rideout.AttemptHistory;
 import dev.rideout.Dependency;
@@ -32,7 +33,9 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
@@ -42,6 +45,8 @@ import okhttp3.WebSocketListener;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.EnabledForJreRange;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -104,12 +109,73 @@ class JdkClientTest {
     }
 
     @Test
-    void aBodyThatStallsForAsLongAsTheDeadlineFails() throws Exception {
-        Server server = loopback.serve(reply(200).body("x").setHeader("Content-Length", 10));
-        HttpClient hasty = RideoutHttp.wrap(plain, QUICK.with(Map.of("deadline", "1s")));
-        assertThatIOException()
-                .isThrownBy(() -> hasty.send(to(server).build(), BodyHandlers.ofString()))
-                .withMessageContaining("stalled");
+    void aReplacedClientEndsButOnlyAfterItsLastDownload() throws Exception {
+        Server server = loopback.serve(reply(200).body("ab").throttleBody(1, 2500, MILLISECONDS), reply(200));
+        Set<Thread> others = selectors();
+        HttpClient renewing = RideoutHttp.builder()
+                .maxConnectionAge(Duration.ofSeconds(1))
+                .build()
+                .client(plain);
+        Set<Thread> own = selectors();
+        own.removeAll(others);
+        assertThat(own).hasSize(1);
+
+        try (InputStream download =
+                renewing.send(to(server).build(), BodyHandlers.ofInputStream()).body()) {
+            await().until(() -> {
+                renewing.send(to(server).build(), BodyHandlers.discarding());
+                return server.seen().get(server.seen().size() - 1).getConnectionIndex() > 1;
+            });
+            assertThat(download).hasContent("ab");
+        }
+        await().until(() -> own.stream().noneMatch(Thread::isAlive));
+        assertThat(plain.send(to(server).build(), BodyHandlers.discarding()).statusCode())
+                .isEqualTo(200);
+    }
+
+    private static Set<Thread> selectors() {
+        return Thread.getAllStackTraces().keySet().stream()
+                .filter(thread -> thread.getName().endsWith("-SelectorManager"))
+                .collect(Collectors.toCollection(HashSet::new));
+    }
+
+    @Test
+    void copiesGetAConnectTimeoutUnlessTheClientHasOne() {
+        HttpClient.Builder without = HttpClient.newBuilder();
+        HttpClient.Builder with = HttpClient.newBuilder()
+                .followRedirects(HttpClient.Redirect.NORMAL)
+                .connectTimeout(Duration.ofSeconds(45));
+        RideoutHttp rideout = RideoutHttp.builder().build();
+        rideout.client(without);
+        rideout.client(with);
+        // The copies come from these builders.
+        assertThat(without.build().connectTimeout()).contains(Duration.ofSeconds(10));
+        assertThat(with.build().connectTimeout()).contains(Duration.ofSeconds(45));
+    }
+
+    @Test
+    @EnabledForJreRange(minVersion = 21)
+    @EnabledOnOs(OS.LINUX)
+    void aBuildersLocalAddressHoldsForNewConnections() throws Exception {
+        InetAddress local = InetAddress.getByName("127.0.0.2");
+        HttpClient.Builder settings = HttpClient.newBuilder();
+        HttpClient.Builder.class.getMethod("localAddress", InetAddress.class).invoke(settings, local);
+        try (ServerSocket server = new ServerSocket(0, 8, InetAddress.getLoopbackAddress())) {
+            var call = RideoutHttp.builder()
+                    .build()
+                    .client(settings)
+                    .sendAsync(
+                            HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + server.getLocalPort()))
+                                    .DELETE()
+                                    .build(),
+                            BodyHandlers.discarding());
+            for (int attempt = 0; attempt < 2; attempt++) {
+                try (Socket dropped = server.accept()) {
+                    assertThat(dropped.getInetAddress()).isEqualTo(local);
+                }
+            }
+            call.cancel(true);
+        }
     }
 
     @Test

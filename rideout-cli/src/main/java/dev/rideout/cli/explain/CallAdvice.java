@@ -23,7 +23,10 @@ record CallAdvice(Explanation explanation) implements Advice {
         var flow = new ArrayList<String>();
         flow.add("**Retry.** " + (policy().maxAttempts() == 1 ? "Off." : retried()));
         flow.add(
-                "**Circuit.** " + (http() ? "Each origin has its own, in each process." : "Each process has its own.")
+                "**Circuit.** "
+                        + (http()
+                                ? "Each origin has its own, in each process. It refuses only the routes that are failing, unless the origin has stopped answering."
+                                : "Each process has its own.")
                         + (policy().openAtFailureRate().isPresent()
                                 ? " The failure rate counts once the last 10s hold 20 attempts."
                                 : "")
@@ -51,6 +54,7 @@ record CallAdvice(Explanation explanation) implements Advice {
         return http()
                 ? "A failure to connect is retried. A reset, a timeout, 408, 429, 502, 503 and 504 are retried only for GET, HEAD,"
                         + " OPTIONS, TRACE, PUT, DELETE and requests with an `Idempotency-Key`, no sooner than `Retry-After`."
+                        + " After a timeout or a 504, PUT and DELETE need the key too."
                         + " A body that can be sent only once, and a response marked `Rideout-Retried`, are never retried."
                 : "`call` retries only what was provably never applied, such as a failure to connect. `callIdempotent` retries"
                         + " any transient failure. Neither retries what a nested call has retried already.";
@@ -60,8 +64,9 @@ record CallAdvice(Explanation explanation) implements Advice {
     public List<String> beyondTheDeadline() {
         return http()
                 ? List.of(
-                        "The deadline runs to the response's headers. It doesn't cut a download that is moving.",
-                        "A JDK request's own `timeout` takes the place of `attempt-timeout`, within the deadline.")
+                        "The deadline never cuts a first attempt, an upload or a download. Without `attempt-timeout` or a timeout of its own, a request waits for a silent server for ever.",
+                        "Unless you set `deadline`, it doesn't cut the retry of a request that has its own timeout, or of a write without a key.",
+                        "A JDK request's own `timeout` takes the place of `attempt-timeout`.")
                 : List.of(
                         "A blocking attempt is never interrupted. The bounds hold for it only if the code gives `Dependency.timeLeft()`"
                                 + " to its client as the timeout. An async attempt is cancelled.",

@@ -24,7 +24,6 @@ record Explanation(
         Schedule retries,
         Schedule probes) {
     private static final String HIDDEN = "(hidden)";
-    private static final Duration HTTP_TIMEOUT = Duration.ofSeconds(10);
 
     static Explanation of(Source source) {
         Map<String, String> given = source.checked();
@@ -39,9 +38,6 @@ record Explanation(
         settings.replaceAll((key, value) -> Secrets.in(List.of(value))
                 .hide(value)
                 .replaceFirst("(?is)(" + DriverKeys.WEBHOOK + "=).*", "$1" + HIDDEN));
-        if (source.subject() == Subject.HTTP && !policy.isSet("attempt-timeout")) {
-            settings.put("attempt-timeout", HTTP_TIMEOUT.toSeconds() + "s");
-        }
         return new Explanation(
                 source, policy, settings, new DriverKeys(given), Schedule.ofRetries(policy), Schedule.ofProbes(policy));
     }
@@ -70,11 +66,7 @@ record Explanation(
 
     /** The limit on one attempt of a call. A database's statement has none. */
     Optional<Duration> attemptTimeout() {
-        return switch (subject()) {
-            case DATABASE -> Optional.empty();
-            case HTTP -> policy.isSet("attempt-timeout") ? policy.attemptTimeout() : Optional.of(HTTP_TIMEOUT);
-            case OTHER -> policy.attemptTimeout();
-        };
+        return database() ? Optional.empty() : policy.attemptTimeout();
     }
 
     /** How the real waits of the schedule with this key prefix differ from the listed ones. */

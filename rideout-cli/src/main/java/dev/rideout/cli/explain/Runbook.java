@@ -60,7 +60,8 @@ final class Runbook {
     private void worstCase() {
         heading("Worst-case wait");
         paragraph("**" + explanation.setting("deadline")
-                + "**, the deadline. These bounds hold whatever the jitter draws:");
+                + (explanation.subject() == Subject.HTTP ? "**, the deadline, limits retries." : "**, the deadline.")
+                + " These bounds hold whatever the jitter draws:");
         table(
                 List.of("When", "A caller waits at most"),
                 new WorstCase(explanation)

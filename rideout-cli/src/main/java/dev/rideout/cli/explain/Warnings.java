@@ -59,7 +59,9 @@ final class Warnings {
                     is("attempt-timeout") + " is longer than " + is("deadline")
                             + (explanation.database()
                                     ? ", so one hung probe outlasts every waiting caller."
-                                    : ", so the deadline ends a hung attempt first, and no retry follows.")
+                                    : explanation.subject() == Subject.HTTP
+                                            ? ", so no retry follows a hung attempt."
+                                            : ", so the deadline ends a hung attempt first, and no retry follows.")
                             + " Lower attempt-timeout.",
                     "attempt-timeout",
                     "deadline");

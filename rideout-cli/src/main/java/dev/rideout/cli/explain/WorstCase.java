@@ -44,14 +44,27 @@ final class WorstCase {
             bounds.add(new Bound("any", "The server comes and goes, or the ramp is slow", policy.deadline()));
         } else {
             bounds.add(new Bound("retries", "Every attempt fails at once", attempts(Duration.ZERO)));
-            bounds.add(new Bound(
-                    "silent",
-                    "Every attempt hangs",
-                    attempts(explanation.attemptTimeout().orElse(policy.deadline()))));
-            bounds.add(
-                    new Bound("any", "The call also waits in line, or as long as the server asks", policy.deadline()));
+            bounds.addAll(explanation.subject() == Subject.HTTP ? slowRequests() : slowCalls(policy.deadline()));
         }
         return bounds;
+    }
+
+    /** The deadline never cuts a request's first attempt, so a silent server is bounded only by attempt-timeout. */
+    private List<Bound> slowRequests() {
+        return explanation
+                .attemptTimeout()
+                .map(timeout -> slowCalls(Collections.max(List.of(timeout, policy.deadline()))))
+                .orElseGet(() -> List.of(new Bound(
+                        "any",
+                        "Until the last attempt starts, which only the client's own timeout ends",
+                        policy.deadline())));
+    }
+
+    private List<Bound> slowCalls(Duration most) {
+        Duration each = explanation.attemptTimeout().orElse(most);
+        return List.of(
+                new Bound("silent", "Every attempt hangs", Collections.max(List.of(attempts(each), least(each, most)))),
+                new Bound("any", "The call also waits in line, or as long as the server asks", most));
     }
 
     Duration probeTimeout() {

@@ -54,6 +54,11 @@ class RunbookTest {
     @Test
     void otherDependenciesGetTheirOwnErrors() {
         assertThat(explain("http", "deadline=1m", "--runbook").out())
+                .contains("only the client's own timeout ends | 60s |")
+                .doesNotContain("Every attempt hangs");
+        assertThat(explain("http", "attempt-timeout=45s", "--runbook").out()).contains("| Every attempt hangs | 45s |");
+        assertThat(explain("http", "deadline=1m attempt-timeout=10s", "--runbook")
+                        .out())
                 .contains("NotSentException", "Idempotency-Key", "| Every attempt hangs | 30.15s |")
                 .doesNotContain("SQLState", "prober");
         assertThat(explain("other", "deadline=1m", "--runbook").out())

@@ -34,10 +34,10 @@ class WarningsTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             other    | attempts-beyond-deadline | backoff=1s deadline=2s                          | deadline=2001ms
-            http     | timeouts-beyond-deadline | deadline=15s                                    | attempt-timeout=5s
+            http     | timeouts-beyond-deadline | deadline=15s attempt-timeout=10s                | attempt-timeout=5s
             other    | timeout-beyond-deadline  | attempt-timeout=31s                             | deadline=2m
             database | timeout-beyond-deadline  | attempt-timeout=31s                             | attempt-timeout=3s
-            http     | slow-call-beyond-timeout | slow-call=10s                                   | slow-call=9s
+            http     | slow-call-beyond-timeout | slow-call=9500ms attempt-timeout=9500ms         | slow-call=9s
             other    | cap-below-delay          | initial-delay=2s max-delay=1s                   | max-delay=2s
             database | cap-below-delay          | reconnect.backoff=1s,3s reconnect.max-delay=2s  | reconnect.max-delay=3s
             database | zero-budget              | retry-budget=0%                                 | max-attempts=1

@@ -122,9 +122,12 @@ public final class Balancer {
         return best;
     }
 
-    private static Comparator<Endpoint> order(boolean sticky, long key, boolean retry, long now) {
+    private Comparator<Endpoint> order(boolean sticky, long key, boolean retry, long now) {
         // With all of them ejected, a preference would keep every call from finding the one that is back.
-        Comparator<Endpoint> order = Comparator.<Endpoint>comparingLong(e -> e.ejected() ? e.lastPicked : 0)
+        // One route's errors can eject every endpoint, and must not send the other routes to one that fails its checks.
+        Comparator<Endpoint> order = Comparator.<Endpoint, Boolean>comparing(
+                        e -> checked && e.ejected() && e.failsChecks())
+                .thenComparingLong(e -> e.ejected() ? e.lastPicked : 0)
                 .thenComparing(e -> retry && !e.trusted(now))
                 .thenComparing(e -> !e.preferred);
         // Rendezvous hashing: when an endpoint leaves, only its own keys move.

@@ -42,6 +42,10 @@ final class Endpoint {
         return ejected;
     }
 
+    boolean failsChecks() {
+        return failedChecks == FAILED_CHECKS_TO_EJECT;
+    }
+
     /** Whether it shows no sign of trouble, so that sending it another's requests won't feed an overload. */
     boolean trusted(long now) {
         return !ejected && (successes >= SUCCESSES_TO_TRUST || now - failedAt >= MEMORY);
@@ -75,7 +79,7 @@ final class Endpoint {
         failedChecks = passed ? 0 : Math.min(failedChecks + 1, FAILED_CHECKS_TO_EJECT);
         if (passed) {
             returnIfDue(now);
-        } else if (failedChecks == FAILED_CHECKS_TO_EJECT) {
+        } else if (failsChecks()) {
             eject(now);
         }
     }

@@ -1,5 +1,6 @@
 package dev.rideout.http.call;
 
+import dev.rideout.CircuitOpenException;
 import dev.rideout.Clock;
 import dev.rideout.Dependency;
 import dev.rideout.Failure;
@@ -10,6 +11,8 @@ import dev.rideout.http.balance.Balancer;
 import dev.rideout.http.balance.Balancer.Alternative;
 import dev.rideout.http.balance.Balancer.Sign;
 import dev.rideout.http.balance.Origin;
+import dev.rideout.spi.Causes;
+import dev.rideout.spi.Deadline;
 import dev.rideout.spi.Judged;
 import dev.rideout.spi.Judged.Note;
 import dev.rideout.spi.Judged.Ruling;
@@ -19,54 +22,50 @@ import dev.rideout.spi.Scope;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** One request through the core's retry loop: it aims each attempt, and rules on how it ended. */
 public final class Exchange<R extends Reply> {
-    private static final Duration SHORTEST_TIMEOUT = Duration.ofMillis(1);
-
     private final Transport<R> transport;
     private final Clock clock;
-    private final Dependency dependency;
-    private final @Nullable Balancer balancer;
-    private final Duration timeout;
-    private final @Nullable String generatedKey;
-    private final boolean keyed;
-    private final boolean idempotent;
+    private final Upstream upstream;
+    private final Timeouts timeouts;
+    private final Idempotency idempotency;
+    private final Optional<Deadline> enclosing;
     private final @Nullable RetryMark mark = RetryMark.current();
     private final List<Origin> tried = new ArrayList<>();
     private volatile @Nullable Ruling ruling;
+    private @Nullable UnconfirmedWrite unconfirmed;
+    private boolean bypassing;
     private int attempts;
+    private long began;
+    private long responsesBefore;
 
     public Exchange(Upstreams upstreams, Transport<R> transport) {
         this.transport = transport;
-        Upstreams.Upstream upstream = upstreams.at(transport.origin());
+        upstream = upstreams.at(transport.origin());
         clock = upstreams.clock();
-        dependency = upstream.dependency();
-        balancer = upstream.balancer();
-        timeout = transport.timeout().orElse(upstreams.attemptTimeout());
-        String given = transport.header(HttpRules.KEY);
-        boolean byMethod = HttpRules.isIdempotent(transport.method());
-        generatedKey = given == null && !byMethod && upstream.honoursKeys()
-                ? UUID.randomUUID().toString()
-                : null;
-        keyed = generatedKey != null || (given != null && !given.isBlank());
-        idempotent = byMethod || keyed;
+        timeouts = upstreams.timeouts();
+        idempotency = Idempotency.of(transport, upstream.honoursKeys());
+        enclosing = Dependency.timeLeft().map(left -> Deadline.at(clock, clock.nanoTime() + left.toNanos()));
+        bypassing = !upstream.takesAnyRoute() && upstream.tryBypass(transport.route());
     }
 
     /** Makes the call on this thread. */
     public R send() throws IOException, InterruptedException {
         R reply;
         try {
-            reply = dependency.callIdempotent(new Step<>(this::attempt));
+            reply = dependency().callIdempotent(new Step<>(this::attempt));
         } catch (RejectedException | NotSentException e) {
             throwIfInterrupted();
+            if (turnToBypass(e)) {
+                return send();
+            }
             throw rejection(e);
         } catch (IOException e) {
             throwIfInterrupted();
@@ -81,18 +80,58 @@ public final class Exchange<R extends Reply> {
             reply.discard();
             throw new InterruptedException();
         }
-        return reply;
+        return unlessMisleading(reply);
     }
 
     /** Makes the call without blocking. Cancelling the future ends it. */
     public static <R extends Reply> CompletableFuture<R> sendAsync(Upstreams upstreams, Transport.Async<R> transport) {
-        Exchange<R> exchange = new Exchange<>(upstreams, transport);
-        CompletableFuture<R> call = exchange.dependency.callIdempotentAsync(
-                exchange.new Step<CompletableFuture<R>>(() -> exchange.attemptAsync(transport)));
-        return Stages.relay(
-                call,
-                (reply, failure) -> {},
-                e -> e instanceof RejectedException || e instanceof NotSentException ? exchange.rejection(e) : e);
+        CompletableFuture<R> outcome = new CompletableFuture<>();
+        new Exchange<>(upstreams, transport).start(transport, outcome);
+        return outcome;
+    }
+
+    private void start(Transport.Async<R> async, CompletableFuture<R> outcome) {
+        CompletableFuture<R> call =
+                dependency().callIdempotentAsync(new Step<CompletableFuture<R>>(() -> attemptAsync(async)));
+        Stages.cancelWith(outcome, call);
+        var unused = call.whenComplete((reply, failure) -> {
+            Throwable cause = failure == null ? null : Causes.unwrap(failure);
+            try {
+                if (cause == null) {
+                    Stages.deliver(outcome, unlessMisleading(reply));
+                } else if (turnToBypass(cause)) {
+                    start(async, outcome);
+                } else {
+                    boolean rejected = cause instanceof RejectedException || cause instanceof NotSentException;
+                    outcome.completeExceptionally(rejected ? rejection(cause) : cause);
+                }
+            } catch (IOException | RuntimeException e) {
+                outcome.completeExceptionally(e);
+            }
+        });
+    }
+
+    private Dependency dependency() {
+        return bypassing ? upstream.bypass() : upstream.dependency();
+    }
+
+    /** The circuit may have opened since the call was sent to it, or another call may have taken its trial. */
+    private boolean turnToBypass(Throwable failure) {
+        if (bypassing || attempts > 0 || !(failure instanceof CircuitOpenException)) {
+            return false;
+        }
+        bypassing = upstream.tryBypass(transport.route());
+        return bypassing;
+    }
+
+    private R unlessMisleading(R reply) throws IOException {
+        // With a key, a 409 says truly that an earlier attempt is still under way.
+        if (unconfirmed == null || !unconfirmed.mayExplain(reply.status()) || isInFlight(reply.status())) {
+            return reply;
+        }
+        reply.discard();
+        RetryMark.set(mark);
+        throw unconfirmed.inPlaceOf(reply.status());
     }
 
     /** One that comes from inside an attempt, as from an interceptor's own call, says nothing of this request. */
@@ -133,11 +172,11 @@ public final class Exchange<R extends Reply> {
         return Stages.relay(
                 async.sendAsync(attempt),
                 (reply, failure) ->
-                        ruling = failure == null ? answered(attempt, pick, reply) : failed(attempt, pick, failure),
-                failure -> failure);
+                        ruling = failure == null ? answered(attempt, pick, reply) : failed(attempt, pick, failure));
     }
 
     private Balancer.@Nullable Pick pick() {
+        Balancer balancer = upstream.balancer();
         if (balancer == null) {
             return null;
         }
@@ -151,14 +190,20 @@ public final class Exchange<R extends Reply> {
     private Attempt aim(Balancer.@Nullable Pick pick) {
         attempts++;
         ruling = null;
-        Duration left = Collections.min(List.of(timeout, Dependency.timeLeft().orElse(timeout)));
+        began = clock.nanoTime();
+        responsesBefore = upstream.routes().responses();
+        if (!bypassing) {
+            upstream.noteAdmitted();
+        }
         return new Attempt(
                 transport.origin(),
                 pick == null ? transport.origin() : pick.origin(),
-                Collections.max(List.of(left, SHORTEST_TIMEOUT)),
-                generatedKey,
-                idempotent,
-                balancer);
+                attempts == 1
+                        ? timeouts.forFirstAttempt(transport, enclosing)
+                        : timeouts.forRetry(transport, enclosing, idempotency.read() || idempotency.keyed()),
+                upstream.lastTrial(),
+                idempotency,
+                upstream.balancer());
     }
 
     private @Nullable Ruling answered(Attempt attempt, Balancer.@Nullable Pick pick, R reply) {
@@ -167,21 +212,29 @@ public final class Exchange<R extends Reply> {
         if (marked) {
             RetryMark.set(mark);
         }
-        // The server is still working on an earlier attempt with this key.
-        boolean inFlight = status == 409 && keyed && attempts > 1;
+        boolean inFlight = isInFlight(status);
         if (!inFlight && !HttpRules.isTransient(status)) {
             end(pick, status < 500 ? Sign.HEALTHY : marked ? Sign.NONE : Sign.FAILING);
+            noteAnswer(isSlow());
             return null;
+        }
+        if (!HttpRules.isTurnedAway(status) || attempt.madeSeveralHops()) {
+            noteUnconfirmed(UnconfirmedWrite.answered(status));
         }
         // A quota, or a failure further down, would be the same at any endpoint.
         boolean endpointAtFault = !marked && !inFlight && status != 429;
         Alternative other = end(pick, endpointAtFault ? Sign.FAILING : Sign.NONE);
-        Set<Note> notes = notes(attempt, false, endpointAtFault ? other : Alternative.NONE);
+        Set<Note> notes = notes(
+                status == 504 ? attempt.mayArriveLate() : attempt.mayArriveTwice(),
+                endpointAtFault ? other : Alternative.NONE);
         if (marked) {
             notes.add(Note.RETRIED);
         }
         if (inFlight) {
             notes.add(Note.LOCAL);
+        }
+        if (!notes.contains(Note.LOCAL)) {
+            noteAnswer(true);
         }
         Duration hint = RetryAfter.read(reply.header(HttpRules.RETRY_AFTER), clock.now());
         boolean overloaded = status == 429 || status == 503;
@@ -200,7 +253,14 @@ public final class Exchange<R extends Reply> {
         if (fault == Fault.UNTRUSTED && other == Alternative.NONE) {
             return new Ruling(Failure.permanent(), Set.of());
         }
-        Set<Note> notes = notes(attempt, unapplied, other);
+        if (!unapplied) {
+            noteUnconfirmed(UnconfirmedWrite.lost(failure));
+        }
+        Set<Note> notes = notes(
+                unapplied || (fault == Fault.TIMED_OUT ? attempt.mayArriveLate() : attempt.mayArriveTwice()), other);
+        if (!notes.contains(Note.LOCAL)) {
+            upstream.routes().lost(transport.route(), upstream.passage(bypassing), responsesBefore);
+        }
         if (unconnected && other != Alternative.NONE) {
             notes.add(Note.FREE);
         }
@@ -210,10 +270,35 @@ public final class Exchange<R extends Reply> {
         return new Ruling(unapplied ? Failure.neverApplied() : Failure.maybeApplied(), notes);
     }
 
-    /** Every failure passes here, so this is the one place that says whether a request may be repeated. */
-    private Set<Note> notes(Attempt attempt, boolean unapplied, Alternative other) {
+    /** Whether the server is still working on an earlier attempt with this key. */
+    private boolean isInFlight(int status) {
+        return status == 409 && idempotency.keyed() && attempts > 1;
+    }
+
+    /** Whether the circuit will count this attempt as a failure, whatever its response. */
+    private boolean isSlow() {
+        Optional<Duration> slow = upstream.dependency().policy().slowCall();
+        return slow.isPresent() && clock.nanoTime() - began > slow.get().toNanos();
+    }
+
+    private void noteAnswer(boolean bad) {
+        if (bad) {
+            upstream.routes().answeredBadly(transport.route(), upstream.passage(bypassing));
+        } else {
+            upstream.routes().succeeded(transport::route, upstream.passage(bypassing));
+        }
+    }
+
+    /** A lost reply is kept over a status, since it casts doubt on more of what may follow. */
+    private void noteUnconfirmed(UnconfirmedWrite write) {
+        if (!idempotency.read() && (unconfirmed == null || unconfirmed.cause() == null)) {
+            unconfirmed = write;
+        }
+    }
+
+    private Set<Note> notes(boolean safeToRepeat, Alternative other) {
         Set<Note> notes = EnumSet.noneOf(Note.class);
-        if (!transport.repeatable() || !(unapplied || attempt.mayArriveTwice())) {
+        if (!transport.repeatable() || !safeToRepeat) {
             notes.add(Note.UNSAFE);
         }
         if (other != Alternative.NONE) {

@@ -8,13 +8,22 @@ public final class HttpRules {
     public static final String RETRIED = "Rideout-Retried";
     public static final String RETRY_AFTER = "Retry-After";
 
-    private static final Set<String> IDEMPOTENT = Set.of("GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE");
+    private static final Set<String> READS = Set.of("GET", "HEAD", "OPTIONS", "TRACE");
     private static final Set<Integer> TRANSIENT = Set.of(408, 429, 502, 503, 504);
 
     private HttpRules() {}
 
+    static boolean isRead(String method) {
+        return READS.contains(method);
+    }
+
     static boolean isIdempotent(String method) {
-        return IDEMPOTENT.contains(method);
+        return isRead(method) || method.equals("PUT") || method.equals("DELETE");
+    }
+
+    /** Whether the server says that it did not begin the work. A gateway may send any 5xx after passing a request on. */
+    static boolean isTurnedAway(int status) {
+        return status == 408 || status == 429;
     }
 
     static boolean isTransient(int status) {

@@ -3,7 +3,6 @@ package dev.rideout.http.call;
 import dev.rideout.spi.Causes;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
-import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** Chains futures so that a cancellation travels back, and a reply that comes too late is released. */
@@ -19,11 +18,16 @@ public final class Stages {
         });
     }
 
+    /** Completes a future with a reply, or releases the reply if the future has ended already. */
+    public static <R extends Reply> void deliver(CompletableFuture<R> to, R reply) {
+        if (!to.complete(reply)) {
+            reply.discard();
+        }
+    }
+
     /** A future that ends as {@code source} does, once {@code observer} has seen how. */
     static <R extends Reply> CompletableFuture<R> relay(
-            CompletableFuture<R> source,
-            BiConsumer<R, @Nullable Throwable> observer,
-            UnaryOperator<Throwable> translate) {
+            CompletableFuture<R> source, BiConsumer<R, @Nullable Throwable> observer) {
         CompletableFuture<R> relayed = new CompletableFuture<>();
         cancelWith(relayed, source);
         var unused = source.whenComplete((reply, failure) -> {
@@ -32,9 +36,9 @@ public final class Stages {
                 observer.accept(reply, cause);
             } finally {
                 if (cause != null) {
-                    relayed.completeExceptionally(translate.apply(cause));
-                } else if (!relayed.complete(reply)) {
-                    reply.discard();
+                    relayed.completeExceptionally(cause);
+                } else {
+                    deliver(relayed, reply);
                 }
             }
         });

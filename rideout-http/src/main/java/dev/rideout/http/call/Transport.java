@@ -4,7 +4,6 @@ import dev.rideout.Clock;
 import dev.rideout.http.balance.Origin;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -17,13 +16,21 @@ public interface Transport<R extends Reply> {
     @Nullable
     String header(String name);
 
-    /** The request's own limit on the wait for headers. */
-    Optional<Duration> timeout();
+    Route route();
+
+    /** Whether the request or its client limits the wait for a response. */
+    boolean hasTimeout();
+
+    /** Whether that limit was chosen for this very request, and so takes the place of {@code attempt-timeout}. */
+    boolean overridesAttemptTimeout();
+
+    /** Zero without a body, and negative if it is not known. */
+    long bodyLength();
 
     /** Whether the body, if any, is sure to be the same when it is sent again. */
     boolean repeatable();
 
-    /** Makes one attempt, up to the response's headers and within the attempt's timeout. */
+    /** Makes one attempt, up to the response's headers and within the attempt's limit. */
     R send(Attempt attempt) throws IOException, InterruptedException;
 
     /** What an exception from the latest attempt proves. */

@@ -1,8 +1,6 @@
 package dev.rideout.http.call;
 
-import dev.rideout.CircuitHandle;
 import dev.rideout.Clock;
-import dev.rideout.Dependency;
 import dev.rideout.Listener;
 import dev.rideout.Policy;
 import dev.rideout.http.RideoutHttp;
@@ -11,7 +9,6 @@ import dev.rideout.http.balance.Balancer;
 import dev.rideout.http.balance.HealthChecks;
 import dev.rideout.http.balance.Origin;
 import dev.rideout.http.jdk.RetryingClient;
-import dev.rideout.spi.Gate;
 import java.net.http.HttpClient;
 import java.time.Duration;
 import java.util.Collection;
@@ -28,14 +25,9 @@ import org.jspecify.annotations.Nullable;
 public final class Upstreams implements RideoutHttp {
     static final int MOST_ORIGINS = 1024;
 
-    private static final String ATTEMPT_TIMEOUT = "attempt-timeout";
-    private static final Duration USUAL_TIMEOUT = Duration.ofSeconds(10);
-
-    /** What the calls to one origin share. */
-    record Upstream(Dependency dependency, @Nullable Balancer balancer, boolean honoursKeys) {}
-
     private final Policy policy;
-    private final Duration attemptTimeout;
+    private final Timeouts timeouts;
+    private final Duration maxConnectionAge;
     private final Clock clock;
     private final List<Listener> listeners;
     private final Set<Origin> keyed;
@@ -45,11 +37,16 @@ public final class Upstreams implements RideoutHttp {
     private final Map<Origin, Upstream> recent = new LinkedHashMap<>(16, 0.75f, true);
 
     public Upstreams(
-            Policy policy, Clock clock, List<Listener> listeners, Set<Origin> keyed, Collection<Service> services) {
-        attemptTimeout =
-                policy.attemptTimeout().orElse(policy.isSet(ATTEMPT_TIMEOUT) ? policy.deadline() : USUAL_TIMEOUT);
+            Policy policy,
+            Duration maxConnectionAge,
+            Clock clock,
+            List<Listener> listeners,
+            Set<Origin> keyed,
+            Collection<Service> services) {
+        timeouts = new Timeouts(policy);
+        this.maxConnectionAge = maxConnectionAge;
         // A request may bring a longer timeout, and the core would hold its slow success against the circuit.
-        this.policy = policy.with(Map.of(ATTEMPT_TIMEOUT, "none"));
+        this.policy = policy.with(Map.of("attempt-timeout", "none"));
         this.clock = clock;
         this.listeners = List.copyOf(listeners);
         this.keyed = Set.copyOf(keyed);
@@ -68,19 +65,20 @@ public final class Upstreams implements RideoutHttp {
     }
 
     @Override
+    public HttpClient client(HttpClient.Builder settings) {
+        return RetryingClient.from(Objects.requireNonNull(settings, "settings"), this);
+    }
+
+    @Override
     public void close() {
         checks.close();
-        services.values().forEach(Upstreams::retire);
+        services.values().forEach(Upstream::retire);
         lock.lock();
         try {
-            recent.values().forEach(Upstreams::retire);
+            recent.values().forEach(Upstream::retire);
         } finally {
             lock.unlock();
         }
-    }
-
-    private static void retire(Upstream upstream) {
-        ((Gate) upstream.dependency().circuit()).retire();
     }
 
     public Clock clock() {
@@ -95,12 +93,12 @@ public final class Upstreams implements RideoutHttp {
         return !services.isEmpty();
     }
 
-    public Duration deadline() {
-        return policy.deadline();
+    public Duration maxConnectionAge() {
+        return maxConnectionAge;
     }
 
-    Duration attemptTimeout() {
-        return attemptTimeout;
+    Timeouts timeouts() {
+        return timeouts;
     }
 
     Upstream at(Origin origin) {
@@ -114,7 +112,7 @@ public final class Upstreams implements RideoutHttp {
             if (recent.size() > MOST_ORIGINS) {
                 // Not closed: calls may be under way, and without a prober it holds no thread.
                 var eldest = recent.values().iterator();
-                retire(eldest.next());
+                eldest.next().retire();
                 eldest.remove();
             }
             return upstream;
@@ -124,11 +122,6 @@ public final class Upstreams implements RideoutHttp {
     }
 
     private Upstream create(Origin origin, @Nullable Balancer balancer) {
-        Dependency.Builder builder = Dependency.builder(origin.toString(), policy)
-                .kind(CircuitHandle.Kind.HTTP)
-                .clock(clock)
-                .onDiscard(Reply.class, Reply::discard);
-        listeners.forEach(builder::listener);
-        return new Upstream(builder.build(), balancer, keyed.contains(origin));
+        return new Upstream(origin, policy, clock, listeners, balancer, keyed.contains(origin));
     }
 }

@@ -6,7 +6,7 @@ import java.time.Duration;
 
 /** Copies the JDK's clients, and reaches the methods that they gained in JDK 21. */
 final class Clients {
-    private static final boolean CAN_SHUT_DOWN = Runtime.version().feature() >= 21;
+    static final boolean CAN_SHUT_DOWN = Runtime.version().feature() >= 21;
 
     private Clients() {}
 
@@ -15,8 +15,8 @@ final class Clients {
         return client.getClass().getModule().equals(HttpClient.class.getModule());
     }
 
-    /** A client with the same settings and no connections, which follows no redirect. */
-    static HttpClient copy(HttpClient client) {
+    /** The settings that a client reveals, but for its redirects. */
+    static HttpClient.Builder settingsOf(HttpClient client) {
         HttpClient.Builder builder = HttpClient.newBuilder()
                 .version(client.version())
                 .sslContext(client.sslContext())
@@ -26,7 +26,7 @@ final class Clients {
         client.cookieHandler().ifPresent(builder::cookieHandler);
         client.executor().ifPresent(builder::executor);
         client.proxy().ifPresent(builder::proxy);
-        return builder.build();
+        return builder;
     }
 
     static void shutdown(HttpClient client) {

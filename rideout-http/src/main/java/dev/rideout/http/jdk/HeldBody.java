@@ -2,7 +2,6 @@ package dev.rideout.http.jdk;
 
 import dev.rideout.Clock;
 import java.net.http.HttpResponse.BodySubscriber;
-import java.net.http.HttpTimeoutException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
@@ -31,11 +30,10 @@ final class HeldBody<T> implements BodySubscriber<T>, Flow.Subscription {
     private final AtomicInteger signals = new AtomicInteger();
     private final AtomicLong demand = new AtomicLong();
     private final AtomicLong received = new AtomicLong();
+    private final CompletableFuture<Boolean> offTheWire = new CompletableFuture<>();
     private volatile Flow.@Nullable Subscription source;
     private volatile @Nullable Reader reader;
     private volatile boolean asked;
-    private volatile long askedAt;
-    private volatile Clock.@Nullable Task watch;
     private volatile boolean ended;
     private volatile @Nullable Throwable failure;
     private volatile @Nullable Throwable aborted;
@@ -61,28 +59,9 @@ final class HeldBody<T> implements BodySubscriber<T>, Flow.Subscription {
         }
     }
 
-    /** Fails {@code read} if the server keeps it waiting this long for any one piece. A slow reader is no silence. */
-    void limitSilence(Duration limit, CompletableFuture<?> read) {
-        checkSilence(limit, read);
-        var unused = read.whenComplete((body, cause) -> {
-            Clock.Task timer = watch;
-            if (timer != null) {
-                timer.cancel();
-            }
-        });
-    }
-
-    private void checkSilence(Duration limit, CompletableFuture<?> read) {
-        if (read.isDone() || ended) {
-            return;
-        }
-        Duration left = asked ? limit.minusNanos(clock.nanoTime() - askedAt) : limit;
-        if (left.compareTo(Duration.ZERO) > 0) {
-            watch = clock.schedule(left, () -> clock.execute(() -> checkSilence(limit, read)));
-        } else {
-            read.completeExceptionally(
-                    new HttpTimeoutException("The response's body stalled for as long as the deadline"));
-        }
+    /** Runs an action once the connection has no more to do for this body. */
+    void whenReceived(Runnable action) {
+        var unused = offTheWire.thenRun(action);
     }
 
     /** Ends the download, and tells the subscriber so that it closes what it has opened. */
@@ -135,6 +114,7 @@ final class HeldBody<T> implements BodySubscriber<T>, Flow.Subscription {
     public void onComplete() {
         ended = true;
         signal();
+        offTheWire.complete(true);
     }
 
     @Override
@@ -189,8 +169,8 @@ final class HeldBody<T> implements BodySubscriber<T>, Flow.Subscription {
         if (cancelled) {
             sourceCancelled = true;
             from.cancel();
+            offTheWire.complete(true);
         } else if (!asked && (to == null ? received.get() < READ_AHEAD : queue.isEmpty())) {
-            askedAt = clock.nanoTime();
             asked = true;
             from.request(1);
         }

@@ -8,7 +8,6 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandler;
 import java.net.http.HttpResponse.BodySubscriber;
-import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import javax.net.ssl.SSLSession;
@@ -41,8 +40,8 @@ final class HeldResponse<T> implements Reply {
         held.discard();
     }
 
-    /** Cancelling the future ends the download, and so does a long silence before the future is done. */
-    CompletableFuture<HttpResponse<T>> readWith(BodyHandler<T> handler, Duration longestSilence) {
+    /** Cancelling the future ends the download. */
+    CompletableFuture<HttpResponse<T>> readWith(BodyHandler<T> handler) {
         CompletableFuture<HttpResponse<T>> read = new CompletableFuture<>();
         var unusedRead = read.whenComplete((response, failure) -> {
             if (failure != null) {
@@ -62,7 +61,6 @@ final class HeldResponse<T> implements Reply {
         } catch (RuntimeException | Error e) {
             read.completeExceptionally(e);
         }
-        held.limitSilence(longestSilence, read);
         return read;
     }
 

@@ -14,6 +14,8 @@ import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.PushPromiseHandler;
 import java.net.http.HttpTimeoutException;
 import java.time.Duration;
+import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -27,10 +29,12 @@ final class Hop {
 
     private Hop() {}
 
+    /** @param limit Rideout's own, beside any that the request has */
     static <T> CompletableFuture<HeldResponse<T>> send(
             RetryingClient client,
             HttpRequest request,
-            Duration timeout,
+            Optional<Duration> limit,
+            OptionalLong connectedSince,
             @Nullable PushPromiseHandler<T> pushes,
             @Nullable HttpResponse<T> previous,
             boolean blocking) {
@@ -40,14 +44,17 @@ final class Hop {
         Clock clock = client.clock();
         HeldBody<T> body = new HeldBody<>(clock);
         boolean early = blocking && client.isPlain(request.uri());
-        Pools<HttpClient>.Lease lease = client.lease(request.uri());
-        CompletableFuture<HttpResponse<T>> sent = start(lease.pool(), request, timeout, body, pushes, early);
+        Pools<PooledClient>.Lease lease = client.lease(request.uri(), connectedSince);
+        CompletableFuture<HttpResponse<T>> sent =
+                start(lease.pool().client(), within(limit, request), body, pushes, early);
 
         CompletableFuture<HttpResponse<T>> headers = new CompletableFuture<>();
-        Clock.Task timer = clock.schedule(
-                timeout.plus(GRACE),
-                () -> clock.execute(
-                        () -> headers.completeExceptionally(new HttpTimeoutException("request timed out"))));
+        Clock.Task timer = limit.isEmpty()
+                ? () -> {}
+                : clock.schedule(
+                        limit.get().plus(GRACE),
+                        () -> clock.execute(
+                                () -> headers.completeExceptionally(new HttpTimeoutException("request timed out"))));
         var unusedSent = sent.whenComplete((response, failure) -> {
             if (failure == null) {
                 SingleSend.release(request);
@@ -64,10 +71,13 @@ final class Hop {
                 if (failure != null) {
                     sent.cancel(true);
                     body.cancel();
+                    lease.end(failure instanceof IOException
+                            && classify(failure, request.method()).spoilsConnection());
+                } else if (pushes == null) {
+                    // A pushed response may outlast this one unseen, so a client that takes any is left to be
+                    // collected.
+                    body.whenReceived(() -> lease.end(false));
                 }
-                lease.end(client.canRenew()
-                        && failure instanceof IOException
-                        && classify(failure, request.method()).spoilsConnection());
             } finally {
                 if (failure != null) {
                     reply.completeExceptionally(failure);
@@ -82,8 +92,8 @@ final class Hop {
     static Fault classify(Throwable failure, String method) {
         if (failure instanceof ConnectException || failure instanceof HttpConnectTimeoutException) {
             return Fault.UNREACHABLE;
-        } else if (failure instanceof HttpTimeoutException) {
-            return Fault.LOST;
+        } else if (Fault.isTimeout(failure)) {
+            return Fault.TIMED_OUT;
         } else if (failure instanceof Redirects.InvalidException) {
             return Fault.PERMANENT;
         } else if (Fault.isUntrusted(failure)) {
@@ -95,25 +105,30 @@ final class Hop {
         return method.equals("GET") || method.equals("HEAD") ? Fault.LOST_TWICE : Fault.LOST;
     }
 
+    private static HttpRequest within(Optional<Duration> limit, HttpRequest request) {
+        return limit.filter(ours -> TIMER_ENDS_AT_HEADERS
+                        && request.timeout()
+                                .filter(own -> own.compareTo(ours) <= 0)
+                                .isEmpty())
+                .map(ours -> HttpRequest.newBuilder(request, (name, value) -> true)
+                        .timeout(ours)
+                        .build())
+                .orElse(request);
+    }
+
     private static <T> CompletableFuture<HttpResponse<T>> start(
             HttpClient sender,
             HttpRequest request,
-            Duration timeout,
             HeldBody<T> body,
             @Nullable PushPromiseHandler<T> pushes,
             boolean early) {
         try {
-            HttpRequest timed = TIMER_ENDS_AT_HEADERS
-                    ? HttpRequest.newBuilder(request, (name, value) -> true)
-                            .timeout(timeout)
-                            .build()
-                    : request;
             if (early) {
-                return EarlyHead.sendAsync(sender, timed, body);
+                return EarlyHead.sendAsync(sender, request, body);
             }
             return pushes == null
-                    ? sender.sendAsync(timed, info -> body)
-                    : sender.sendAsync(timed, info -> body, pushes);
+                    ? sender.sendAsync(request, info -> body)
+                    : sender.sendAsync(request, info -> body, pushes);
         } catch (RuntimeException e) {
             return CompletableFuture.failedFuture(e);
         }

@@ -4,6 +4,7 @@ import dev.rideout.http.balance.Origin;
 import dev.rideout.http.call.Attempt;
 import dev.rideout.http.call.Fault;
 import dev.rideout.http.call.HttpRules;
+import dev.rideout.http.call.Route;
 import dev.rideout.http.call.Stages;
 import dev.rideout.http.call.Transport;
 import dev.rideout.spi.Deadline;
@@ -51,8 +52,24 @@ final class JdkTransport<T> implements Transport.Async<HeldResponse<T>> {
     }
 
     @Override
-    public Optional<Duration> timeout() {
-        return request.timeout();
+    public Route route() {
+        return Route.of(
+                request.method(), request.uri().getRawPath(), request.uri().getRawQuery());
+    }
+
+    @Override
+    public boolean hasTimeout() {
+        return request.timeout().isPresent();
+    }
+
+    @Override
+    public boolean overridesAttemptTimeout() {
+        return hasTimeout();
+    }
+
+    @Override
+    public long bodyLength() {
+        return request.bodyPublisher().map(BodyPublisher::contentLength).orElse(0L);
     }
 
     @Override
@@ -83,7 +100,7 @@ final class JdkTransport<T> implements Transport.Async<HeldResponse<T>> {
         }
         Journey journey = new Journey(attempt, blocking);
         try {
-            journey.go(firstHop(attempt), attempt.timeout(), null, 1);
+            journey.go(firstHop(attempt), attempt.limit(), null, 1);
         } catch (RuntimeException e) {
             journey.outcome.completeExceptionally(e);
         }
@@ -107,18 +124,17 @@ final class JdkTransport<T> implements Transport.Async<HeldResponse<T>> {
     private final class Journey {
         final CompletableFuture<HeldResponse<T>> outcome = new CompletableFuture<>();
         private final Attempt attempt;
-        private final Deadline deadline;
+        private final Optional<Deadline> deadline;
         private final boolean blocking;
 
         Journey(Attempt attempt, boolean blocking) {
             this.blocking = blocking;
             this.attempt = attempt;
-            deadline = Deadline.at(
-                    client.clock(),
-                    client.clock().nanoTime() + attempt.timeout().toNanos());
+            deadline = attempt.limit()
+                    .map(limit -> Deadline.at(client.clock(), client.clock().nanoTime() + limit.toNanos()));
         }
 
-        void go(HttpRequest hop, Duration timeout, @Nullable HttpResponse<T> previous, int number) {
+        void go(HttpRequest hop, Optional<Duration> limit, @Nullable HttpResponse<T> previous, int number) {
             attempt.noteHop(Origin.of(hop.uri()), hop.method());
             CompletableFuture<HeldResponse<T>> sent = Hop.send(
                     client,
@@ -127,7 +143,8 @@ final class JdkTransport<T> implements Transport.Async<HeldResponse<T>> {
                             : SingleSend.of(
                                     hop,
                                     client.canRenew() && client.authenticator().isEmpty()),
-                    timeout,
+                    limit,
+                    attempt.connectedSince(),
                     pushes,
                     previous,
                     blocking);
@@ -150,13 +167,11 @@ final class JdkTransport<T> implements Transport.Async<HeldResponse<T>> {
             attempt.noteHopSent();
             Optional<HttpRequest> next = Redirects.next(client.redirects(), attempt, hop, reply, number);
             if (next.isEmpty() || outcome.isDone()) {
-                if (!outcome.complete(reply)) {
-                    reply.discard();
-                }
+                Stages.deliver(outcome, reply);
                 return;
             }
-            Duration left = deadline.remaining();
-            if (left.isZero()) {
+            Optional<Duration> left = deadline.map(Deadline::remaining);
+            if (left.filter(Duration::isZero).isPresent()) {
                 throw new HttpTimeoutException("request timed out");
             }
             reply.discard();

@@ -20,8 +20,10 @@ import java.net.http.HttpResponse.BodyHandler;
 import java.net.http.HttpResponse.PushPromiseHandler;
 import java.net.http.WebSocket;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
@@ -32,15 +34,19 @@ import org.jspecify.annotations.Nullable;
 
 /** The client that users hold. It settles on a response first, and only then shows it to their handler. */
 public final class RetryingClient extends HttpClient {
+    private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(10);
+
     private final HttpClient delegate;
+    private final HttpClient.Builder settings;
     private final Upstreams upstreams;
-    private final Pools<HttpClient> pools;
+    private final Pools<PooledClient> pools;
     private final boolean copyable;
     private final HealthChecks.Sender checker = this::check;
     private volatile boolean shutDown;
 
-    private RetryingClient(HttpClient delegate, Upstreams upstreams) {
+    private RetryingClient(HttpClient delegate, HttpClient.Builder settings, Upstreams upstreams) {
         this.delegate = delegate;
+        this.settings = settings;
         this.upstreams = upstreams;
         copyable = Clients.canCopy(delegate);
         if (hidesRedirects() && upstreams.hasServices()) {
@@ -48,20 +54,42 @@ public final class RetryingClient extends HttpClient {
                     + " follows redirects by itself, which could take credentials beyond a service's endpoints."
                     + " Build it with Redirect.NEVER, or wrap the JDK's own client.");
         }
+        boolean fitAsItIs = !copyable
+                || (redirects() == Redirect.NEVER && delegate.connectTimeout().isPresent());
         pools = new Pools<>(
-                redirects() == Redirect.NEVER ? delegate : Clients.copy(delegate),
-                () -> Clients.copy(delegate),
-                Clients::shutdown,
-                Clients::isTerminated,
+                fitAsItIs ? PooledClient.borrowed(delegate) : copy(),
+                this::copy,
+                old -> old.retire(upstreams.clock()),
+                PooledClient::hasEnded,
+                upstreams.maxConnectionAge(),
                 upstreams.clock());
+        if (!copyable) {
+            pools.freeze();
+        }
     }
 
     /** Wrapping a wrapper replaces it, so that there is one layer of retries. */
     public static HttpClient around(HttpClient delegate, Upstreams upstreams) {
-        RetryingClient client =
-                new RetryingClient(delegate instanceof RetryingClient ours ? ours.delegate : delegate, upstreams);
+        return delegate instanceof RetryingClient ours
+                ? start(ours.delegate, ours.settings, upstreams)
+                : start(delegate, Clients.canCopy(delegate) ? Clients.settingsOf(delegate) : newBuilder(), upstreams);
+    }
+
+    /** Takes the builder over, and makes every copy with it. */
+    public static HttpClient from(HttpClient.Builder settings, Upstreams upstreams) {
+        return start(settings.build(), settings, upstreams);
+    }
+
+    private static HttpClient start(HttpClient delegate, HttpClient.Builder settings, Upstreams upstreams) {
+        RetryingClient client = new RetryingClient(delegate, settings, upstreams);
         upstreams.checks().offer(client.checker);
         return client;
+    }
+
+    /** A client with no connections, which follows no redirect and doesn't take for ever to connect. */
+    private PooledClient copy() {
+        return PooledClient.build(settings.followRedirects(Redirect.NEVER)
+                .connectTimeout(delegate.connectTimeout().orElse(CONNECT_TIMEOUT)));
     }
 
     @Override
@@ -72,7 +100,7 @@ public final class RetryingClient extends HttpClient {
             throw new InterruptedException();
         }
         HeldResponse<T> reply = new Exchange<>(upstreams, new JdkTransport<T>(this, request, null)).send();
-        HttpResponse<T> response = await(reply.readWith(handler, upstreams.deadline()));
+        HttpResponse<T> response = await(reply.readWith(handler));
         Exchange.handOver(reply, response);
         return response;
     }
@@ -92,7 +120,7 @@ public final class RetryingClient extends HttpClient {
                 Exchange.sendAsync(upstreams, new JdkTransport<>(this, request, pushes));
         Stages.cancelWith(outcome, call);
         var unused = call.thenCompose(reply -> {
-                    CompletableFuture<HttpResponse<T>> read = reply.readWith(handler, upstreams.deadline());
+                    CompletableFuture<HttpResponse<T>> read = reply.readWith(handler);
                     Stages.cancelWith(outcome, read);
                     return read;
                 })
@@ -133,8 +161,8 @@ public final class RetryingClient extends HttpClient {
         return upstreams.clock();
     }
 
-    Pools<HttpClient>.Lease lease(URI uri) {
-        return pools.lease(Origin.of(uri));
+    Pools<PooledClient>.Lease lease(URI uri, OptionalLong since) {
+        return pools.lease(Origin.of(uri), since);
     }
 
     boolean canRenew() {
@@ -168,10 +196,20 @@ public final class RetryingClient extends HttpClient {
     }
 
     private int check(URI uri, Duration timeout) throws IOException, InterruptedException {
-        HeldResponse<Void> reply =
-                await(Hop.<Void>send(this, HttpRequest.newBuilder(uri).build(), timeout, null, null, true));
+        HeldResponse<Void> reply = await(Hop.<Void>send(
+                this,
+                HttpRequest.newBuilder(uri).build(),
+                Optional.of(timeout),
+                OptionalLong.empty(),
+                null,
+                null,
+                true));
         reply.discard();
         return reply.status();
+    }
+
+    private List<HttpClient> freeze() {
+        return pools.freeze().stream().map(PooledClient::client).toList();
     }
 
     // From JDK 21 on these four override HttpClient's, and its close() is built on them.
@@ -179,20 +217,18 @@ public final class RetryingClient extends HttpClient {
     public void shutdown() {
         shutDown = true;
         upstreams.checks().withdraw(checker);
-        pools.freeze().forEach(Clients::shutdown);
+        freeze().forEach(Clients::shutdown);
         Clients.shutdown(delegate);
     }
 
     public void shutdownNow() {
         shutdown();
-        pools.freeze().forEach(Clients::shutdownNow);
+        freeze().forEach(Clients::shutdownNow);
         Clients.shutdownNow(delegate);
     }
 
     public boolean isTerminated() {
-        return shutDown
-                && Clients.isTerminated(delegate)
-                && pools.freeze().stream().allMatch(Clients::isTerminated);
+        return shutDown && Clients.isTerminated(delegate) && freeze().stream().allMatch(Clients::isTerminated);
     }
 
     public boolean awaitTermination(Duration duration) throws InterruptedException {
@@ -200,7 +236,7 @@ public final class RetryingClient extends HttpClient {
         if (!Clients.awaitTermination(delegate, duration)) {
             return false;
         }
-        for (HttpClient client : pools.freeze()) {
+        for (HttpClient client : freeze()) {
             long left = TimeUnit.NANOSECONDS.convert(duration) - (System.nanoTime() - start);
             if (!Clients.awaitTermination(client, Duration.ofNanos(Math.max(0, left)))) {
                 return false;

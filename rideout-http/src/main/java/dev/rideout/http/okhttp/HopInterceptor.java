@@ -1,5 +1,6 @@
 package dev.rideout.http.okhttp;
 
+import dev.rideout.Clock;
 import java.io.IOException;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -11,6 +12,12 @@ import okhttp3.Response;
 final class HopInterceptor implements Interceptor {
     /** By call, because an interceptor in between may build a new request without our tags. */
     final Map<Call, Hops> underWay = new ConcurrentHashMap<>();
+
+    final IdleConnections idle;
+
+    HopInterceptor(Clock clock) {
+        idle = new IdleConnections(clock);
+    }
 
     @Override
     public Response intercept(Chain chain) throws IOException {

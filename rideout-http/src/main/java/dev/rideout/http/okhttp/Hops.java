@@ -28,15 +28,19 @@ final class Hops {
 
     private final Attempt attempt;
     private final Clock clock;
-    private final Deadline deadline;
+    private final IdleConnections idle;
+    private final @Nullable Deadline deadline;
     private final int ownReadTimeout;
     private @Nullable Connection latest;
 
-    Hops(Attempt attempt, Clock clock, int ownReadTimeout) {
+    Hops(Attempt attempt, Clock clock, IdleConnections idle, int ownReadTimeout) {
+        this.idle = idle;
         this.attempt = attempt;
         this.clock = clock;
         this.ownReadTimeout = ownReadTimeout;
-        deadline = Deadline.at(clock, clock.nanoTime() + attempt.timeout().toNanos());
+        deadline = attempt.limit()
+                .map(limit -> Deadline.at(clock, clock.nanoTime() + limit.toNanos()))
+                .orElse(null);
     }
 
     /** Whether any request got as far as a connection. */
@@ -46,20 +50,32 @@ final class Hops {
 
     Response send(Interceptor.Chain chain) throws IOException {
         Request request = chain.request();
-        if (deadline.passed()) {
+        if (deadline != null && deadline.passed()) {
             throw timedOut();
         }
+        Connection connection = Objects.requireNonNull(chain.connection());
+        boolean shared = connection.protocol() != Protocol.HTTP_1_1 && connection.protocol() != Protocol.HTTP_1_0;
         if (connected()) {
             attempt.noteHopSent();
+        } else if (!shared) {
+            idle.check(connection);
         }
         attempt.noteHop(OkTransport.originOf(request.url()), request.method());
-        Connection connection = Objects.requireNonNull(chain.connection());
         latest = connection;
-        boolean shared = connection.protocol() != Protocol.HTTP_1_1 && connection.protocol() != Protocol.HTTP_1_0;
-        Response response = shared ? chain.proceed(request) : sendInTime(chain, connection.socket());
+        Response response =
+                shared || deadline == null ? chain.proceed(request) : sendInTime(chain, connection.socket(), deadline);
         attempt.noteHopSent();
-        // The body is read under the client's own timeout, not under the attempt's.
-        response.body().source().timeout().timeout(ownReadTimeout, TimeUnit.MILLISECONDS);
+        if (!shared) {
+            idle.noteResponse(connection);
+        }
+        // Such a server closes the connection after each response, without saying so.
+        if (response.protocol() == Protocol.HTTP_1_0 && !"keep-alive".equalsIgnoreCase(response.header("Connection"))) {
+            retireConnection();
+        }
+        if (deadline != null) {
+            // The body is read under the client's own timeout, not under the attempt's.
+            response.body().source().timeout().timeout(ownReadTimeout, TimeUnit.MILLISECONDS);
+        }
         if (response.code() == 503) {
             // OkHttp resends on "Retry-After: 0", even a POST, and even with its retries off.
             return rename(response, HttpRules.RETRY_AFTER, HIDDEN + HttpRules.RETRY_AFTER);
@@ -91,9 +107,9 @@ final class Hops {
     }
 
     /** A read timeout starts afresh with each byte, so headers that trickle in are ended by closing the socket. */
-    private Response sendInTime(Interceptor.Chain chain, Socket socket) throws IOException {
+    private Response sendInTime(Interceptor.Chain chain, Socket socket, Deadline end) throws IOException {
         AtomicBoolean settled = new AtomicBoolean();
-        Clock.Task timer = clock.schedule(deadline.remaining(), () -> {
+        Clock.Task timer = clock.schedule(end.remaining(), () -> {
             if (settled.compareAndSet(false, true)) {
                 clock.execute(() -> close(socket));
             }

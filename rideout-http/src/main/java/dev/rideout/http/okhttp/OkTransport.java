@@ -6,6 +6,7 @@ import dev.rideout.http.call.Attempt;
 import dev.rideout.http.call.Fault;
 import dev.rideout.http.call.HttpRules;
 import dev.rideout.http.call.Pools;
+import dev.rideout.http.call.Route;
 import dev.rideout.http.call.Transport;
 import dev.rideout.spi.Deadline;
 import java.io.IOException;
@@ -18,13 +19,13 @@ import java.net.UnknownServiceException;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import javax.net.ssl.SSLHandshakeException;
 import okhttp3.HttpUrl;
 import okhttp3.Interceptor;
 import okhttp3.Request;
 import okhttp3.RequestBody;
+import okhttp3.Response;
 import org.jspecify.annotations.Nullable;
 
 /** Sends a request down the rest of OkHttp's chain. */
@@ -35,13 +36,13 @@ final class OkTransport implements Transport<OkReply> {
     private final Interceptor.Chain chain;
     private final Request request;
     private final Origin origin;
-    private final Pools<Long> pools;
+    private final Pools<Generation> pools;
     private final Clock clock;
     private final HopInterceptor network;
     private final long length;
     private boolean connected;
 
-    OkTransport(Interceptor.Chain chain, HopInterceptor network, Pools<Long> pools, Clock clock) {
+    OkTransport(Interceptor.Chain chain, HopInterceptor network, Pools<Generation> pools, Clock clock) {
         this.network = network;
         this.chain = chain;
         this.pools = pools;
@@ -79,8 +80,25 @@ final class OkTransport implements Transport<OkReply> {
     }
 
     @Override
-    public Optional<Duration> timeout() {
-        return Optional.empty();
+    public Route route() {
+        return Route.of(
+                request.method(), request.url().encodedPath(), request.url().encodedQuery());
+    }
+
+    @Override
+    public boolean hasTimeout() {
+        return chain.readTimeoutMillis() > 0 || chain.call().timeout().timeoutNanos() > 0;
+    }
+
+    /** Every client has timeouts unless they are turned off, so they show no choice. */
+    @Override
+    public boolean overridesAttemptTimeout() {
+        return false;
+    }
+
+    @Override
+    public long bodyLength() {
+        return length;
     }
 
     @Override
@@ -93,22 +111,20 @@ final class OkTransport implements Transport<OkReply> {
 
     @Override
     public OkReply send(Attempt attempt) throws IOException {
-        Hops hops = new Hops(attempt, clock, chain.readTimeoutMillis());
+        Hops hops = new Hops(attempt, clock, network.idle, chain.readTimeoutMillis());
         Request.Builder aimed = request.newBuilder();
         if (!attempt.target().equals(origin)) {
             aimed.url(rebase(request.url(), attempt.target()));
         }
         attempt.generatedKey().ifPresent(key -> aimed.header(HttpRules.KEY, key));
-        Pools<Long>.Lease lease = pools.lease(attempt.target());
+        Pools<Generation>.Lease lease = pools.lease(attempt.target(), attempt.connectedSince());
         boolean spoiled = false;
         network.underWay.put(chain.call(), hops);
         try {
-            return new OkReply(Hops.reveal(chain.withDns(RetryInterceptor.resolver(chain.getDns(), lease.pool()))
-                    .withRetryOnConnectionFailure(false)
-                    .withConnectTimeout(shorter(chain.connectTimeoutMillis(), attempt), TimeUnit.MILLISECONDS)
-                    .withWriteTimeout(shorter(chain.writeTimeoutMillis(), attempt), TimeUnit.MILLISECONDS)
-                    .withReadTimeout(shorter(chain.readTimeoutMillis(), attempt), TimeUnit.MILLISECONDS)
-                    .proceed(aimed.build())));
+            Interceptor.Chain rest =
+                    chain.withDns(lease.pool().resolver(chain.getDns())).withRetryOnConnectionFailure(false);
+            return new OkReply(Hops.reveal(
+                    proceed(attempt.limit().map(limit -> within(limit, rest)).orElse(rest), aimed.build())));
         } catch (IOException e) {
             connected = hops.connected();
             spoiled = classify(e).spoilsConnection();
@@ -122,19 +138,38 @@ final class OkTransport implements Transport<OkReply> {
         }
     }
 
+    /** Each closed connection leaves the pool, so this ends with a new one at the latest. */
+    private static Response proceed(Interceptor.Chain rest, Request request) throws IOException {
+        while (true) {
+            try {
+                return rest.proceed(request);
+            } catch (IdleConnections.ClosedException expected) {
+                // Nothing was sent, and a server that closes an idle connection has not failed.
+            }
+        }
+    }
+
+    private static Interceptor.Chain within(Duration limit, Interceptor.Chain rest) {
+        return rest.withConnectTimeout(shorter(rest.connectTimeoutMillis(), limit), TimeUnit.MILLISECONDS)
+                .withWriteTimeout(shorter(rest.writeTimeoutMillis(), limit), TimeUnit.MILLISECONDS)
+                .withReadTimeout(shorter(rest.readTimeoutMillis(), limit), TimeUnit.MILLISECONDS);
+    }
+
     @Override
     public Fault classify(Throwable failure) {
         if (chain.call().isCanceled() || Thread.currentThread().isInterrupted()) {
             return Fault.ABANDONED;
         } else if (failure instanceof ProtocolException || failure instanceof UnknownServiceException) {
             return Fault.PERMANENT;
-        } else if (!connected) {
-            return Fault.isUntrusted(failure)
-                    ? Fault.UNTRUSTED
-                    : isConnectFailure(failure) ? Fault.UNREACHABLE : Fault.LOST;
+        } else if (!connected && Fault.isUntrusted(failure)) {
+            return Fault.UNTRUSTED;
+        } else if (!connected && isConnectFailure(failure)) {
+            return Fault.UNREACHABLE;
+        } else if (Fault.isTimeout(failure)) {
+            return Fault.TIMED_OUT;
         }
         // OkHttp's module doesn't export this type. REFUSED_STREAM proves nothing: HAProxy 2.6 sends it after delivery.
-        return failure.getClass().getName().equals("okhttp3.internal.http2.ConnectionShutdownException")
+        return connected && failure.getClass().getName().equals("okhttp3.internal.http2.ConnectionShutdownException")
                 ? Fault.REFUSED
                 : Fault.LOST;
     }
@@ -166,8 +201,7 @@ final class OkTransport implements Transport<OkReply> {
     }
 
     /** To OkHttp, zero is no limit. */
-    private static int shorter(int own, Attempt attempt) {
-        return (int)
-                Math.min(own == 0 ? Integer.MAX_VALUE : own, attempt.timeout().toMillis());
+    private static int shorter(int own, Duration limit) {
+        return (int) Math.min(own == 0 ? Integer.MAX_VALUE : own, limit.toMillis());
     }
 }

@@ -6,13 +6,9 @@ import dev.rideout.http.call.Pools;
 import dev.rideout.http.call.Upstreams;
 import java.io.IOException;
 import java.io.InterruptedIOException;
-import java.net.InetAddress;
 import java.net.URI;
-import java.net.UnknownHostException;
 import java.time.Duration;
-import java.util.List;
-import java.util.concurrent.atomic.AtomicLong;
-import okhttp3.Dns;
+import java.util.OptionalLong;
 import okhttp3.Interceptor;
 import okhttp3.OkHttpClient;
 import okhttp3.Request;
@@ -20,16 +16,23 @@ import okhttp3.Response;
 
 /** Runs each call through an {@link Exchange}. */
 final class RetryInterceptor implements Interceptor {
-    final HopInterceptor network = new HopInterceptor();
+    final HopInterceptor network;
     private final Upstreams upstreams;
     private final OkHttpClient plain;
-    private final Pools<Long> pools;
+    private final Pools<Generation> pools;
 
     RetryInterceptor(Upstreams upstreams, OkHttpClient plain) {
         this.upstreams = upstreams;
         this.plain = plain;
-        // A generation is only a number, so it has nothing to end: its connections idle out of OkHttp's own pool.
-        pools = new Pools<>(0L, new AtomicLong()::incrementAndGet, old -> {}, any -> true, upstreams.clock());
+        network = new HopInterceptor(upstreams.clock());
+        // A generation has nothing to end: its connections idle out of OkHttp's own pool.
+        pools = new Pools<>(
+                Generation.FIRST,
+                Generation::new,
+                old -> {},
+                any -> true,
+                upstreams.maxConnectionAge(),
+                upstreams.clock());
     }
 
     @Override
@@ -50,10 +53,10 @@ final class RetryInterceptor implements Interceptor {
     }
 
     int check(URI uri, Duration timeout) throws IOException {
-        Pools<Long>.Lease lease = pools.lease(Origin.of(uri));
+        Pools<Generation>.Lease lease = pools.lease(Origin.of(uri), OptionalLong.empty());
         boolean spoiled = false;
         try (Response response = plain.newBuilder()
-                .dns(resolver(plain.dns(), lease.pool()))
+                .dns(lease.pool().resolver(plain.dns()))
                 .followRedirects(false)
                 .cache(null)
                 .callTimeout(timeout)
@@ -66,23 +69,6 @@ final class RetryInterceptor implements Interceptor {
             throw e;
         } finally {
             lease.end(spoiled);
-        }
-    }
-
-    /** OkHttp reuses a connection only under an equal resolver, so each generation has connections of its own. */
-    static Dns resolver(Dns dns, long generation) {
-        return generation == 0 ? dns : new Generation(dns, generation);
-    }
-
-    private record Generation(Dns dns, long number) implements Dns {
-        @Override
-        public List<InetAddress> lookup(String host) throws UnknownHostException {
-            return dns.lookup(host);
-        }
-
-        @Override
-        public Dns.Call newCall(Dns.Request request) {
-            return dns.newCall(request);
         }
     }
 }

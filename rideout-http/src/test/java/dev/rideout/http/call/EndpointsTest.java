@@ -171,6 +171,19 @@ class EndpointsTest {
     }
 
     @Test
+    void aRouteThatEjectsEveryEndpointSendsNoOtherToOneThatFailsItsChecks() throws Exception {
+        start(service.healthCheck("/up", Duration.ofSeconds(1)));
+        upstreams.checks().offer((uri, timeout) -> uri.getHost().equals("a") ? 500 : 200);
+        clock.advance(Duration.ofSeconds(5));
+        for (int call = 0; call < 6; call++) {
+            FakeTransport request = FakeTransport.scripted("GET", 500);
+            request.path = "/broken";
+            new Exchange<>(upstreams, request).send();
+        }
+        assertThat(calls(10)).doesNotContain("a");
+    }
+
+    @Test
     void checksEjectAndRestoreWithoutAnyRequestAndStopOnClose() throws Exception {
         start(service.healthCheck("/up?deep=1", Duration.ofSeconds(1)).slowStart(Duration.ZERO));
         List<URI> checked = new ArrayList<>();

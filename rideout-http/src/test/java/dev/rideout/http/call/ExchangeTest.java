@@ -51,10 +51,11 @@ class ExchangeTest {
     @Test
     void noMixOfFailuresRepeatsAnUnsafeRequestOrLeaksAReply() throws Exception {
         upstreams = upstreams(Map.of("open-after", "1d", "open-at-failure-rate", "none", "retry-budget", "unlimited"));
-        List<Object> transients = List.of(408, 429, 502, 503, 504, Fault.LOST, Fault.LOST_TWICE);
+        List<Object> transients = List.of(408, 429, 502, 503, 504, Fault.TIMED_OUT, Fault.LOST, Fault.LOST_TWICE);
+        List<Object> timeouts = List.of(504, Fault.TIMED_OUT);
         List<Object> unapplied = List.of(Fault.UNREACHABLE, Fault.REFUSED);
         List<Object> finals = List.of(200, 400, 422, 500, 501, Fault.PERMANENT, Fault.UNTRUSTED);
-        List<String> methods = List.of("GET", "HEAD", "PUT", "DELETE", "OPTIONS", "POST", "PATCH", "LOCK");
+        List<String> methods = List.of("GET", "HEAD", "OPTIONS", "PUT", "DELETE", "POST", "PATCH", "LOCK");
         Random random = new Random(4);
         for (int run = 0; run < 3000; run++) {
             List<Object> steps = new ArrayList<>();
@@ -86,7 +87,7 @@ class ExchangeTest {
                 boolean retry = i < 2
                         && request.repeatable
                         && !finals.contains(steps.get(i))
-                        && (harmless || method < 5 || key.equals("k"));
+                        && (harmless || method < (timeouts.contains(steps.get(i)) ? 3 : 5) || key.equals("k"));
                 assertThat(i + 1 < steps.size()).as("run %d: %s", run, steps).isEqualTo(retry);
             }
             assertThat(returned == null).isEqualTo(steps.get(steps.size() - 1) instanceof Fault);
@@ -159,15 +160,49 @@ class ExchangeTest {
         assertThat(clock.elapsed()).isZero();
     }
 
+    @ParameterizedTest
+    @CsvSource({"DELETE,404", "DELETE,410", "PUT,412", "PUT,404", "PUT,409"})
+    void aRetryThatTheFirstAttemptsSuccessWouldExplainSaysSo(String method, int status) {
+        FakeTransport blocking = scripted(method, Fault.LOST, 429, status);
+        FakeTransport async = scripted(method, Fault.LOST, status);
+
+        assertThatIOException()
+                .isThrownBy(() -> send(blocking))
+                .withMessageContainingAll("may have been applied", "status " + status)
+                .havingCause()
+                .withMessage("LOST");
+        assertThatThrownBy(() -> clock.await(Exchange.sendAsync(upstreams, async)))
+                .cause()
+                .hasMessageContaining("may have been applied");
+        assertThat(blocking.answers).hasSize(2).allMatch(answer -> answer.discarded);
+        assertThat(async.answers).singleElement().matches(answer -> answer.discarded);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {502, 503})
+    void aGatewaysErrorMayFollowASuccessTooAndNoOuterCallTriesAgain(int first) {
+        FakeTransport request = scripted("DELETE", first, 404);
+        Dependency outer =
+                Dependency.builder("outer", Policy.defaults()).clock(clock).build();
+        assertThatIOException()
+                .isThrownBy(() -> outer.callIdempotent(() -> send(request)))
+                .withMessageContaining("status " + first);
+        assertThat(request.attempts).hasSize(2);
+    }
+
     @Test
-    void theTimeoutIsTenSecondsOrTheRequestsOwnWithinTheDeadline() throws Exception {
-        FakeTransport usual = scripted("GET", 200);
-        FakeTransport own = scripted("GET", new Answer(503, Map.of("Retry-After", "25")), 200);
-        own.timeout = Duration.ofSeconds(20);
-        send(usual);
-        send(own);
-        assertThat(usual.attempts).extracting(a -> a.timeout().toSeconds()).containsExactly(10L);
-        assertThat(own.attempts).extracting(a -> a.timeout().toSeconds()).containsExactly(20L, 5L);
+    void aNotFoundIsReturnedIfNoEarlierAttemptCanHaveCausedIt() throws Exception {
+        assertThat(send(scripted("DELETE", Fault.UNREACHABLE, 429, 404)).status())
+                .isEqualTo(404);
+        assertThat(send(scripted("PUT", 408, 412)).status()).isEqualTo(412);
+        assertThat(send(scripted("GET", Fault.LOST, 404)).status()).isEqualTo(404);
+    }
+
+    @Test
+    void aGeneratedKeyLetsAPutBeSentAgainAfterATimeout() throws Exception {
+        FakeTransport request = scripted("PUT", Fault.TIMED_OUT, 504, 200);
+        request.origin = new Origin("http", "keyed", 80);
+        assertThat(send(request).status()).isEqualTo(200);
     }
 
     @Test

@@ -3,12 +3,10 @@ package dev.rideout.http.call;
 import dev.rideout.http.balance.Origin;
 import java.io.IOException;
 import java.net.URI;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
@@ -19,7 +17,9 @@ final class FakeTransport implements Transport.Async<FakeTransport.Answer> {
     final Map<String, String> headers = new HashMap<>();
     Origin origin = Origin.of(URI.create("http://payments"));
     boolean repeatable = true;
-    Duration timeout;
+    String path = "/";
+    boolean hasTimeout;
+    long bodyLength;
     CompletableFuture<Void> due = CompletableFuture.completedFuture(null);
     private final String method;
     private final Function<Attempt, Object> server;
@@ -52,8 +52,24 @@ final class FakeTransport implements Transport.Async<FakeTransport.Answer> {
     }
 
     @Override
-    public Optional<Duration> timeout() {
-        return Optional.ofNullable(timeout);
+    public Route route() {
+        URI address = URI.create(path);
+        return Route.of(method, address.getRawPath(), address.getRawQuery());
+    }
+
+    @Override
+    public boolean hasTimeout() {
+        return hasTimeout;
+    }
+
+    @Override
+    public boolean overridesAttemptTimeout() {
+        return hasTimeout;
+    }
+
+    @Override
+    public long bodyLength() {
+        return bodyLength;
     }
 
     @Override

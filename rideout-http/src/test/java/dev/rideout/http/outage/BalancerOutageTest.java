@@ -80,7 +80,8 @@ class BalancerOutageTest extends Site {
 
         west1.freeze();
         west.awaitBackends(1);
-        assertFelt(settle("frozen backend"));
+        List<Outcome> frozen = settle("frozen backend");
+        assertFelt(frozen);
 
         holdOrdersAt(east2);
         east.balancer().kill();
@@ -93,7 +94,13 @@ class BalancerOutageTest extends Site {
         settle("thawed backend");
         assertThat(west1.arrivals()).hasSizeGreaterThan(journaled);
 
-        List<String> resent = audit().entrySet().stream()
+        Map<String, List<Arrival>> arrivals = audit();
+        assertThat(frozen)
+                .filteredOn(one -> !isBare(one) && one.isTimedOutPut())
+                .isNotEmpty()
+                .allSatisfy(put -> assertThat(arrivals.getOrDefault(put.order().id(), List.of()))
+                        .hasSizeLessThan(2));
+        List<String> resent = arrivals.entrySet().stream()
                 .filter(entry -> entry.getValue().size() > 1)
                 .map(entry -> Order.withId(entry.getKey()).client())
                 .toList();
@@ -220,8 +227,9 @@ class BalancerOutageTest extends Site {
         outcomes.addAll(ended);
         List<Outcome> failed = ended.stream().filter(one -> !one.succeeded()).toList();
         List<Outcome> ours = failed.stream().filter(one -> !isBare(one)).toList();
-        List<Outcome> errors =
-                ours.stream().filter(one -> one.order().isRepeatable()).toList();
+        List<Outcome> errors = ours.stream()
+                .filter(one -> one.order().isRepeatable() && !one.isTimedOutPut())
+                .toList();
         System.out.printf(
                 "%s: %d calls; errors: %d repeatable, %d unkeyed, %d bare%n",
                 phase, ended.size(), errors.size(), ours.size() - errors.size(), failed.size() - ours.size());

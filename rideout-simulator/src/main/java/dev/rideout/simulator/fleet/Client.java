@@ -86,17 +86,19 @@ public final class Client {
         }
     }
 
-    /** Like Rideout's HTTP clients, it ends its own attempts in time. */
+    /** Like Rideout's HTTP clients, it ends its own attempts in time, and lets the deadline cut only a retry. */
     private final class Request implements Operation<CompletableFuture<Boolean>, RuntimeException>, Judged {
         private boolean busy;
+        private boolean retry;
 
         @Override
         public CompletableFuture<Boolean> run() {
             traffic.sent(false);
             Server.Reply reply = server.take();
-            long patience = database
+            long patience = database || !retry
                     ? timeout
                     : Math.min(timeout, Dependency.timeLeft().orElseThrow().toNanos());
+            retry = true;
             boolean late = reply.after() > patience;
             busy = !late && !database && reply.fate() == Server.Fate.QUEUE_FULL;
             Exception failure = late ? new Lost("timed_out") : failure(reply.fate());

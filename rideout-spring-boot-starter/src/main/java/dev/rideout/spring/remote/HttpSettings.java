@@ -10,16 +10,12 @@ import java.net.URI;
 import java.net.URISyntaxException;
 import java.time.Duration;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.stream.Stream;
-import org.springframework.boot.context.properties.bind.Binder;
-import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
 import org.springframework.core.env.Environment;
 import org.springframework.util.StringUtils;
 
@@ -37,33 +33,14 @@ final class HttpSettings {
             "sticky-by",
             "slow-start");
 
-    private static final Duration LONGEST = Duration.ofDays(365);
-
-    private final Environment environment;
     private final Sections sections;
 
     HttpSettings(Environment environment) {
-        this.environment = environment;
         sections = new Sections(environment);
     }
 
-    /** The default deadline rises to fit Boot's read timeouts, so that it cuts no request that they allow. */
     Policy policy() {
-        Policy policy = sections.policy(PREFIX, Policy.defaults(), KEYS);
-        Duration longest = Stream.concat(
-                        Stream.of("spring.http.client", "spring.http.clients"),
-                        sections.names("spring.http.serviceclient").stream()
-                                .map(group -> "spring.http.serviceclient." + Sections.uniform(group)))
-                .map(section -> section + ".read-timeout")
-                .filter(ConfigurationPropertyName::isValid)
-                .map(property ->
-                        Binder.get(environment).bind(property, Duration.class).orElseGet(() -> Duration.ZERO))
-                .max(Comparator.naturalOrder())
-                .orElseThrow();
-        if (policy.isSet("deadline") || longest.compareTo(policy.deadline()) <= 0) {
-            return policy;
-        }
-        return policy.with(Map.of("deadline", Settings.text(longest.compareTo(LONGEST) < 0 ? longest : LONGEST)));
+        return sections.policy(PREFIX, Policy.defaults(), KEYS);
     }
 
     RideoutHttp.Builder builder() {

@@ -56,8 +56,9 @@ final class RequestFactories implements BeanPostProcessor {
         Duration read = (Duration) fields.getPropertyValue("readTimeout");
         Duration attempt = read;
         if (read != null) {
-            // Spring's timer spans all attempts and ends them by cancelling, which no circuit would count.
-            factory.setReadTimeout(read.plus(policy.deadline()));
+            // Spring's timer spans all attempts and ends them by cancelling, which no circuit would count. It must
+            // outlast a retry that starts just before the deadline, and that retry's body.
+            factory.setReadTimeout(policy.deadline().plus(read.multipliedBy(2)));
             attempt = policy.attemptTimeout()
                     .filter(limit -> limit.compareTo(read) < 0)
                     .orElse(read);

@@ -45,8 +45,13 @@ final class SpringClient extends HttpClient {
     @Override
     public <T> HttpResponse<T> send(HttpRequest request, BodyHandler<T> handler)
             throws IOException, InterruptedException {
-        try (RequestBody body = new RequestBody()) {
-            return retrying.get().send(prepared(request, body), timed(handler));
+        RequestBody body = new RequestBody();
+        HttpResponse<T> response = null;
+        try {
+            response = retrying.get().send(prepared(request, body), timed(handler));
+            return response;
+        } finally {
+            body.release(response != null);
         }
     }
 
@@ -55,7 +60,7 @@ final class SpringClient extends HttpClient {
         return sendAsync(request, handler, null);
     }
 
-    /** Blocks while the body is written. Spring's factory, the only caller, waits for the response anyway. */
+    /** Blocks while a small body is written. Spring's factory, the only caller, waits for the response anyway. */
     @Override
     public <T> CompletableFuture<HttpResponse<T>> sendAsync(
             HttpRequest request, BodyHandler<T> handler, @Nullable PushPromiseHandler<T> pushes) {
@@ -67,7 +72,7 @@ final class SpringClient extends HttpClient {
             return retrying.get()
                     .sendAsync(prepared(request, body), timed(handler), pushes)
                     .whenComplete((response, failure) -> {
-                        body.close();
+                        body.release(failure == null);
                         if (own.isSet()) {
                             RetryMark.set(inbound);
                         }
@@ -75,12 +80,17 @@ final class SpringClient extends HttpClient {
                     .thenApply(response ->
                             own.isSet() && response.statusCode() >= 400 ? new RetriedResponse<>(response) : response);
         } catch (IOException | RuntimeException e) {
-            body.close();
+            body.release(false);
             return CompletableFuture.failedFuture(e);
+        } catch (InterruptedException e) {
+            body.release(false);
+            Thread.currentThread().interrupt();
+            // Spring's wait for this future sees the interrupt, as it would have without us.
+            return new CompletableFuture<>();
         }
     }
 
-    private HttpRequest prepared(HttpRequest request, RequestBody body) throws IOException {
+    private HttpRequest prepared(HttpRequest request, RequestBody body) throws IOException, InterruptedException {
         HttpRequest.Builder copy = HttpRequest.newBuilder(request, (name, value) -> true);
         if (attemptTimeout != null) {
             copy.timeout(attemptTimeout);

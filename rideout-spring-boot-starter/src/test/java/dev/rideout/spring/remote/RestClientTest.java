@@ -8,7 +8,9 @@ import static org.awaitility.Awaitility.await;
 
 import dev.rideout.Event;
 import dev.rideout.Listener;
+import dev.rideout.http.NotSentException;
 import dev.rideout.spring.remote.Upstream.Received;
+import java.net.http.HttpTimeoutException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,8 +22,8 @@ import org.springframework.boot.ssl.SslBundles;
 import org.springframework.context.ApplicationContext;
 import org.springframework.http.StreamingHttpOutputMessage;
 import org.springframework.http.client.SimpleClientHttpRequestFactory;
-import org.springframework.mock.env.MockEnvironment;
 import org.springframework.web.client.HttpServerErrorException;
+import org.springframework.web.client.ResourceAccessException;
 import org.springframework.web.client.RestClient;
 import org.springframework.web.client.RestClientException;
 import org.springframework.web.client.support.RestClientAdapter;
@@ -148,13 +150,29 @@ class RestClientTest {
     }
 
     @Test
-    void theDefaultDeadlineRisesToTheLongestReadTimeout() {
-        var environment = new MockEnvironment()
-                .withProperty("spring.http.clients.read-timeout", "45s")
-                .withProperty("spring.http.serviceclient.slow-reports.read-timeout", "2m");
-        assertThat(new HttpSettings(environment).policy().deadline()).hasMinutes(2);
-        environment.setProperty("rideout.http.deadline", "5s");
-        assertThat(new HttpSettings(environment).policy().deadline()).hasSeconds(5);
+    void aPutThatTimesOutIsNotSentAgainAndADeleteNeverEndsInItsRetrysNotFound() {
+        Apps.runner().withPropertyValues(client("read-timeout=1s")).run(context -> {
+            RestClient rest = rest(context);
+            assertThatThrownBy(() -> rest.delete().uri("/drop,404").retrieve().toBodilessEntity())
+                    .isInstanceOf(ResourceAccessException.class)
+                    .hasMessageContaining("may have been applied");
+            assertThatThrownBy(() ->
+                            rest.put().uri("/hang,200").body("v1").retrieve().toBodilessEntity())
+                    .hasCauseInstanceOf(HttpTimeoutException.class);
+            assertThat(upstream.received("/hang,200")).hasSize(1);
+        });
+    }
+
+    @Test
+    void aFailingRouteIsRefusedAndTheRestOfItsOriginIsNot() {
+        Apps.runner()
+                .withPropertyValues("rideout.http.open-after-failures=3", "rideout.http.half-open-after=1m")
+                .run(context -> {
+                    RestClient rest = rest(context);
+                    assertThatThrownBy(() -> get(rest, "/broken/503")).isInstanceOf(HttpServerErrorException.class);
+                    assertThat(get(rest, "/healthy/200")).isEqualTo("ok");
+                    assertThatThrownBy(() -> get(rest, "/broken/503")).hasCauseInstanceOf(NotSentException.class);
+                });
     }
 
     @Test

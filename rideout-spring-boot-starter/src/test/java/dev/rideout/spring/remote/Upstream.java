@@ -10,7 +10,9 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
@@ -24,6 +26,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class Upstream implements AutoCloseable {
     record Received(String path, @Nullable String key, String body) {}
+
+    static final Duration SLOW = Duration.ofMillis(600);
+
+    /** Completes when the headers of an upload to {@code /live/…} have arrived. */
+    final CompletableFuture<Boolean> liveUploadBegan = new CompletableFuture<>();
 
     private final List<Received> received = new CopyOnWriteArrayList<>();
     private final ExecutorService threads = Executors.newCachedThreadPool();
@@ -63,6 +70,9 @@ final class Upstream implements AutoCloseable {
 
     private void answer(HttpExchange exchange) throws IOException {
         String path = exchange.getRequestURI().getPath();
+        if (path.startsWith("/live/")) {
+            liveUploadBegan.complete(true);
+        }
         String body = new String(exchange.getRequestBody().readAllBytes(), UTF_8);
         received.add(new Received(path, exchange.getRequestHeaders().getFirst("Idempotency-Key"), body));
         String[] script = path.substring(path.lastIndexOf('/') + 1).split(",", -1);
@@ -70,6 +80,10 @@ final class Upstream implements AutoCloseable {
         try (exchange) {
             switch (step) {
                 case "drop" -> {}
+                case "slow" -> {
+                    Thread.sleep(SLOW.toMillis());
+                    exchange.sendResponseHeaders(204, -1);
+                }
                 case "hang" -> closed.await();
                 case "stall" -> {
                     exchange.sendResponseHeaders(200, 0);
