@@ -9,6 +9,7 @@ import dev.rideout.jdbc.endpoint.Endpoint;
 import dev.rideout.jdbc.endpoint.Options;
 import dev.rideout.jdbc.endpoint.RideoutUrl;
 import dev.rideout.jdbc.pool.Pool;
+import dev.rideout.jdbc.pool.ReadPool;
 import dev.rideout.jdbc.pool.SimpleDataSource;
 import dev.rideout.jdbc.pool.Transactions;
 import java.sql.SQLException;
@@ -32,12 +33,12 @@ public final class Database implements AutoCloseable {
 
     private final Endpoint endpoint;
     private final Pool pool;
-    private final Pool readers;
+    private final ReadPool readers;
     private final boolean background;
     private final Transactions transactions;
     private final DataSource dataSource;
 
-    private Database(Endpoint endpoint, Pool pool, Pool readers, boolean background) {
+    private Database(Endpoint endpoint, Pool pool, ReadPool readers, boolean background) {
         this.endpoint = endpoint;
         this.pool = pool;
         this.readers = readers;
@@ -98,13 +99,12 @@ public final class Database implements AutoCloseable {
         return endpoint.gate();
     }
 
-    /** Closes the pool, and stops probing. */
+    /** Ends every caller's wait, closes the pool, and stops probing. */
     @Override
     public void close() {
+        endpoint.waits().stop();
         pool.close();
-        if (readers != pool) {
-            readers.close();
-        }
+        readers.close();
         endpoint.close();
     }
 
@@ -114,6 +114,7 @@ public final class Database implements AutoCloseable {
         private final Properties properties = new Properties();
         private final List<Listener> listeners = new ArrayList<>();
         private Policy policy = Policy.defaults();
+        private @Nullable CredentialsSupplier credentials;
         private int poolSize;
 
         private Builder(String url) {
@@ -128,6 +129,12 @@ public final class Database implements AutoCloseable {
         /** The user's password. */
         public Builder password(String password) {
             return property("password", password);
+        }
+
+        /** Where to get the user and the password for each login, in place of any that are set here or in the URL. */
+        public Builder credentials(CredentialsSupplier supplier) {
+            this.credentials = supplier;
+            return this;
         }
 
         /** A property for the vendor's driver or, with the prefix {@code rideout.}, a setting for Rideout's. */
@@ -169,16 +176,16 @@ public final class Database implements AutoCloseable {
             }
 
             listeners.forEach(endpoint::addListener);
+            CredentialsSupplier supplier = credentials;
+            endpoint.logins()
+                    .supplyFrom(() ->
+                            supplier == null ? parsed.asGiven() : supplier.get().loginTo(parsed));
             int size =
                     poolSize > 0 ? poolSize : endpoint.policy().maxConcurrent().orElse(DEFAULT_POOL_SIZE);
             Pool pool = null;
             try {
-                pool = Pool.open(endpoint, parsed.login(), size);
-                return new Database(
-                        endpoint,
-                        pool,
-                        endpoint.replicas() == null ? pool : Pool.openForReads(endpoint, parsed.login(), size),
-                        false);
+                pool = Pool.open(endpoint, size);
+                return new Database(endpoint, pool, new ReadPool(endpoint, pool, size), false);
             } catch (SQLException | RuntimeException e) {
                 if (pool != null) {
                     pool.close();

@@ -2,6 +2,7 @@ package dev.rideout.jdbc;
 
 import dev.rideout.Policy;
 import dev.rideout.jdbc.endpoint.Endpoint;
+import dev.rideout.jdbc.endpoint.Identity;
 import dev.rideout.jdbc.endpoint.Options;
 import dev.rideout.jdbc.endpoint.Registry;
 import dev.rideout.jdbc.endpoint.RideoutUrl;
@@ -85,7 +86,7 @@ public final class RideoutDriver implements Driver {
         } catch (IllegalArgumentException e) {
             throw badSetting(e);
         }
-        return Session.connect(endpoint, parsed.login());
+        return Session.connect(endpoint, new Identity(parsed.asGiven(), false));
     }
 
     static SQLException badSetting(IllegalArgumentException cause) {

@@ -5,7 +5,9 @@ import dev.rideout.Listener;
 import dev.rideout.Policy;
 import dev.rideout.jdbc.dialect.Vendor;
 import dev.rideout.jdbc.endpoint.Endpoint;
+import dev.rideout.jdbc.endpoint.Identity;
 import dev.rideout.jdbc.endpoint.Lobby;
+import dev.rideout.jdbc.endpoint.Logins;
 import dev.rideout.jdbc.endpoint.Options;
 import dev.rideout.jdbc.endpoint.RideoutUrl;
 import dev.rideout.jdbc.pool.Line;
@@ -13,7 +15,9 @@ import dev.rideout.jdbc.session.Session;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.Properties;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,9 +32,10 @@ import org.jspecify.annotations.Nullable;
  */
 public final class UnpooledDatabase implements AutoCloseable {
     private final Endpoint endpoint;
-    private final Properties login;
+    private final RideoutUrl url;
     private final Line line;
     private final Line readers;
+    private volatile boolean supplied;
 
     /** A pool, as the bulkhead sees it. */
     public interface Lender {
@@ -45,9 +50,9 @@ public final class UnpooledDatabase implements AutoCloseable {
         int free();
     }
 
-    private UnpooledDatabase(Endpoint endpoint, Properties login) {
+    private UnpooledDatabase(Endpoint endpoint, RideoutUrl url) {
         this.endpoint = endpoint;
-        this.login = login;
+        this.url = url;
         this.line = new Line(endpoint, endpoint.lobby());
         this.readers = new Line(endpoint, new Lobby());
     }
@@ -78,20 +83,63 @@ public final class UnpooledDatabase implements AutoCloseable {
     public static UnpooledDatabase of(String url, Properties properties) throws SQLException {
         RideoutUrl parsed = RideoutUrl.parse(url, properties);
         return new UnpooledDatabase(
-                new Endpoint(parsed, Options.of(Policy.defaults(), parsed.settings()), Clock.system()), parsed.login());
+                new Endpoint(parsed, Options.of(Policy.defaults(), parsed.settings()), Clock.system()), parsed);
     }
 
     /** Opens a connection. A null user or password leaves the one in the URL or the properties. */
     public Connection connect(@Nullable String user, @Nullable String password) throws SQLException {
-        Properties own = new Properties();
-        own.putAll(login);
-        if (user != null) {
-            own.put("user", user);
+        return Session.connect(endpoint, new Identity(url.with(user, password), false));
+    }
+
+    /**
+     * Opens a connection for the pool, with what {@link #useCredentials} supplies, or else as {@link #connect} does. After a
+     * loss it logs in as whichever user the pool has by then.
+     */
+    public Connection connectForPool(@Nullable String user, @Nullable String password) throws SQLException {
+        return supplied
+                ? Session.connectSupplied(endpoint, Logins.Purpose.CALLER)
+                : Session.connect(endpoint, new Identity(url.with(user, password), true));
+    }
+
+    /** Takes the pool's credentials from a supplier, in place of its own and the URL's. Call it before the pool starts. */
+    public void useCredentials(CredentialsSupplier supplier) {
+        endpoint.logins().supplyFrom(() -> supplier.get().loginTo(url));
+        supplied = true;
+    }
+
+    /** Lets recovery use the pool's own credentials as soon as they change, before the pool has logged in with them. It yields to {@link #useCredentials}. */
+    public void followCredentials(Supplier<Optional<Credentials>> pools) {
+        if (supplied) {
+            return;
         }
-        if (password != null) {
-            own.put("password", password);
-        }
-        return Session.connect(endpoint, own);
+        endpoint.logins()
+                .supplyFrom(() -> pools.get()
+                        .map(now -> url.with(now.user(), now.password()))
+                        .orElse(null));
+    }
+
+    /**
+     * Shortens waits for a database that is away to the application's own timeouts.
+     *
+     * @param limit is asked on the caller's thread for the time that it has left, and is empty if it has no limit
+     */
+    public void limitWaits(Supplier<Optional<Duration>> limit) {
+        endpoint.waits().limitBy(limit);
+    }
+
+    /** For a shutdown: releases the callers who wait for the database, and lets none wait again. Other work goes on. */
+    public void stopWaiting() {
+        endpoint.waits().stop();
+    }
+
+    /** Whether a caller who needs a new connection would have to wait for the server, or be turned away. */
+    public boolean isAway() {
+        return endpoint.isAway();
+    }
+
+    /** Whether the primary is up but read-only, so that writers wait while reads go on. */
+    public boolean isReadOnly() {
+        return endpoint.writes().isAway();
     }
 
     /**

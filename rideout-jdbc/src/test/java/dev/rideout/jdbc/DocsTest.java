@@ -10,6 +10,8 @@ import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.testkit.FaultProxy;
 import dev.rideout.testkit.PostgresServer;
 import dev.rideout.testkit.RequestMatcher;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
@@ -21,6 +23,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** The code in the README and the JDBC pages, each run through a lost commit reply. */
 class DocsTest {
@@ -93,6 +96,19 @@ class DocsTest {
             db.transaction(connection -> sell(connection, 7));
         }
         // docs:end
+    }
+
+    @Test
+    void aDatabaseTakesASupplierOfCredentials(@TempDir Path folder) throws Exception {
+        Path tokenFile = Files.writeString(folder.resolve("token"), password);
+        // docs:begin database-credentials
+        Database db = Database.builder("jdbc:postgresql://" + host + "/shop")
+                .credentials(() -> new Credentials(user, Files.readString(tokenFile)))
+                .open();
+        // docs:end
+        try (db) {
+            db.transaction(connection -> sell(connection, 7));
+        }
     }
 
     @Test

@@ -19,6 +19,31 @@ public interface Servers {
     /** Whether a failure to connect means that the server is away, rather than that the request is wrong. */
     boolean isOutage(SQLException connectFailure);
 
+    /** Whether a failure to connect comes from a server that is up, and at a limit of connections. */
+    default boolean isFull(SQLException connectFailure) {
+        return false;
+    }
+
+    /** Whether an error that ended a connection may be a pooler's own, rather than its server's. */
+    default boolean mayBePoolers(SQLException failure) {
+        return false;
+    }
+
+    /** Whether a failure to connect is a refusal of the user or its password, which a server may count against it. */
+    default boolean refusesLogin(SQLException connectFailure) {
+        return String.valueOf(connectFailure.getSQLState()).startsWith("28");
+    }
+
+    /** Whether a server at the host of an earlier one is that server after a restart, rather than a replica of it. */
+    default boolean isRestartOf(Backend now, Backend earlier) {
+        return false;
+    }
+
+    /** Whether the server of a connection that found it read-only is known to take writes by now. */
+    default boolean takesWrites(Connection connection) throws SQLException {
+        return false;
+    }
+
     /** Asks a new connection who and what is at its other end. */
     Backend handshake(Connection connection, String url) throws SQLException;
 

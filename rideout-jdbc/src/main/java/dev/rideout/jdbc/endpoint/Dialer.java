@@ -5,7 +5,9 @@ import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.wire.Wire;
 import dev.rideout.spi.Causes;
 import java.io.EOFException;
+import java.net.NoRouteToHostException;
 import java.net.SocketException;
+import java.net.SocketTimeoutException;
 import java.sql.Connection;
 import java.sql.Driver;
 import java.sql.SQLException;
@@ -16,7 +18,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Connects to one host and shakes hands, and gives up on a server that falls silent. */
 final class Dialer {
+    /** How many times {@code stall-after} a healthy server may take to send a new connection its first byte. */
+    static final int STALLS_IN_A_SLOW_LOGIN = 5;
+
     private static final int CHECKS_PER_PATIENCE = 4;
+    private static final Duration LEAST_QUEUE = Duration.ofMillis(500);
 
     private final String name;
     private final Driver driver;
@@ -36,6 +42,36 @@ final class Dialer {
         SQLException failure() {
             return failure;
         }
+    }
+
+    /** The server is up, but at a limit of connections, or a pooler has kept this one in its queue. */
+    static final class Busy extends SQLException {
+        private final SQLException failure;
+
+        Busy(SQLException failure) {
+            super(null, failure.getSQLState(), failure);
+            this.failure = failure;
+        }
+
+        SQLException failure() {
+            return failure;
+        }
+    }
+
+    /** The longest silence at each stage of a login: before it is accepted, before its first byte, and after that. */
+    record Patience(Duration toAccept, Duration toAnswer, Duration toFinish) {
+        Duration at(Wire wire) {
+            return wire.heard() ? toFinish : wire.accepted() ? toAnswer : toAccept;
+        }
+    }
+
+    /** Whether nothing came back at all, not even a refusal. */
+    static boolean wasSilent(SQLException failure, Wire wire) {
+        return !wire.heard()
+                && (wire.severed()
+                        || Causes.chain(failure).stream()
+                                .anyMatch(cause -> cause instanceof SocketTimeoutException
+                                        || cause instanceof NoRouteToHostException));
     }
 
     /** Whether the server had begun to answer when the connection broke, which shows that it was there just then. */
@@ -64,9 +100,11 @@ final class Dialer {
     }
 
     /** Opens a connection in autocommit. */
-    <T> T dial(String url, Properties login, Wire wire, Duration patience, Setup<T> setup) throws SQLException {
-        try (Patience watch = new Patience(wire, patience.dividedBy(CHECKS_PER_PATIENCE))) {
-            Connection connection = connect(url, login, wire);
+    <T> T dial(Connector.Target target, Wire wire, Patience patience, Setup<T> setup) throws SQLException {
+        String url = target.url();
+        try (Watch watch = new Watch(wire, patience)) {
+            Connection connection = connect(url, target.login().properties(), wire);
+            long loggedIn = clock.nanoTime();
             try {
                 if (defaults == null) {
                     defaults = Defaults.of(connection, dialect);
@@ -79,7 +117,11 @@ final class Dialer {
                 boolean lost = e instanceof SQLException failure && lost(connection, wire, failure);
                 Link.quietly(connection::close);
                 if (lost && !(e instanceof Unreachable)) {
-                    throw new Unreachable((SQLException) e);
+                    // A pooler lets a client in at once, and turns it out if it has queued too long for a backend.
+                    boolean queued = !wire.severed()
+                            && dialect.servers().mayBePoolers((SQLException) e)
+                            && clock.nanoTime() - loggedIn > LEAST_QUEUE.toNanos();
+                    throw queued ? new Busy((SQLException) e) : new Unreachable((SQLException) e);
                 }
                 throw e;
             }
@@ -94,6 +136,12 @@ final class Dialer {
         try {
             connection = driver.connect(url, properties);
         } catch (SQLException e) {
+            if (dialect.servers().refusesLogin(e)) {
+                throw e;
+            }
+            if (dialect.servers().isFull(e)) {
+                throw new Busy(e);
+            }
             throw wire.severed() || dialect.servers().isOutage(e) ? new Unreachable(e) : e;
         } finally {
             wire.connected();
@@ -112,17 +160,19 @@ final class Dialer {
     }
 
     /** Severs a wire that stays silent for several checks in a row. */
-    private final class Patience implements AutoCloseable {
+    private final class Watch implements AutoCloseable {
         private final Wire wire;
+        private final Patience patience;
         private final Duration interval;
         private volatile Clock.Task next;
         private volatile boolean over;
         private long progress = -1;
         private int silentChecks;
 
-        Patience(Wire wire, Duration interval) {
+        Watch(Wire wire, Patience patience) {
             this.wire = wire;
-            this.interval = interval;
+            this.patience = patience;
+            this.interval = patience.toAccept().dividedBy(CHECKS_PER_PATIENCE);
             this.next = clock.schedule(interval, this::check);
         }
 
@@ -133,7 +183,7 @@ final class Dialer {
             if (over) {
                 return;
             }
-            if (silentChecks >= CHECKS_PER_PATIENCE) {
+            if (silentChecks >= Math.max(CHECKS_PER_PATIENCE, patience.at(wire).dividedBy(interval))) {
                 wire.sever();
             } else {
                 next = clock.schedule(interval, this::check);

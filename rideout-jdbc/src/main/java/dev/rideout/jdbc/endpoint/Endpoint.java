@@ -44,6 +44,8 @@ public final class Endpoint implements AutoCloseable {
     private static final int LONGEST_CACHED_SQL = 8192;
 
     private final String name;
+    private final String vendorUrl;
+    private final int hosts;
     private final Options options;
     private final Clock clock;
     private final Dialect dialect;
@@ -55,6 +57,10 @@ public final class Endpoint implements AutoCloseable {
     private final Janitor janitor;
     private final GuardProvider guards;
     private final Spare spare;
+    private final Logins logins;
+    private final WriteCircuit writes;
+    private final SideConnections sideConnections;
+    private final Waits waits = new Waits();
     private final Budget budget;
     private final Claims claims = new Claims();
     private final Lobby lobby = new Lobby();
@@ -63,7 +69,7 @@ public final class Endpoint implements AutoCloseable {
     private final AtomicInteger users = new AtomicInteger();
     private volatile Gate gate;
     private volatile long lastUsedNanos;
-    private volatile @Nullable Properties provenLogin;
+    private volatile @Nullable SQLException lastFailure;
 
     public Endpoint(RideoutUrl url, Options options, Clock clock) throws SQLException {
         this(url, options, clock, true);
@@ -71,6 +77,7 @@ public final class Endpoint implements AutoCloseable {
 
     private Endpoint(RideoutUrl url, Options options, Clock clock, boolean installsGuard) throws SQLException {
         this.name = url.name();
+        this.vendorUrl = url.vendorUrl();
         this.options = options;
         this.clock = clock;
         // The driver is loaded first, so that its absence is reported before a dialect needs its classes.
@@ -78,7 +85,12 @@ public final class Endpoint implements AutoCloseable {
         this.dialect = url.vendor().dialect();
         Route route = dialect.servers().route(url.vendorUrl(), url.login());
         this.budget = new Budget(options.policy().retryBudget().orElse(0), clock.nanoTime());
+        this.hosts = route.urls().size();
         this.gate = newGate();
+        this.writes = new WriteCircuit(this, this::probeForWrites);
+        this.logins =
+                new Logins(name, dialect.servers(), clock, options.stallAfter().dividedBy(2));
+        this.sideConnections = new SideConnections(this);
         this.history = new History(reason -> alert(Event.Alert.Kind.DATA_LOST, "Check the data: " + reason + "."));
         this.janitor = new Janitor(this);
         this.spare = new Spare(clock);
@@ -124,18 +136,38 @@ public final class Endpoint implements AutoCloseable {
             forsaken.close();
             return;
         }
-        Properties login = Objects.requireNonNull(provenLogin);
+        tryServer();
+    }
+
+    private void probeForWrites() throws SQLException {
+        if (isUnusedFor(FORSAKEN)) {
+            writes.reset();
+        } else if (isAway() || !tryServer()) {
+            throw WriteCircuit.noWritableServer(name);
+        }
+    }
+
+    /** Throws if the server is away, and returns false if it is known to be read-only. */
+    private boolean tryServer() throws SQLException {
         Link link = null;
         try {
-            link = connector.open(login);
+            link = logins.logInWithNewest(
+                    logins.latest(), Logins.Purpose.BACKGROUND, login -> connector.open(login, true));
+            lastFailure = null;
             // An open circuit would turn the janitor away, and nobody else may connect for a long time.
             janitor.endAbandoned(link);
-            spare.offer(link, login);
-            link = null;
+            boolean writable = !link.isReadOnly();
+            if (writable) {
+                spare.offer(link);
+                link = null;
+            }
+            return writable;
         } catch (Dialer.Unreachable e) {
+            lastFailure = e.failure();
             throw e.failure();
         } catch (SQLException e) {
             // The server is back. Each caller will hear its objection for itself.
+            return true;
         } finally {
             if (link != null) {
                 link.close();
@@ -143,48 +175,81 @@ public final class Endpoint implements AutoCloseable {
         }
     }
 
-    /**
-     * Opens the first physical connection of a logical one, without waiting.
-     *
-     * @return null during an outage, if this login has worked before
-     */
-    public @Nullable Link openUnlessAway(Properties login) throws SQLException {
-        if (!login.equals(provenLogin)) {
-            try {
-                return open(login);
-            } catch (Dialer.Unreachable e) {
-                throw e.failure();
-            }
-        }
-        CompletableFuture<Permit> admission = gate.admit(Deadline.after(clock, policy().deadline()));
-        if (admission.cancel(false) || admission.isCompletedExceptionally()) {
-            return null;
-        }
-        return open(admission.join(), login);
+    /** The identity of a caller who gives these properties with the endpoint's own URL. */
+    public Identity identity(Properties login) {
+        return new Identity(new Login(vendorUrl, login), false);
+    }
+
+    /** The identity of a new connection that logs in with what the supplier has. */
+    public Identity suppliedIdentity(Logins.Purpose purpose) throws SQLException {
+        return new Identity(logins.supplied(purpose), true);
     }
 
     /**
-     * Makes one attempt to connect, and tells the circuit how it went.
+     * Opens the first physical connection of a logical one, without waiting for an outage to end.
      *
-     * @return null if the server is away
+     * @param trusted whether the login came from the endpoint's own supplier, and so needs no check
+     * @return null during an outage, if this login is known to be right
      */
-    public @Nullable Link open(Permit permit, Properties login) throws SQLException {
+    public @Nullable Link openUnlessAway(Identity identity, boolean trusted) throws SQLException {
+        Permit permit = null;
+        if (logins.isAccepted(identity.login()) || (trusted && dialer.defaults() != null)) {
+            CompletableFuture<Permit> admission = gate.admit(Deadline.after(clock, policy().deadline()));
+            if (admission.cancel(false) || admission.isCompletedExceptionally()) {
+                return null;
+            }
+            permit = admission.join();
+        }
         try {
-            Link link = open(login);
-            permit.succeeded();
+            Link link = logins.logInAsGiven(identity, this::open);
+            if (permit != null) {
+                permit.succeeded();
+            }
             return link;
         } catch (Dialer.Unreachable e) {
-            permit.unreachable(e.failure());
+            if (permit == null) {
+                throw e.failure();
+            }
+            unreachable(permit, e);
             return null;
+        } catch (Dialer.Busy e) {
+            throw e.failure();
+        } finally {
+            if (permit != null) {
+                permit.release();
+            }
+        }
+    }
+
+    /** Makes one attempt to connect with the user's newest login, and tells the circuit how it went. */
+    public Opening open(Permit permit, Identity identity) {
+        try {
+            Link link = logins.logInWithNewest(identity, Logins.Purpose.CALLER, this::open);
+            permit.succeeded();
+            return new Opening.Opened(link);
+        } catch (Dialer.Unreachable e) {
+            unreachable(permit, e);
+            return new Opening.Away(e.failure());
+        } catch (Dialer.Busy e) {
+            return new Opening.Busy(e.failure());
+        } catch (SQLException e) {
+            return new Opening.Refused(e);
+        } catch (RuntimeException e) {
+            return new Opening.Refused(new SQLException("The driver failed to connect.", "08001", e));
         } finally {
             permit.release();
         }
     }
 
-    Link open(Properties login) throws SQLException {
+    private void unreachable(Permit permit, Dialer.Unreachable failure) {
+        lastFailure = failure.failure();
+        permit.unreachable(failure.failure());
+    }
+
+    private Link open(Login login) throws SQLException {
         Link probed = spare.take(login);
-        Link link = probed != null ? probed : connector.open(login);
-        provenLogin = login;
+        Link link = probed != null ? probed : connector.open(login, !writes.isAway());
+        lastFailure = null;
         janitor.reachable();
         if (replicas != null) {
             replicas.reached(link);
@@ -194,11 +259,19 @@ public final class Endpoint implements AutoCloseable {
 
     /** Connects to a replica, with the login that works on its primary. While the ramp is full it waits its turn. */
     @Nullable
-    Link openAsReplica(Properties login) throws SQLException {
-        provenLogin = login;
+    Link openAsReplica(Login login) throws SQLException {
+        Identity identity = logins.adopt(login);
         lastUsedNanos = clock.nanoTime();
         try {
-            return isAway() ? null : open(gate.enter(Deadline.after(clock, options.stallAfter())), login);
+            // No caller's wait justifies repeating a login that a replica has refused.
+            if (isAway() || logins.isRefused(login)) {
+                return null;
+            }
+            Opening opening = open(gate.enter(Deadline.after(clock, options.stallAfter())), identity);
+            if (opening instanceof Opening.Refused refused) {
+                throw refused.failure();
+            }
+            return opening instanceof Opening.Opened opened ? opened.link() : null;
         } catch (RejectedException e) {
             return null;
         } catch (InterruptedException e) {
@@ -207,13 +280,24 @@ public final class Endpoint implements AutoCloseable {
         }
     }
 
-    /** Opens a bare connection to one host, past the circuit, to ask about another. */
-    Dialed dialAside(String url, Wire wire, Duration patience) throws SQLException {
-        return dialer.dial(url, Objects.requireNonNull(provenLogin), wire, patience, dialed -> dialed);
+    /** Opens a bare connection to one host, past the circuit, as the user of that login. */
+    Dialed dialAside(Login user, int host, Wire wire, Dialer.Patience patience) throws SQLException {
+        return logins.logInWithNewest(new Identity(user, false), Logins.Purpose.BACKGROUND, login -> {
+            List<Connector.Target> targets = connector.targets(login);
+            return dialer.dial(targets.get(host % targets.size()), wire, patience, dialed -> dialed);
+        });
     }
 
-    void avoid(String url) {
-        connector.avoid(url);
+    int hosts() {
+        return hosts;
+    }
+
+    Duration slowLogin() {
+        return connector.slowLogin();
+    }
+
+    void avoid(int host) {
+        connector.avoid(host);
     }
 
     /** Takes note of a connection that was lost, or whose server turned out to be demoted. */
@@ -224,13 +308,32 @@ public final class Endpoint implements AutoCloseable {
         }
     }
 
-    /** Opens a connection for Rideout's own use, waiting out an outage as any caller would. */
-    Link openAside(Deadline deadline) throws SQLException, InterruptedException {
-        Link link = null;
-        while (link == null) {
-            link = open(gate.enter(deadline), Objects.requireNonNull(provenLogin));
+    /** A server that should be the primary has refused a write as read-only. */
+    void writeRefused(Link link, SQLException failure) {
+        if (!link.isDemoted() && connector.isLastPrimary(link.target().host(), link.backend())) {
+            watchdog.markReadOnly(link.backend());
+            writes.foundReadOnly(failure);
+        } else {
+            link.markDemoted();
+            watchdog.demote(link.backend());
         }
-        return link;
+    }
+
+    /**
+     * Opens a connection for Rideout's own use, with the newest login. It waits out an outage until the deadline, and its
+     * failures never count against the server. While no server takes writes, the link is a read-only one.
+     */
+    Link openAside(Deadline deadline) throws SQLException, InterruptedException {
+        return sideConnections.open(deadline);
+    }
+
+    Link openInBackground() throws SQLException {
+        return logins.logInWithNewest(logins.latest(), Logins.Purpose.BACKGROUND, this::open);
+    }
+
+    /** The vendor's error for the last attempt to connect, while the server is away. */
+    public @Nullable SQLException lastFailure() {
+        return lastFailure;
     }
 
     /**
@@ -333,6 +436,18 @@ public final class Endpoint implements AutoCloseable {
         return gate;
     }
 
+    public WriteCircuit writes() {
+        return writes;
+    }
+
+    public Logins logins() {
+        return logins;
+    }
+
+    public Waits waits() {
+        return waits;
+    }
+
     public History history() {
         return history;
     }
@@ -373,7 +488,9 @@ public final class Endpoint implements AutoCloseable {
 
     @Override
     public void close() {
+        waits.stop();
         gate.close();
+        writes.close();
         if (replicas != null) {
             replicas.close();
         }

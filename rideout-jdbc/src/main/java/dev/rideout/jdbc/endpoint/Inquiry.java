@@ -10,15 +10,13 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Asks one host, over a side connection, whether the backends of its silent connections are still working. A connection
- * is cut only on evidence: its backend was twice found waiting for it, or the host twice failed to answer
- * while no other connection heard from it.
+ * is cut only on evidence: its backend was twice found waiting for it, or the host {@linkplain Reachability is
+ * gone} and no other connection has heard from it.
  */
 final class Inquiry {
-    private static final int TRIES_TO_REACH = 2;
     private static final Duration WHILE_WORKING = Duration.ofMillis(500);
 
     /** A healthy backend looks idle while its reply is in transit, so it is asked about again. */
@@ -29,24 +27,24 @@ final class Inquiry {
 
     private final Endpoint endpoint;
     private final Watchdog watchdog;
-    private final String url;
+    private final Link first;
     private final SocketAddress address;
     private final Duration patience;
-    private boolean hostAnswered;
 
-    Inquiry(Endpoint endpoint, Watchdog watchdog, String url, SocketAddress address) {
+    Inquiry(Endpoint endpoint, Watchdog watchdog, Link first, SocketAddress address) {
         this.endpoint = endpoint;
         this.watchdog = watchdog;
-        this.url = url;
+        this.first = first;
         this.address = address;
-        this.patience = endpoint.options().stallAfter().dividedBy(TRIES_TO_REACH);
+        this.patience = endpoint.options().stallAfter().dividedBy(2);
     }
 
     void run() throws InterruptedException {
         // If the host can't be reached, any of these that is still silent has been so for the whole of stall-after.
         List<Suspect> suspects = watchdog.waiting(address);
         Map<Wire, Long> received = watchdog.receipts(address);
-        try (Dialed side = reach()) {
+        Reachability host = new Reachability(endpoint, first, address, endpoint.slowLogin());
+        try (Dialed side = host.connect(() -> suspects.stream().anyMatch(Suspect::stillSilent))) {
             if (side != null) {
                 watch(side);
                 return;
@@ -54,13 +52,11 @@ final class Inquiry {
         } catch (SQLException e) {
             // The side connection failed in turn. That proves nothing, and the next inquiry opens another.
         }
-        if (hostAnswered || heardSince(received)) {
-            // "Too many connections" comes from a live server, and a full or draining balancer still serves its old
-            // clients.
-            endpoint.clock().sleep(patience);
-        } else {
-            endpoint.avoid(url);
+        if (host.isGone() && !heardSince(received)) {
+            endpoint.avoid(first.target().host());
             suspects.forEach(watchdog::sever);
+        } else {
+            endpoint.clock().sleep(patience);
         }
     }
 
@@ -68,23 +64,6 @@ final class Inquiry {
         Set<Wire> wires = new HashSet<>(before.keySet());
         wires.addAll(watchdog.receipts(address).keySet());
         return wires.stream().anyMatch(wire -> wire.receipts() > before.getOrDefault(wire, 0L));
-    }
-
-    private @Nullable Dialed reach() throws InterruptedException {
-        for (int attempt = 1; attempt <= TRIES_TO_REACH && !hostAnswered; attempt++) {
-            Wire wire = new Wire(address);
-            try {
-                return endpoint.dialAside(url, wire, patience);
-            } catch (SQLException e) {
-                if (!wire.heard() && !wire.severed()) {
-                    // A refusal comes at once. A listener that is only being replaced gets time to return.
-                    endpoint.clock().sleep(patience);
-                }
-            } finally {
-                hostAnswered = wire.heard();
-            }
-        }
-        return null;
     }
 
     private void watch(Dialed side) throws SQLException, InterruptedException {
@@ -106,7 +85,7 @@ final class Inquiry {
             }
             if (!asked) {
                 // Behind a pooler only the host can be asked about.
-                endpoint.dialect().servers().handshake(side.connection(), url);
+                endpoint.dialect().servers().handshake(side.connection(), side.url());
             }
             stuck.stream().filter(stuckBefore::contains).forEach(watchdog::sever);
             stuckBefore = stuck;

@@ -7,10 +7,13 @@ import dev.rideout.jdbc.wire.Wire;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** One physical connection: the vendor's own, with what the handshake learned about its other end. */
 public final class Link implements AutoCloseable {
+    private final Endpoint endpoint;
+    private final Connector.Target target;
     private final Dialed dialed;
     private final Connection connection;
     private final Dialect dialect;
@@ -18,16 +21,21 @@ public final class Link implements AutoCloseable {
     private volatile boolean discarded;
     private volatile boolean closed;
     private volatile boolean demoted;
+    private volatile boolean readOnly;
+    private BooleanSupplier kept = () -> false;
     private volatile @Nullable ReentrantLock unwrappedUnder;
     private boolean mustStayWritable;
     private boolean fallback;
     private boolean drewKey;
     private int era;
 
-    Link(Dialed dialed, Dialect dialect, LinkGuard guard, boolean mustStayWritable) {
+    Link(Endpoint endpoint, Dialed dialed, Connector.Target target, LinkGuard guard, boolean mustStayWritable) {
+        this.endpoint = endpoint;
+        this.target = target;
+        this.readOnly = mustStayWritable && !dialed.backend().writable();
         this.dialed = dialed;
         this.connection = dialed.connection();
-        this.dialect = dialect;
+        this.dialect = endpoint.dialect();
         this.guard = guard;
         this.mustStayWritable = mustStayWritable;
     }
@@ -42,6 +50,10 @@ public final class Link implements AutoCloseable {
 
     Dialed dialed() {
         return dialed;
+    }
+
+    Connector.Target target() {
+        return target;
     }
 
     public LinkGuard guard() {
@@ -78,6 +90,20 @@ public final class Link implements AutoCloseable {
 
     void markDemoted() {
         demoted = true;
+    }
+
+    /** Whether its server should be the primary, and was read-only when this link last learned about it. */
+    public boolean isReadOnly() {
+        return readOnly;
+    }
+
+    void markReadOnly(boolean now) {
+        readOnly = now;
+    }
+
+    /** While this holds, a write that a read-only server refuses is an ordinary error, and costs no link. */
+    public void keepWhile(BooleanSupplier condition) {
+        kept = condition;
     }
 
     /** The application has made the connection read-only by SQL, so a refused write says nothing of the server. */
@@ -126,17 +152,18 @@ public final class Link implements AutoCloseable {
         if (fault.endsConnection()) {
             return dialed.wire().severed() ? Fault.LOST : fault;
         }
-        return isGone() || (fault == Fault.READ_ONLY && checkDemoted()) ? Fault.LOST : fault;
+        if (fault == Fault.READ_ONLY && !isGone() && isServersRefusal()) {
+            endpoint.writeRefused(this, failure);
+            return kept.getAsBoolean() ? fault : Fault.LOST;
+        }
+        return isGone() ? Fault.LOST : fault;
     }
 
-    private boolean checkDemoted() {
+    private boolean isServersRefusal() {
         try {
-            if (!demoted && mustStayWritable && dialect.servers().wasDemoted(connection)) {
-                demoted = true;
-            }
-            return demoted;
+            return demoted || (mustStayWritable && dialect.servers().wasDemoted(connection));
         } catch (SQLException e) {
-            return isGone();
+            return false;
         }
     }
 

@@ -18,9 +18,8 @@ public final class Registry {
     private record Key(String url, Map<Object, Object> properties, Map<String, String> settings) {}
 
     public synchronized Endpoint endpoint(RideoutUrl url) throws SQLException {
-        Map<Object, Object> properties = new HashMap<>(url.login());
-        properties.remove("password");
-        Key key = new Key(url.vendorUrl(), properties, url.settings());
+        RideoutUrl shared = url.withoutPasswords();
+        Key key = new Key(shared.vendorUrl(), new HashMap<>(shared.login()), url.settings());
         Endpoint endpoint = endpoints.get(key);
         if (endpoint == null) {
             endpoint = new Endpoint(url, Options.of(Policy.defaults(), url.settings()), Clock.system());

@@ -2,6 +2,7 @@ package dev.rideout.jdbc.endpoint;
 
 import dev.rideout.Clock;
 import dev.rideout.jdbc.dialect.Replication;
+import dev.rideout.jdbc.dialect.Route;
 import dev.rideout.spi.Causes;
 import dev.rideout.spi.Deadline;
 import java.sql.SQLException;
@@ -9,7 +10,6 @@ import java.time.Duration;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
-import java.util.Properties;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -62,6 +62,8 @@ public final class Replicas implements AutoCloseable {
 
     /** Called with each new connection to the primary. The first gives the first sample, so one is always at hand. */
     void reached(Link link) {
+        // A replica may have refused a password that had yet to get there.
+        replicas.forEach(replica -> replica.logins().forgetRefusals());
         if (sampling.compareAndSet(false, true)) {
             Link.quietly(() -> record(link));
             clock.schedule(interval, () -> clock.execute(this::sample));
@@ -113,7 +115,7 @@ public final class Replicas implements AutoCloseable {
     }
 
     /** A connection to a replica that is fit to read from, or null if none is. It doesn't wait for one. */
-    public @Nullable Link open(Properties login) {
+    public @Nullable Link open(Identity caller) {
         Sample oldest = samples.peekFirst();
         if (oldest == null || oldest.position().isEmpty()) {
             return null;
@@ -127,7 +129,9 @@ public final class Replicas implements AutoCloseable {
             }
             Link link = null;
             try {
-                link = replica.openAsReplica(login);
+                Login login = primary.logins().newest(caller);
+                String host = primary.options().replicas().get(replicas.indexOf(replica));
+                link = replica.openAsReplica(new Login(Route.withHost(login.url(), host), login.properties()));
                 if (link != null && isFit(link, oldest.position())) {
                     replication.forbidWrites(link.connection());
                     link.useAsFallback();

@@ -13,6 +13,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A URL and its properties, taken apart into what is the vendor's and what is Rideout's.
@@ -24,6 +25,8 @@ public record RideoutUrl(Vendor vendor, String vendorUrl, Properties login, Map<
     private static final String SETTING = "rideout.";
     private static final Pattern KEY = Pattern.compile("[\\w .-]*");
     private static final Pattern FURTHER_PARAMETER = Pattern.compile("[?;&]\\s*[\\w.-]+\\s*[=:]");
+    private static final Pattern PASSWORD_AT_HOST = Pattern.compile("(?i)((?://|,)[^/:@,()\\[]*):[^/@,]*(?=@)"
+            + "|\\(password=[^,)]*\\)|,password=[^,)]*|(?<=\\()password=[^,)]*,");
     /** Their values are a URL and a path, which may hold any separator. */
     private static final Set<String> FREE_FORM = Set.of("alert-webhook", "journal");
 
@@ -103,6 +106,47 @@ public record RideoutUrl(Vendor vendor, String vendorUrl, Properties login, Map<
 
     private static String settingName(String key) {
         return key.substring(SETTING.length()).toLowerCase(Locale.ROOT);
+    }
+
+    /** The login just as it was given. */
+    public Login asGiven() {
+        return new Login(vendorUrl, login);
+    }
+
+    /** The login with these properties for the user and the password, where they aren't null. */
+    public Login with(@Nullable String user, @Nullable String password) {
+        Properties own = (Properties) login.clone();
+        if (user != null) {
+            own.put("user", user);
+        }
+        if (password != null) {
+            own.put("password", password);
+        }
+        return new Login(vendorUrl, own);
+    }
+
+    /** The login with this user and password in place of any that the URL's parameters or the properties have. */
+    public Login replacing(String user, String password) {
+        return without("user|password").with(user, password);
+    }
+
+    /** What all logins to one database have in common. */
+    RideoutUrl withoutPasswords() {
+        return without("password\\d?");
+    }
+
+    /** Drops the properties and parameters that match, and a password among the hosts, where MySQL's driver takes one. */
+    private RideoutUrl without(String keys) {
+        Properties properties = (Properties) login.clone();
+        properties.keySet().removeIf(key -> key.toString().matches("(?i)" + keys));
+        boolean semicolons = vendor == Vendor.H2;
+        int start = vendorUrl.indexOf(semicolons ? ';' : '?');
+        String url = start < 0 ? vendorUrl : vendorUrl.substring(0, start);
+        url = semicolons ? url : PASSWORD_AT_HOST.matcher(url).replaceAll("$1");
+        List<String> kept = start < 0 ? new ArrayList<>() : pairs(vendorUrl.substring(start + 1), semicolons);
+        kept.removeIf(pair -> pair.matches("(?is)(?:" + keys + ")=.*"));
+        String rest = kept.isEmpty() ? "" : vendorUrl.charAt(start) + String.join(semicolons ? ";" : "&", kept);
+        return new RideoutUrl(vendor, url + rest, properties, settings);
     }
 
     /** Names the database in logs and errors: the URL without its parameters or anything that could be a secret. */

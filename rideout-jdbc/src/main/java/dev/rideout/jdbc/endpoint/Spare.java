@@ -2,7 +2,6 @@ package dev.rideout.jdbc.endpoint;
 
 import dev.rideout.Clock;
 import java.time.Duration;
-import java.util.Properties;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -10,24 +9,21 @@ import org.jspecify.annotations.Nullable;
 final class Spare {
     private static final Duration KEPT = Duration.ofMillis(250);
 
-    private record Offer(Link link, Properties login) {}
-
     private final Clock clock;
-    private final AtomicReference<@Nullable Offer> held = new AtomicReference<>();
+    private final AtomicReference<@Nullable Link> held = new AtomicReference<>();
 
     Spare(Clock clock) {
         this.clock = clock;
     }
 
     /** Takes the link over, and closes it if nobody comes for it. */
-    void offer(Link link, Properties login) {
-        Offer offer = new Offer(link, login);
-        Offer older = held.getAndSet(offer);
+    void offer(Link link) {
+        Link older = held.getAndSet(link);
         if (older != null) {
-            older.link().close();
+            older.close();
         }
         clock.schedule(KEPT, () -> {
-            if (held.compareAndSet(offer, null)) {
+            if (held.compareAndSet(link, null)) {
                 // Closing may wait for the server, which a timer must not.
                 clock.execute(link::close);
             }
@@ -35,8 +31,8 @@ final class Spare {
     }
 
     @Nullable
-    Link take(Properties login) {
-        Offer offer = held.get();
-        return offer != null && offer.login().equals(login) && held.compareAndSet(offer, null) ? offer.link() : null;
+    Link take(Login login) {
+        Link link = held.get();
+        return link != null && link.target().login().equals(login) && held.compareAndSet(link, null) ? link : null;
     }
 }

@@ -68,11 +68,25 @@ final class Watchdog {
         }
     }
 
+    /** Tells every connection to this server that it takes no writes for now. */
+    synchronized void markReadOnly(Backend backend) {
+        for (Link link : links.keySet()) {
+            if (link.backend().server().equals(backend.server())) {
+                link.markReadOnly(true);
+            }
+        }
+    }
+
     /** A cluster has one primary. Connections that found another one earlier leave it, whether it answers or not. */
     synchronized void followPrimary(Link current) {
         Backend primary = current.backend();
         for (Link link : links.keySet()) {
             Backend other = link.backend();
+            if (link.isReadOnly() && other.server().equals(primary.server())) {
+                link.markReadOnly(!other.writable());
+            } else if (link.isReadOnly() && !other.pooled()) {
+                link.markDemoted();
+            }
             // A pooler keeps its clients through a failover, so their handshakes say nothing of today's server.
             if (!other.pooled()
                     && !other.cluster().isEmpty()
@@ -94,7 +108,7 @@ final class Watchdog {
             if (!new Suspect(link, entry.getValue().progress()).stillSilent()) {
                 entry.setValue(new Sample(wire.progress(), now));
             } else if (address != null && isStalled(entry.getValue(), now) && inquiries.add(address)) {
-                Inquiry inquiry = new Inquiry(endpoint, this, link.dialed().url(), address);
+                Inquiry inquiry = new Inquiry(endpoint, this, link, address);
                 clock.execute(() -> run(inquiry, address));
             }
         }

@@ -9,7 +9,9 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
 
 /** The bulkhead in front of a pool, which bounds the callers who wait for a connection. */
 public final class Line {
@@ -30,28 +32,45 @@ public final class Line {
         this.lobby = lobby;
     }
 
-    /** Waits for a busy pool as long as its patience lasts. A caller who meets an outage waits until the deadline. */
+    /**
+     * Waits for a busy pool as long as its patience lasts. A caller who meets an outage waits until the deadline, or as long
+     * as the application allows.
+     */
     public Connection borrow(Lender pool, Duration patience, boolean background) throws SQLException {
-        Deadline inAnOutage = Deadline.after(endpoint.clock(), endpoint.policy().deadline());
+        Deadline longest = Deadline.after(endpoint.clock(), endpoint.policy().deadline());
         Deadline deadline = Deadline.after(endpoint.clock(), patience);
+        Optional<Deadline> allowed = endpoint.waits().limit().map(time -> Deadline.after(endpoint.clock(), time));
+        Deadline inAnOutage = allowed.filter(own -> own.remaining().compareTo(longest.remaining()) < 0)
+                .orElse(longest);
         while (true) {
-            deadline = endpoint.isAway() ? inAnOutage : deadline;
+            deadline = isOutage() ? inAnOutage : deadline;
             if (!lobby.tryEnter(waitingLimit(pool, background))) {
                 endpoint.gate().shed();
-                throw Failures.unavailable(endpoint.name(), "too many callers are waiting for it (max-waiting)", null);
+                throw unavailable("too many callers are waiting for it (max-waiting)", null);
             }
             try {
                 return pool.lend(Math.max(
                         1, Math.min(RECOUNT_MILLIS, deadline.remaining().toMillis())));
             } catch (SQLTransientConnectionException e) {
-                if ((endpoint.isAway() ? inAnOutage : deadline).passed()) {
-                    throw Failures.unavailable(
-                            endpoint.name(), "no pooled connection came free before the deadline", e.getCause());
+                if (isOutage() && endpoint.waits().isStopped()) {
+                    throw unavailable(Failures.SHUTTING_DOWN, e.getCause());
+                }
+                if ((isOutage() ? inAnOutage : deadline).passed()) {
+                    throw unavailable("no pooled connection came free before the deadline", e.getCause());
                 }
             } finally {
                 lobby.leave();
             }
         }
+    }
+
+    /** While the primary is read-only, the pool may be held by writers who wait. */
+    private boolean isOutage() {
+        return endpoint.isAway() || endpoint.writes().isAway();
+    }
+
+    private SQLException unavailable(String reason, @Nullable Throwable pools) {
+        return Failures.unavailable(endpoint.name(), reason, pools != null ? pools : endpoint.lastFailure());
     }
 
     private int waitingLimit(Lender pool, boolean background) {

@@ -5,10 +5,11 @@ import com.zaxxer.hikari.pool.HikariPool;
 import dev.rideout.jdbc.UnpooledDatabase.Lender;
 import dev.rideout.jdbc.endpoint.Endpoint;
 import dev.rideout.jdbc.endpoint.Lobby;
+import dev.rideout.jdbc.endpoint.Logins;
 import dev.rideout.jdbc.session.Session;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Properties;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** HikariCP over one endpoint, with a bulkhead in front that bounds the callers who wait for a connection. */
 public final class Pool implements AutoCloseable, Lender {
@@ -22,16 +23,17 @@ public final class Pool implements AutoCloseable, Lender {
     private final Line line;
     private final HikariPool hikari;
     private final int size;
+    private final AtomicInteger borrowers = new AtomicInteger();
     private volatile boolean closed;
 
-    private Pool(Endpoint endpoint, Lobby lobby, Properties login, HikariConfig config) throws SQLException {
+    private Pool(Endpoint endpoint, Lobby lobby, HikariConfig config) throws SQLException {
         this.endpoint = endpoint;
         this.line = new Line(endpoint, lobby);
         this.size = config.getMaximumPoolSize();
-        config.setDataSource(new SimpleDataSource(() -> Session.connect(endpoint, login), SECONDS_TO_FINISH_OPENING));
+        config.setDataSource(new SimpleDataSource(this::connect, SECONDS_TO_FINISH_OPENING));
         config.validate();
         // Connecting first gives the vendor's error as it is, and at once.
-        Connection first = Session.connect(endpoint, login);
+        Connection first = Session.connectSupplied(endpoint, Logins.Purpose.CALLER);
         try (first) {
             hikari = new HikariPool(config);
         } catch (HikariPool.PoolInitializationException e) {
@@ -40,16 +42,16 @@ public final class Pool implements AutoCloseable, Lender {
     }
 
     /** The pool for ordinary work. */
-    public static Pool open(Endpoint endpoint, Properties login, int size) throws SQLException {
-        return new Pool(endpoint, endpoint.lobby(), login, config(endpoint.name(), size));
+    public static Pool open(Endpoint endpoint, int size) throws SQLException {
+        return new Pool(endpoint, endpoint.lobby(), config(endpoint.name(), size));
     }
 
     /** A second pool that grows on demand, so that writers who wait for the primary can't keep readers from a replica. */
-    public static Pool openForReads(Endpoint endpoint, Properties login, int size) throws SQLException {
+    public static Pool openForReads(Endpoint endpoint, int size) throws SQLException {
         HikariConfig config = config(endpoint.name() + " reads", size);
         config.setMinimumIdle(0);
         config.setReadOnly(true);
-        return new Pool(endpoint, new Lobby(), login, config);
+        return new Pool(endpoint, new Lobby(), config);
     }
 
     private static HikariConfig config(String name, int size) {
@@ -61,7 +63,18 @@ public final class Pool implements AutoCloseable, Lender {
 
     public Connection borrow(boolean background) throws SQLException {
         checkOpen();
-        return line.borrow(this, endpoint.policy().deadline(), background);
+        borrowers.incrementAndGet();
+        try {
+            return line.borrow(this, endpoint.policy().deadline(), background);
+        } finally {
+            borrowers.decrementAndGet();
+        }
+    }
+
+    /** HikariCP tries for ever to refill itself, which with a refused login would lock the account. */
+    private Connection connect() throws SQLException {
+        return Session.connectSupplied(
+                endpoint, borrowers.get() > 0 ? Logins.Purpose.CALLER : Logins.Purpose.BACKGROUND);
     }
 
     @Override

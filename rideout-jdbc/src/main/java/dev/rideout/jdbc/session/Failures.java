@@ -7,17 +7,22 @@ import java.sql.SQLTimeoutException;
 import java.sql.SQLTransactionRollbackException;
 import java.sql.SQLTransientConnectionException;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Rideout's own errors. Each says what happened, what that means for the data, and what to do. None has the vendor's
- * exception as its cause, whose message may quote bind values.
+ * Rideout's own errors. Each says what happened, what that means for the data, and what to do. The vendor's
+ * exception is its cause, and is never quoted, since it may show bind values. It is never the next exception either,
+ * which is where pools look for a reason to evict a connection.
  */
 public final class Failures {
     public static final String RUN_AGAIN = "40001";
     public static final String UNAVAILABLE = "58000";
     public static final String UNKNOWN = "08007";
     public static final String STATE_LOST = "08006";
+
+    static final String READ_ONLY = "it is read-only, and no other server takes writes";
+    public static final String SHUTTING_DOWN = "the application is shutting down, and no longer waits for it";
 
     private static final String SETTLE = "have settled it with: rideout outcome ";
 
@@ -33,11 +38,31 @@ public final class Failures {
     /** The database is away. No outer layer should retry this, since Rideout has waited as long as it was allowed to. */
     public static SQLException unavailable(String database, String reason, @Nullable Throwable cause) {
         SQLException failure = new SQLTransientConnectionException(
-                database + " is unavailable: " + reason + ". Nothing was committed. Try again later.",
-                UNAVAILABLE,
-                cause);
+                database + " is unavailable: " + reason + ". Nothing was committed. Try again later.", UNAVAILABLE);
         Nesting.markRetried(failure);
+        return causedBy(failure, cause);
+    }
+
+    /** Gives one of these errors its cause, unless it has one. */
+    static SQLException causedBy(SQLException failure, @Nullable Throwable cause) {
+        // MySQL's driver calls any lost COMMIT or ROLLBACK 08007, which anywhere in a chain would mean doubt.
+        Throwable vendors = cause instanceof SQLException e
+                        && UNKNOWN.equals(e.getSQLState())
+                        && !UNKNOWN.equals(failure.getSQLState())
+                ? e.getCause()
+                : cause;
+        if (vendors != null && failure.getCause() == null) {
+            failure.initCause(vendors);
+        }
         return failure;
+    }
+
+    /** Whether this is one of these errors that a caller may take to mean that nothing was committed. */
+    static boolean promisesNoCommit(SQLException failure) {
+        return Set.of(RUN_AGAIN, UNAVAILABLE, STATE_LOST, "57014", "08003")
+                        .contains(String.valueOf(failure.getSQLState()))
+                && failure.getErrorCode() == 0
+                && failure.getClass().getPackageName().equals("java.sql");
     }
 
     static SQLException unknown(String database, String reason, @Nullable String id) {
@@ -81,16 +106,21 @@ public final class Failures {
     static SQLException mustRollBack(SQLException first) {
         String message = "This transaction was lost, and all work is refused until rollback(). ";
         return switch (String.valueOf(first.getSQLState())) {
-            case UNKNOWN -> new SQLNonTransientConnectionException(message + first.getMessage(), UNKNOWN);
+            case UNKNOWN ->
+                new SQLNonTransientConnectionException(message + first.getMessage(), UNKNOWN, first.getCause());
             case UNAVAILABLE -> new SQLTransientConnectionException(message + first.getMessage(), UNAVAILABLE, first);
-            default -> new SQLTransactionRollbackException(message + "Nothing of it was committed.", RUN_AGAIN);
+            default ->
+                new SQLTransactionRollbackException(
+                        message + "Nothing of it was committed.", RUN_AGAIN, first.getCause());
         };
     }
 
     static SQLException closed(@Nullable SQLException reason) {
         return reason != null && STATE_LOST.equals(reason.getSQLState())
-                ? new SQLNonTransientConnectionException(reason.getMessage(), STATE_LOST)
-                : new SQLNonTransientConnectionException("This connection is closed.", "08003");
+                ? new SQLNonTransientConnectionException(reason.getMessage(), STATE_LOST, reason.getCause())
+                : causedBy(
+                        new SQLNonTransientConnectionException("This connection is closed.", "08003"),
+                        reason == null ? null : reason.getCause());
     }
 
     /** Pools evict a connection when they find class 08 anywhere in a chain. */

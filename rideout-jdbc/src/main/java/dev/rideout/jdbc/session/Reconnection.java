@@ -5,7 +5,9 @@ import dev.rideout.Clock;
 import dev.rideout.Event;
 import dev.rideout.jdbc.dialect.Backend;
 import dev.rideout.jdbc.endpoint.Endpoint;
+import dev.rideout.jdbc.endpoint.Identity;
 import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.endpoint.Opening;
 import dev.rideout.jdbc.endpoint.Replicas;
 import dev.rideout.spi.Deadline;
 import dev.rideout.spi.Permit;
@@ -15,7 +17,7 @@ import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.List;
-import java.util.Properties;
+import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -28,9 +30,12 @@ final class Reconnection {
 
     private static final int MAX_ABANDONED = 8;
 
+    /** Even when the application's own time is up, a connection that was merely reset gets this long to be replaced. */
+    private static final Duration LEAST_TIME_TO_CONNECT = Duration.ofMillis(500);
+
     private final Session session;
     private final Endpoint endpoint;
-    private final Properties login;
+    private final Identity identity;
 
     /** The backends of lost connections. The server may not have noticed the loss, and they may hold locks. */
     private final Deque<Backend> abandoned = new ArrayDeque<>();
@@ -40,22 +45,36 @@ final class Reconnection {
     private int era;
     private @Nullable Deadline deadline;
     private @Nullable Duration patience;
+    private boolean limitedByApplication;
+    private boolean beganInShutdown;
+
+    /** The vendor's error for the current call's last attempt to connect. */
+    private @Nullable SQLException lastFailure;
+
+    /** An attempt that outlasted its call. The next call takes it over, so that slow logins don't pile up. */
+    private @Nullable CompletableFuture<Opening> unfinished;
+
     private long outageStartNanos;
     private int setbacks;
     private Duration lastPause = Duration.ZERO;
     private volatile @Nullable CompletableFuture<?> waitingOn;
 
-    Reconnection(Session session, Properties login, @Nullable Link first) {
+    Reconnection(Session session, Identity identity, @Nullable Link first) {
         this.session = session;
         this.endpoint = session.endpoint;
-        this.login = login;
+        this.identity = identity;
         this.era = first == null ? -1 : first.era();
     }
 
     /** Starts at the current call's first failure. */
     Deadline deadline() {
         if (deadline == null) {
-            Duration limit = endpoint.policy().deadline();
+            beganInShutdown = endpoint.waits().isStopped();
+            Optional<Duration> own = endpoint.waits()
+                    .limit()
+                    .filter(time -> time.compareTo(endpoint.policy().deadline()) < 0);
+            limitedByApplication = own.isPresent();
+            Duration limit = own.orElse(endpoint.policy().deadline());
             outageStartNanos = endpoint.clock().nanoTime();
             deadline = Deadline.after(
                     endpoint.clock(), patience != null && patience.compareTo(limit) < 0 ? patience : limit);
@@ -82,6 +101,7 @@ final class Reconnection {
         mayWait = true;
         deadline = null;
         patience = null;
+        lastFailure = null;
         setbacks = 0;
     }
 
@@ -115,6 +135,13 @@ final class Reconnection {
     Link freshLink() throws SQLException {
         while (true) {
             Link link = session.link();
+            if (link != null
+                    && link.isReadOnly()
+                    && session.routing.needsWritable()
+                    && !session.routing.mustKeepLink()) {
+                session.recovery.leave();
+                link = null;
+            }
             if (link == null) {
                 link = connect();
             }
@@ -151,14 +178,7 @@ final class Reconnection {
             if (!first && deadline().passed()) {
                 throw timedOut(null);
             }
-            CompletableFuture<Permit> admission = endpoint.gate().admit(deadline());
-            link = replica();
-            if (link != null) {
-                withdraw(admission);
-                break;
-            }
-            Permit permit = awaitTurn(admission);
-            link = permit == null ? null : attempt(permit);
+            link = session.routing.needsWritable() ? tryWritable() : tryAny();
         }
         session.attach(link);
         if (era >= 0) {
@@ -168,45 +188,99 @@ final class Reconnection {
         return link;
     }
 
-    /** Connects on another thread, since drivers obey neither a deadline nor an interrupt while they do. */
-    private @Nullable Link attempt(Permit permit) throws SQLException {
-        CompletableFuture<Attempt> attempt = new CompletableFuture<>();
-        endpoint.clock().execute(() -> {
-            try {
-                Link link = endpoint.open(permit, login);
-                if (!attempt.complete(new Attempt(link, null)) && link != null) {
-                    link.close();
-                }
-            } catch (SQLException e) {
-                attempt.complete(new Attempt(null, e));
-            } catch (RuntimeException e) {
-                attempt.complete(new Attempt(null, new SQLException("The driver failed to connect.", "08001", e)));
-            }
-        });
-        Duration limit = Collections.max(
-                List.of(deadline().remaining(), endpoint.options().stallAfter()));
-        Clock.Task timeout = endpoint.clock().schedule(limit, () -> attempt.complete(new Attempt(null, null)));
+    private @Nullable Link tryWritable() throws SQLException {
+        Permit permit = awaitTurn(endpoint.writes().admit(deadline()));
+        if (permit == null) {
+            return null;
+        }
         try {
-            Attempt result = await(attempt);
-            if (result.refusal() != null) {
-                // The server is there and won't have this login. Only a new connection can bring another.
-                throw session.recovery.end(result.refusal());
+            Link link = tryAny();
+            if (link != null && link.isReadOnly()) {
+                link.close();
+                endpoint.writes().stillReadOnly(permit);
+                return null;
             }
-            return result.link();
+            if (link != null) {
+                permit.succeeded();
+            }
+            return link;
         } finally {
-            timeout.cancel();
+            permit.release();
         }
     }
 
-    private record Attempt(@Nullable Link link, @Nullable SQLException refusal) {}
+    private @Nullable Link tryAny() throws SQLException {
+        CompletableFuture<Opening> earlier = unfinished;
+        if (earlier != null && (!earlier.isDone() ? !endpoint.isAway() : earlier.join() instanceof Opening.Opened)) {
+            return outcome(earlier);
+        }
+        abandonAttempt();
+        CompletableFuture<Permit> admission = endpoint.gate().admit(deadline());
+        Link link = replica();
+        if (link != null) {
+            withdraw(admission);
+            return link;
+        }
+        Permit permit = awaitTurn(admission);
+        if (permit == null) {
+            return null;
+        }
+        // It connects on another thread, since drivers obey neither a deadline nor an interrupt while they do.
+        CompletableFuture<Opening> attempt = new CompletableFuture<>();
+        endpoint.clock().execute(() -> attempt.complete(endpoint.open(permit, identity)));
+        return outcome(attempt);
+    }
+
+    private @Nullable Link outcome(CompletableFuture<Opening> attempt) throws SQLException {
+        unfinished = attempt;
+        Duration remaining = deadline().remaining();
+        Duration least = limitedByApplication
+                ? LEAST_TIME_TO_CONNECT
+                : endpoint.options().stallAfter();
+        sleep(Collections.max(List.of(remaining, least)), attempt.handle((opening, failure) -> true));
+        if (!attempt.isDone()) {
+            return null;
+        }
+        unfinished = null;
+        Opening opening = attempt.join();
+        if (opening instanceof Opening.Opened opened) {
+            lastFailure = null;
+            return opened.link();
+        } else if (opening instanceof Opening.Refused refused) {
+            // The server is there and won't have this login. Only a new connection can bring another.
+            throw session.recovery.end(refused.failure());
+        } else if (opening instanceof Opening.Away away) {
+            lastFailure = away.failure();
+        } else if (opening instanceof Opening.Busy busy) {
+            // The slot that a lost connection held is often about to come free.
+            lastFailure = busy.failure();
+            if (!mayWait || !backOff()) {
+                throw gaveUp("it is up, but had no room for another connection", null);
+            }
+        }
+        return null;
+    }
+
+    /** Closes whatever comes of an attempt that nobody will take over. */
+    void abandonAttempt() {
+        CompletableFuture<Opening> attempt = unfinished;
+        unfinished = null;
+        if (attempt != null) {
+            var unused = attempt.thenAccept(opening -> {
+                if (opening instanceof Opening.Opened opened) {
+                    opened.link().close();
+                }
+            });
+        }
+    }
 
     private @Nullable Link replica() {
         Replicas replicas = endpoint.replicas();
-        return replicas != null && wantsReplica() ? replicas.open(login) : null;
+        return replicas != null && wantsReplica() ? replicas.open(identity) : null;
     }
 
     private boolean wantsReplica() {
-        return endpoint.replicas() != null && session.mayUseReplica() && endpoint.isAway();
+        return endpoint.replicas() != null && session.routing.mayUseReplica() && endpoint.isAway();
     }
 
     /** Returns null when it is time to try the replicas again. */
@@ -248,6 +322,13 @@ final class Reconnection {
 
     /** Waits on the reconnect schedule before something is tried again. */
     void pause() throws SQLException {
+        if (!backOff()) {
+            throw timedOut(null);
+        }
+    }
+
+    /** Returns false, at once, if the deadline would pass first. */
+    private boolean backOff() throws SQLException {
         lastPause = endpoint.policy()
                 .reconnect()
                 .next(
@@ -255,9 +336,10 @@ final class Reconnection {
                         lastPause,
                         endpoint.gate().random());
         if (deadline().remaining().compareTo(lastPause) <= 0) {
-            throw timedOut(null);
+            return false;
         }
         sleep(lastPause);
+        return true;
     }
 
     /** Sleeps, unless the call is cancelled, interrupted or its connection closed. */
@@ -277,6 +359,9 @@ final class Reconnection {
 
     private <T> T await(CompletableFuture<T> future) throws SQLException {
         waitingOn = future;
+        if (!beganInShutdown) {
+            endpoint.waits().began(future);
+        }
         try {
             if (calledOff()) {
                 throw new CancellationException();
@@ -289,14 +374,18 @@ final class Reconnection {
             throw unavailable("the thread was interrupted while it waited", e);
         } catch (CancellationException e) {
             withdraw(future);
+            if (!calledOff() && endpoint.waits().isStopped()) {
+                throw unavailable(Failures.SHUTTING_DOWN, null);
+            }
             throw session.recovery.giveUp(
-                    session.isClosed() ? Failures.closed(null) : Failures.cancelled(endpoint.name()));
+                    withCause(session.isClosed() ? Failures.closed(null) : Failures.cancelled(endpoint.name())));
         } catch (ExecutionException e) {
             throw e.getCause() instanceof CircuitOpenException
-                    ? unavailable("its circuit is open", e.getCause())
+                    ? unavailable(awaitsWrites() ? Failures.READ_ONLY : "its circuit is open", e.getCause())
                     : timedOut(e.getCause());
         } finally {
             waitingOn = null;
+            endpoint.waits().ended(future);
         }
     }
 
@@ -310,18 +399,42 @@ final class Reconnection {
         Object result = future.cancel(false) || future.isCompletedExceptionally() ? null : future.join();
         if (result instanceof Permit permit) {
             permit.release();
-        } else if (result instanceof Attempt attempt && attempt.link() != null) {
-            attempt.link().close();
         }
     }
 
-    private SQLException timedOut(@Nullable Throwable cause) {
-        SQLException failure = unavailable("it didn't come back before the deadline or the call's own timeout", cause);
+    private boolean awaitsWrites() {
+        return !endpoint.isAway() && endpoint.writes().isAway();
+    }
+
+    private SQLException timedOut(@Nullable Throwable why) {
+        String reason = awaitsWrites()
+                ? Failures.READ_ONLY
+                : unfinished != null
+                        ? "a login to it didn't finish before the deadline or the call's own timeout"
+                        : "it didn't come back before the deadline or the call's own timeout";
+        return gaveUp(beganInShutdown ? Failures.SHUTTING_DOWN : reason, why);
+    }
+
+    private SQLException gaveUp(String reason, @Nullable Throwable why) {
+        SQLException failure = unavailable(reason, why);
         endpoint.gate().gaveUp(Math.max(1, setbacks), sinceFirstFailure(), Event.GaveUp.Reason.DEADLINE, failure);
         return failure;
     }
 
-    private SQLException unavailable(String reason, @Nullable Throwable cause) {
-        return session.recovery.giveUp(Failures.unavailable(endpoint.name(), reason, cause));
+    /** @param why what ended the wait. It is the cause only where the vendor has reported nothing */
+    private SQLException unavailable(String reason, @Nullable Throwable why) {
+        SQLException failure = withCause(Failures.unavailable(endpoint.name(), reason, null));
+        if (why != null && failure.getCause() != null) {
+            failure.addSuppressed(why);
+        }
+        return session.recovery.giveUp(Failures.causedBy(failure, why));
+    }
+
+    /** The vendor's latest word on why there is no connection, or else on how the last one was lost. */
+    private SQLException withCause(SQLException failure) {
+        Failures.causedBy(failure, endpoint.lastFailure());
+        Failures.causedBy(failure, lastFailure);
+        session.recovery.explained(failure);
+        return Failures.causedBy(failure, awaitsWrites() ? endpoint.writes().refusal() : null);
     }
 }

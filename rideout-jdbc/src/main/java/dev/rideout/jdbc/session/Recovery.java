@@ -36,6 +36,9 @@ final class Recovery {
 
     private @Nullable Kill kill;
 
+    /** The vendor's error for the last loss, which is the cause of whatever error of ours follows from it. */
+    private @Nullable SQLException loss;
+
     Recovery(Session session) {
         this.session = session;
         this.endpoint = session.endpoint;
@@ -59,8 +62,17 @@ final class Recovery {
                 kill = new Kill(transaction, link.backend().server(), failure);
             }
         }
+        if (session.dialect.classify(failure) == Fault.READ_ONLY) {
+            session.routing.writeRefused();
+        }
         lose(link, Causes.describe(failure));
+        loss = failure;
         return true;
+    }
+
+    /** Gives an error of ours the vendor's error for the last loss as its cause. */
+    SQLException explained(SQLException ours) {
+        return Failures.causedBy(ours, loss);
     }
 
     /** Gives the link up. Whatever is asked of the session next starts the recovery. */
@@ -74,6 +86,7 @@ final class Recovery {
         if (transaction.started && (inUse || replaying)) {
             transaction.losses++;
         }
+        loss = null;
         stateWasLost = true;
         session.runner.offServer();
         session.reconnection.lost(link, transaction.started || session.state.irreplaceable() != null);
@@ -85,12 +98,13 @@ final class Recovery {
         }
     }
 
-    /** Closes a sound link to a replica. Whatever is asked of the session next carries on at the primary. */
+    /** Closes a sound link to a server that takes no writes. Whatever is asked of the session next carries on at the primary. */
     void leave() {
         Link old = session.link();
         if (old != null) {
             old.close();
         }
+        loss = null;
         stateWasLost = true;
         session.discardLink();
     }
@@ -113,6 +127,7 @@ final class Recovery {
                 restore(link);
                 if (replay(link, transaction)) {
                     stateWasLost = false;
+                    loss = null;
                     return link;
                 }
             } catch (SQLException e) {
@@ -143,7 +158,7 @@ final class Recovery {
             throw end(transaction.veto);
         }
         if (session.runner.cancelled()) {
-            throw giveUp(Failures.cancelled(endpoint.name()));
+            throw giveUp(explained(Failures.cancelled(endpoint.name())));
         }
     }
 
@@ -245,7 +260,11 @@ final class Recovery {
             }
             link.connection().setAutoCommit(session.autoCommit);
         } catch (SQLException e) {
-            throw link.lostBy(e) ? e : stateLost("a setting that the server now refuses (" + Causes.describe(e) + ")");
+            if (link.lostBy(e)) {
+                throw e;
+            }
+            loss = e;
+            throw stateLost("a setting that the server now refuses (" + Causes.describe(e) + ")");
         }
     }
 
@@ -287,12 +306,12 @@ final class Recovery {
         }
         session.discardLink();
         throw session.runner.cancelled()
-                ? giveUp(Failures.cancelled(endpoint.name()))
+                ? giveUp(explained(Failures.cancelled(endpoint.name())))
                 : notReplayed("its results were different the second time");
     }
 
     SQLException notReplayed(String reason) {
-        SQLException failure = giveUp(Failures.notReplayed(endpoint.name(), reason));
+        SQLException failure = giveUp(explained(Failures.notReplayed(endpoint.name(), reason)));
         if (Failures.RUN_AGAIN.equals(failure.getSQLState())) {
             endpoint.emit(
                     new Event.ReplayRefused(endpoint.name(), endpoint.clock().now(), reason));
@@ -301,13 +320,14 @@ final class Recovery {
     }
 
     SQLException stateLost(String state) {
-        return end(Failures.stateLost(endpoint.name(), state));
+        return end(explained(Failures.stateLost(endpoint.name(), state)));
     }
 
     SQLException historyBroke() {
         session.transaction.mayCommit(endpoint.history().lastBreak());
         session.transaction.inDoubt = false;
-        return end(Failures.unknown(endpoint.name(), endpoint.history().lastBreak(), null));
+        return end(
+                explained(Failures.unknown(endpoint.name(), endpoint.history().lastBreak(), null)));
     }
 
     /** Gives up, and closes the logical connection. */
@@ -338,7 +358,9 @@ final class Recovery {
             // An outcome that speaks only of the last COMMIT would mislead about what committed before it.
             String id =
                     open == null || transaction.mayHaveCommitted() != null ? null : session.committer.unsettled(open);
-            truth = Failures.unknown(endpoint.name(), doubt, id);
+            // An error of ours would say within the chain that nothing was committed, so its cause stands in for it.
+            Throwable cause = Failures.promisesNoCommit(failure) ? failure.getCause() : failure;
+            truth = explained(Failures.causedBy(Failures.unknown(endpoint.name(), doubt, id), cause));
             endpoint.emit(
                     new Event.CommitUnknown(endpoint.name(), endpoint.clock().now(), id));
         }

@@ -5,7 +5,9 @@ import dev.rideout.jdbc.dialect.Diagnostics;
 import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.endpoint.Claims;
 import dev.rideout.jdbc.endpoint.Endpoint;
+import dev.rideout.jdbc.endpoint.Identity;
 import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.endpoint.Logins;
 import dev.rideout.jdbc.replay.Habits;
 import dev.rideout.jdbc.replay.ReplayLog;
 import dev.rideout.jdbc.replay.Values;
@@ -38,6 +40,7 @@ public final class Session {
     final ConnectionState state;
     final Reconnection reconnection;
     final Recovery recovery;
+    final Routing routing;
     final Committer committer;
     final Runner runner;
     final LastKey lastKey = new LastKey(this);
@@ -68,7 +71,7 @@ public final class Session {
         Object on(Link link) throws SQLException;
     }
 
-    private Session(Endpoint endpoint, Properties login, @Nullable Link first) {
+    private Session(Endpoint endpoint, Identity identity, @Nullable Link first) {
         this.endpoint = endpoint;
         this.dialect = endpoint.dialect();
         this.state = new ConnectionState(endpoint.defaults().catalog());
@@ -80,17 +83,36 @@ public final class Session {
         this.readOnly = endpoint.defaults().readOnly();
         this.link = first;
         this.ready = first != null && autoCommit;
-        this.reconnection = new Reconnection(this, login, first);
+        this.reconnection = new Reconnection(this, identity, first);
+        this.routing = new Routing(this);
         this.recovery = new Recovery(this);
         this.committer = new Committer(this);
         this.runner = new Runner(this);
+        if (first != null) {
+            first.keepWhile(routing::mustKeepLink);
+        }
     }
 
     /** Opens a logical connection. During an outage it is a lazy one, which waits or fails at its first use. */
+    public static Connection connect(Endpoint endpoint, Identity identity) throws SQLException {
+        return connect(endpoint, identity, false);
+    }
+
+    /** As above, with the endpoint's own URL. */
     public static Connection connect(Endpoint endpoint, Properties login) throws SQLException {
+        return connect(endpoint, endpoint.identity(login));
+    }
+
+    /** As above, with the login that the endpoint's supplier has. */
+    public static Connection connectSupplied(Endpoint endpoint, Logins.Purpose purpose) throws SQLException {
+        return connect(endpoint, endpoint.suppliedIdentity(purpose), true);
+    }
+
+    private static Connection connect(Endpoint endpoint, Identity identity, boolean trusted) throws SQLException {
         endpoint.connectionOpened();
         try {
-            return new ConnectionHandle(new Session(endpoint, login, endpoint.openUnlessAway(login))).proxy();
+            return new ConnectionHandle(new Session(endpoint, identity, endpoint.openUnlessAway(identity, trusted)))
+                    .proxy();
         } catch (SQLException | RuntimeException e) {
             endpoint.connectionClosed();
             throw e;
@@ -164,6 +186,7 @@ public final class Session {
 
     /** Takes a new link, which is not ready yet. */
     void attach(Link fresh) {
+        fresh.keepWhile(routing::mustKeepLink);
         link = fresh;
         if (closed.get()) {
             fresh.close();
@@ -181,21 +204,8 @@ public final class Session {
     }
 
     /** Before a statement, leaves a server that is no longer the right one for it. */
-    void route(SqlProfile profile) {
-        transaction.needsPrimary |= !profile.suitsReplica();
-        Link current = link;
-        if (current == null) {
-            return;
-        }
-        if (current.isFallback() && !(mayUseReplica() && (transaction.started || endpoint.isAway()))) {
-            recovery.leave();
-        } else if (current.isDemoted() && !transaction.started) {
-            recovery.lose(current, "a server that no longer takes writes");
-        }
-    }
-
-    boolean mayUseReplica() {
-        return readOnly && !transaction.needsPrimary;
+    void route(SqlProfile profile) throws SQLException {
+        routing.beforeStatement(profile);
     }
 
     /** The application now holds one of the vendor's objects. */
@@ -375,6 +385,7 @@ public final class Session {
     private void release() {
         favoured = null;
         reconnection.abandonBackends();
+        reconnection.abandonAttempt();
         Link last = link;
         if (last != null) {
             // A goodbye that falls into a black hole would leave the backend's locks in place.

@@ -30,6 +30,7 @@ final class WatchedSocket extends Socket {
         wire.waiting();
         try {
             super.connect(wire.destination(address), timeout);
+            wire.noteAccepted();
         } finally {
             wire.done();
         }

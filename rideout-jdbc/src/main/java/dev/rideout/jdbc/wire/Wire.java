@@ -1,6 +1,7 @@
 package dev.rideout.jdbc.wire;
 
 import java.io.IOException;
+import java.net.ConnectException;
 import java.net.Socket;
 import java.net.SocketAddress;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -22,6 +23,8 @@ public final class Wire {
     private final AtomicLong receipts = new AtomicLong();
     private volatile @Nullable Socket socket;
     private volatile @Nullable SocketAddress address;
+    private volatile @Nullable SocketAddress avoided;
+    private volatile boolean accepted;
     private volatile boolean connecting;
     private volatile boolean writing;
     private volatile boolean severed;
@@ -65,6 +68,20 @@ public final class Wire {
 
     public @Nullable SocketAddress address() {
         return address;
+    }
+
+    /** Makes the connection fail if the host's name still resolves to this address. */
+    public void avoid(SocketAddress known) {
+        avoided = known;
+    }
+
+    /** Whether something has accepted the connection: the host's kernel, or a balancer in front of it. */
+    public boolean accepted() {
+        return accepted;
+    }
+
+    void noteAccepted() {
+        accepted = true;
     }
 
     /** Whether the server has ever sent a byte. */
@@ -139,7 +156,10 @@ public final class Wire {
         return seen;
     }
 
-    SocketAddress destination(SocketAddress asked) {
+    SocketAddress destination(SocketAddress asked) throws IOException {
+        if (asked.equals(avoided)) {
+            throw new ConnectException("The host's name has not moved.");
+        }
         SocketAddress chosen = pinned == null ? asked : pinned;
         address = chosen;
         return chosen;

@@ -52,7 +52,7 @@ class BlackHoleTest extends ConformanceTest {
 
     @Test
     void aHostThatVanishesAndReturnsCostsNothing() throws Exception {
-        Traffic traffic = new Traffic(this, url());
+        Traffic traffic = new Traffic(this, url("rideout.stall-after=1s"));
         assertThat(proxy.silenceAll()).isPositive();
         awaitEvent(Event.StateChanged.class);
         proxy.heal();

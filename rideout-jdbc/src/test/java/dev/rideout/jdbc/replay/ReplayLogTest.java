@@ -78,7 +78,7 @@ class ReplayLogTest {
     private static boolean replay(ReplayLog log) throws SQLException {
         RideoutUrl url = RideoutUrl.parse("jdbc:h2:mem:", new Properties());
         try (Endpoint endpoint = new Endpoint(url, Options.of(Policy.defaults(), Map.of()), Clock.system());
-                Link link = endpoint.openUnlessAway(url.login())) {
+                Link link = endpoint.openUnlessAway(endpoint.identity(url.login()), false)) {
             return log.replay(link);
         }
     }

@@ -48,15 +48,13 @@ final class Errors {
     static final int LOCK_NOWAIT = 3572;
     static final int IDLE_DISCONNECT = 4031;
 
-    private static final Set<Integer> AWAY = Set.of(
-            TOO_MANY_CONNECTIONS,
-            NODE_NOT_READY,
-            SHUTTING_DOWN,
-            CANNOT_CREATE_THREAD,
-            TOO_MANY_USER_CONNECTIONS,
-            USER_LIMIT_REACHED,
-            CONNECTION_KILLED,
-            OFFLINE);
+    private static final Set<Integer> AWAY = Set.of(NODE_NOT_READY, SHUTTING_DOWN, CONNECTION_KILLED, OFFLINE);
+
+    private static final Set<Integer> FULL =
+            Set.of(TOO_MANY_CONNECTIONS, CANNOT_CREATE_THREAD, TOO_MANY_USER_CONNECTIONS, USER_LIMIT_REACHED);
+
+    /** A wrong password, in its two forms; an expired one, in its two; and MySQL's and MariaDB's locked or blocked account. */
+    private static final Set<Integer> LOGIN_REFUSED = Set.of(1045, 1698, 1820, 1862, 3118, 3955, 4150, 4151);
 
     private Errors() {}
 
@@ -97,6 +95,19 @@ final class Errors {
     /** By name, since that driver may be absent. */
     private static boolean isNamed(Throwable cause, String simpleName) {
         return cause.getClass().getSimpleName().equals(simpleName);
+    }
+
+    static boolean isFull(SQLException connectFailure) {
+        return hasCode(connectFailure, FULL);
+    }
+
+    static boolean refusesLogin(SQLException connectFailure) {
+        return hasCode(connectFailure, LOGIN_REFUSED);
+    }
+
+    private static boolean hasCode(SQLException failure, Set<Integer> codes) {
+        return Causes.chain(failure).stream()
+                .anyMatch(cause -> cause instanceof SQLException e && codes.contains(e.getErrorCode()));
     }
 
     static boolean isOutage(SQLException connectFailure) {

@@ -94,6 +94,26 @@ final class MysqlServers implements Servers, Replication {
     }
 
     @Override
+    public boolean isFull(SQLException failure) {
+        return Errors.isFull(failure);
+    }
+
+    @Override
+    public boolean refusesLogin(SQLException failure) {
+        return Servers.super.refusesLogin(failure) || Errors.refusesLogin(failure);
+    }
+
+    @Override
+    public boolean isRestartOf(Backend now, Backend earlier) {
+        return before(now.server()).equals(before(earlier.server()));
+    }
+
+    @Override
+    public boolean takesWrites(Connection connection) throws SQLException {
+        return !isReadOnly(connection);
+    }
+
+    @Override
     public Backend handshake(Connection connection, String url) throws SQLException {
         long announced = client.threadId(connection);
         return Queries.one(connection, HANDSHAKE, row -> {

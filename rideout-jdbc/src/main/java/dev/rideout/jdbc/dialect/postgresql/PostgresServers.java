@@ -77,7 +77,39 @@ final class PostgresServers implements Servers, Replication {
         }
         // 08004 is the driver refusing the server: no TLS, or no password to give.
         return (state.startsWith("08") && !state.equals("08004"))
-                || Set.of("57P01", "57P02", "57P03", "53300").contains(state);
+                || Set.of("57P01", "57P02", "57P03").contains(state);
+    }
+
+    @Override
+    public boolean isFull(SQLException failure) {
+        return "53300".equals(failure.getSQLState()) || poolerSays(failure, "no more connections allowed");
+    }
+
+    @Override
+    public boolean refusesLogin(SQLException failure) {
+        return Servers.super.refusesLogin(failure) || poolerSays(failure, "authentication failed");
+    }
+
+    @Override
+    public boolean mayBePoolers(SQLException failure) {
+        return "08P01".equals(failure.getSQLState());
+    }
+
+    /** PgBouncer has one code for every error, so its words must decide. It never translates them. */
+    private boolean poolerSays(SQLException failure, String words) {
+        return mayBePoolers(failure) && String.valueOf(failure.getMessage()).contains(words);
+    }
+
+    @Override
+    public boolean isRestartOf(Backend now, Backend earlier) {
+        return now.role() == Backend.Role.ORDINARY && now.cluster().equals(earlier.cluster());
+    }
+
+    @Override
+    public boolean takesWrites(Connection connection) throws SQLException {
+        PGConnection own = connection.unwrap(PGConnection.class);
+        return "off".equals(own.getParameterStatus("in_hot_standby"))
+                && "off".equals(own.getParameterStatus("default_transaction_read_only"));
     }
 
     @Override
