@@ -62,7 +62,9 @@ final class DescriptionHandle extends Handle {
         try {
             return Call.invoke(physical, method, arguments);
         } catch (SQLException e) {
-            throw String.valueOf(e.getSQLState()).startsWith("08") ? Failures.resultsLost(session.endpoint.name()) : e;
+            throw String.valueOf(e.getSQLState()).startsWith("08")
+                    ? Failures.causedBy(Failures.resultsLost(session.endpoint.name()), e)
+                    : e;
         }
     }
 }

@@ -62,7 +62,7 @@ final class LobHandle extends Handle {
             }
             throw session.transactional()
                     ? session.recovery.notReplayed("it used a LOB")
-                    : Failures.resultsLost(session.endpoint.name());
+                    : session.recovery.explained(Failures.resultsLost(session.endpoint.name()));
         }
     }
 }

@@ -220,7 +220,7 @@ final class Results {
                 throw e;
             }
             if (!session.transactional()) {
-                throw Failures.unknown(session.endpoint.name(), what, null);
+                throw session.recovery.explained(Failures.unknown(session.endpoint.name(), what, null));
             }
             session.discardLink();
             throw session.recovery.notReplayed(what);
@@ -241,7 +241,7 @@ final class Results {
         }
         Link own = Objects.requireNonNull(link);
         if (gone) {
-            throw Failures.resultsLost(session.endpoint.name());
+            throw session.recovery.explained(Failures.resultsLost(session.endpoint.name()));
         }
         try {
             return Call.invoke(target.on(own), method, arguments);
@@ -289,6 +289,6 @@ final class Results {
             return answer;
         }
         // A write may have been committed, so this error mustn't say that nothing was.
-        throw Failures.resultsLost(session.endpoint.name());
+        throw session.recovery.explained(Failures.resultsLost(session.endpoint.name()));
     }
 }
