@@ -180,12 +180,13 @@ class ConformanceTest {
     @ParameterizedTest
     @ValueSource(strings = {"PUT", "DELETE"})
     void aWriteThatTimesOutIsSentAgainOnlyWithAKey(String method) throws Exception {
-        Server server = loopback.serve(reply(200), silence(), silence(), reply(200));
+        Server server = loopback.serve(silence(), silence(), reply(200));
         Client client = client(IMPATIENT.with(Map.of("max-attempts", "8")));
-        client.send("GET", server.uri());
+        client.send("GET", loopback.serve(reply(200)).uri());
 
         assertThatIOException().isThrownBy(() -> client.send(method, server.uri()));
-        assertThat(server.seen()).filteredOn(r -> r.getMethod().equals(method)).hasSize(1);
+        await().until(() -> !server.seen().isEmpty());
+        assertThat(server.seen()).hasSize(1);
         assertThat(client.send(method, server.uri(), "Idempotency-Key", "k").status())
                 .isEqualTo(200);
     }
@@ -202,11 +203,11 @@ class ConformanceTest {
 
     @Test
     void theDeadlineEndsARetryThatHangs() throws Exception {
-        Server server = loopback.serve(reply(200), reply(503), silence());
-        Client client = client(QUICK.with(Map.of("deadline", "500ms")));
-        client.send("GET", server.uri());
+        Server server = loopback.serve(reply(503), silence());
+        Client client = client(QUICK.with(Map.of("deadline", "1s")));
+        client.send("GET", loopback.serve(reply(200)).uri());
         assertThatIOException().isThrownBy(() -> client.send("GET", server.uri()));
-        assertThat(server.seen()).hasSize(3);
+        assertThat(server.seen()).hasSize(2);
     }
 
     @Test

@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.springframework.boot.http.client.ClientHttpRequestFactoryBuilder;
 import org.springframework.boot.ssl.SslBundles;
 import org.springframework.context.ApplicationContext;
 import org.springframework.http.StreamingHttpOutputMessage;
@@ -173,6 +174,21 @@ class RestClientTest {
                     assertThat(get(rest, "/healthy/200")).isEqualTo("ok");
                     assertThatThrownBy(() -> get(rest, "/broken/503")).hasCauseInstanceOf(NotSentException.class);
                 });
+    }
+
+    @Test
+    @SuppressWarnings({"deprecation", "removal"}) // Applications still use RestTemplate.
+    void aRestTemplateWaitsPastTheDeadlineAndIsRetried() {
+        Apps.runner().withPropertyValues("rideout.http.deadline=500ms").run(context -> {
+            var template = new org.springframework.web.client.RestTemplate(
+                    context.getBean(ClientHttpRequestFactoryBuilder.class).build());
+            assertThat(template.postForEntity(upstream.url("/slow"), "x", String.class)
+                            .getStatusCode()
+                            .value())
+                    .isEqualTo(204);
+            assertThat(template.getForObject(upstream.url("/503,200"), String.class))
+                    .isEqualTo("ok");
+        });
     }
 
     @Test
