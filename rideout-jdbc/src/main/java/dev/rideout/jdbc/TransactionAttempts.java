@@ -4,6 +4,7 @@ import dev.rideout.Clock;
 import dev.rideout.jdbc.endpoint.Endpoint;
 import dev.rideout.jdbc.pool.Reruns;
 import dev.rideout.jdbc.session.CommitWatch;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,12 +48,22 @@ public final class TransactionAttempts implements AutoCloseable {
      *     connection, or if the policy allows no more
      */
     public boolean awaitNext(Exception failure) {
+        return awaitNext(failure, () -> true);
+    }
+
+    /**
+     * As {@link #awaitNext(Exception)}, for work that changes objects as well as rows.
+     *
+     * @param prepare runs before the wait, and only if another attempt is allowed. It undoes what the last one left in
+     *     memory, or returns false to rule the next one out
+     */
+    public boolean awaitNext(Exception failure, BooleanSupplier prepare) {
         Endpoint endpoint = watch.endpoint();
         if (endpoint == null || watch.committed()) {
             return false;
         }
         reruns = reruns == null ? new Reruns(endpoint, start) : reruns;
-        return reruns.awaitNext(failure);
+        return reruns.awaitNext(failure, prepare);
     }
 
     @Override

@@ -15,7 +15,10 @@ import java.lang.annotation.Target;
  * public Receipt fetch(String id) { return client.fetch(id); }
  * </pre>
  *
- * <p>On a class or an interface it holds for every public method that has no annotation of its own.
+ * <p>On a class or an interface it holds for every public method that has no annotation of its own. A method that it
+ * can't serve stops start-up.
+ *
+ * <p>After an attempt whose transaction was rolled back, the arguments are treated as by {@link RetryTransaction}.
  */
 @Documented
 @Target({ElementType.METHOD, ElementType.TYPE})

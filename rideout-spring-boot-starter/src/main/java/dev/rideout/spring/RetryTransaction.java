@@ -12,6 +12,9 @@ import java.lang.annotation.Target;
  * failure or a refused replay, until the database's deadline. It does nothing inside another transaction, and never runs a
  * method again once anything in it may have been committed. On a class, it covers the methods that start a transaction.
  *
+ * <p>Entities among the arguments are put back as they were before each new attempt. If the arguments can't be, the caller
+ * gets the failure. A method that it can't serve stops start-up.
+ *
  * <pre>{@code
  * @RetryTransaction
  * @Transactional

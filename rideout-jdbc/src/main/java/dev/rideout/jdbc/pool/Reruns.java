@@ -10,6 +10,7 @@ import dev.rideout.spi.Deadline;
 import dev.rideout.spi.Nesting;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** The attempts of one transaction, from its first failure on: whether there is another, and the wait before it. */
@@ -28,6 +29,11 @@ public final class Reruns {
 
     /** After an attempt that committed nothing, waits for the next. Returns false if there is to be none. */
     public boolean awaitNext(Exception failure) {
+        return awaitNext(failure, () -> true);
+    }
+
+    /** As {@link #awaitNext(Exception)}, with a step that gets ready for the next attempt, and may rule it out. */
+    public boolean awaitNext(Exception failure, BooleanSupplier prepare) {
         if (!mayRunAgain(failure)) {
             return false;
         }
@@ -38,7 +44,9 @@ public final class Reruns {
         wait = policy.retry().next(attempt, wait, endpoint.gate().random());
         Event.GaveUp.Reason reason = attempt >= maxAttempts
                 ? Event.GaveUp.Reason.ATTEMPTS_USED
-                : deadline.remaining().compareTo(wait) <= 0 ? Event.GaveUp.Reason.DEADLINE : pause(failure);
+                : deadline.remaining().compareTo(wait) <= 0
+                        ? Event.GaveUp.Reason.DEADLINE
+                        : prepare.getAsBoolean() ? pause(failure) : Event.GaveUp.Reason.UNSAFE_TO_REPEAT;
         if (reason != null) {
             endpoint.gate().gaveUp(attempt, Duration.ofNanos(endpoint.clock().nanoTime() - start), reason, failure);
             Nesting.markRetried(failure);

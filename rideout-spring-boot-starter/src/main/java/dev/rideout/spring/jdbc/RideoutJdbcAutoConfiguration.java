@@ -1,9 +1,13 @@
 package dev.rideout.spring.jdbc;
 
 import dev.rideout.Listener;
+import dev.rideout.spring.RetryTransaction;
+import dev.rideout.spring.rerun.SingletonBeans;
+import dev.rideout.spring.setup.AnnotationCheck;
 import dev.rideout.spring.setup.ConditionalOnRideout;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanDefinition;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.annotation.Bean;
@@ -36,8 +40,13 @@ public final class RideoutJdbcAutoConfiguration {
 
     @Bean
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-    static RetryTransactionAdvisor rideoutRetryTransactionAdvisor() {
-        return new RetryTransactionAdvisor();
+    static RetryTransactionAdvisor rideoutRetryTransactionAdvisor(ConfigurableListableBeanFactory beans) {
+        return new RetryTransactionAdvisor(new SingletonBeans(beans));
+    }
+
+    @Bean
+    static AnnotationCheck rideoutRetryTransactionCheck(ConfigurableListableBeanFactory beans) {
+        return new AnnotationCheck(RetryTransaction.class, new RetryTransactionRules(), beans);
     }
 
     @Configuration(proxyBeanMethods = false)

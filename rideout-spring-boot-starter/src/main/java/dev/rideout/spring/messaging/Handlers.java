@@ -5,8 +5,8 @@ import dev.rideout.spring.JobHandler;
 import dev.rideout.spring.KafkaHandler;
 import dev.rideout.spring.OutboxHandler;
 import dev.rideout.spring.RabbitMqHandler;
+import dev.rideout.spring.setup.Methods;
 import java.lang.annotation.Annotation;
-import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -15,7 +15,6 @@ import java.util.function.Supplier;
 import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
 import org.springframework.aop.scope.ScopedProxyUtils;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
-import org.springframework.core.MethodIntrospector;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.core.env.Environment;
 import org.springframework.util.ClassUtils;
@@ -64,45 +63,29 @@ final class Handlers {
         for (String bean : beans.getBeanNamesForType(Object.class, true, false)) {
             Class<?> target =
                     ScopedProxyUtils.isScopedTarget(bean) ? null : AutoProxyUtils.determineTargetClass(beans, bean);
-            if (target == null || isSpringsOwn(target)) {
+            if (target == null) {
                 continue;
             }
             Class<?> type = ClassUtils.getUserClass(target);
-            annotated(type, kind).forEach((method, annotation) -> {
-                String place = "@" + kind.getSimpleName() + " on " + type.getName() + "." + method.getName();
-                Found found = blaming(
-                        place,
-                        () -> resolve(
-                                attributes.apply(annotation),
-                                new HandlerMethod(beans.getBean(bean), type, method, payloads),
-                                place));
-                Found other = all.put(found.name(), found);
-                if (other != null) {
-                    throw new BadHandlerException(
-                            place, "Only one method can handle " + found.name() + ", and " + other.place() + " does.");
-                }
-            });
+            Methods.select(type, method -> AnnotatedElementUtils.findMergedAnnotation(method, kind))
+                    .forEach((method, annotation) -> {
+                        String place = "@" + kind.getSimpleName() + " on " + type.getName() + "." + method.getName();
+                        Found found = blaming(
+                                place,
+                                () -> resolve(
+                                        attributes.apply(annotation),
+                                        new HandlerMethod(beans.getBean(bean), type, method, payloads),
+                                        place));
+                        Found other = all.put(found.name(), found);
+                        if (other != null) {
+                            throw new BadHandlerException(
+                                    place,
+                                    "Only one method can handle " + found.name() + ", and " + other.place()
+                                            + " does. Give each its own name, or merge them.");
+                        }
+                    });
         }
         return List.copyOf(all.values());
-    }
-
-    /** An application that began as one of Spring's samples may have kept its package. */
-    private static boolean isSpringsOwn(Class<?> type) {
-        return type.getName().startsWith("org.springframework.")
-                && !type.getName().startsWith("org.springframework.samples.");
-    }
-
-    private static <A extends Annotation> Map<Method, A> annotated(Class<?> type, Class<A> kind) {
-        try {
-            return MethodIntrospector.selectMethods(type, (MethodIntrospector.MetadataLookup<A>)
-                    method -> AnnotatedElementUtils.findMergedAnnotation(method, kind));
-        } catch (IllegalStateException e) {
-            // A library's bean whose methods name an optional class that isn't there.
-            if (e.getCause() instanceof LinkageError) {
-                return Map.of();
-            }
-            throw e;
-        }
     }
 
     private Found resolve(Attributes given, Handler method, String place) {

@@ -1,8 +1,12 @@
 package dev.rideout.spring.remote;
 
 import dev.rideout.Dependency;
+import dev.rideout.spring.CallsDependency;
+import dev.rideout.spring.rerun.SingletonBeans;
+import dev.rideout.spring.setup.AnnotationCheck;
 import dev.rideout.spring.setup.ConditionalOnRideout;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
@@ -15,7 +19,15 @@ public final class DependenciesAutoConfiguration {
     DependenciesAutoConfiguration() {}
 
     @Bean
-    static DependencyAdvisor rideoutDependencyAdvisor(ObjectProvider<Dependency> dependencies) {
-        return new DependencyAdvisor(dependencies);
+    static DependencyAdvisor rideoutDependencyAdvisor(
+            ObjectProvider<Dependency> dependencies, ConfigurableListableBeanFactory beans) {
+        return new DependencyAdvisor(new NamedDependencies(dependencies), new SingletonBeans(beans));
+    }
+
+    @Bean
+    static AnnotationCheck rideoutCallsDependencyCheck(
+            ObjectProvider<Dependency> dependencies, ConfigurableListableBeanFactory beans) {
+        return new AnnotationCheck(
+                CallsDependency.class, new CallsDependencyRules(new NamedDependencies(dependencies)), beans);
     }
 }

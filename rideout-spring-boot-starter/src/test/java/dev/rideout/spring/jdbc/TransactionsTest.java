@@ -291,14 +291,6 @@ class TransactionsTest {
         assertThat(stock(direct, "a")).isEqualTo(9);
     }
 
-    @Test
-    void aMethodWithoutATransactionIsRefusedBeforeItRuns() {
-        assertThatThrownBy(() -> work.withoutTransaction(this::first))
-                .hasMessageContaining("Work.withoutTransaction")
-                .hasMessageContaining("Add @Transactional");
-        assertThat(runs).hasValue(0);
-    }
-
     @ParameterizedTest
     @ValueSource(strings = {"jpa", "jdbc"})
     void anUnsettledCommitGivesItsIdAndNeverRunsAgain(String manager) throws Exception {

@@ -49,9 +49,4 @@ class Work {
     public void outside(Block block) throws Exception {
         block.run();
     }
-
-    @RetryTransaction
-    public void withoutTransaction(Block block) throws Exception {
-        block.run();
-    }
 }

@@ -3,18 +3,30 @@ package dev.rideout.spring.messaging;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.rabbitmq.client.Address;
+import dev.rideout.outbox.Delivery;
+import dev.rideout.outbox.Handler;
 import dev.rideout.spring.JobHandler;
 import dev.rideout.spring.KafkaHandler;
+import dev.rideout.spring.OutboxHandler;
 import dev.rideout.spring.RabbitMqHandler;
 import dev.rideout.spring.setup.BadSettingException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
+import java.nio.charset.StandardCharsets;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Flow;
+import java.util.function.Consumer;
+import kotlin.coroutines.Continuation;
 import org.junit.jupiter.api.Test;
+import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.FilteredClassLoader;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
@@ -57,6 +69,43 @@ class StartUpTest {
         void run() {}
     }
 
+    static class Private {
+        @OutboxHandler(name = "a")
+        @SuppressWarnings("UnusedMethod")
+        private void run() {}
+    }
+
+    static class Suspending {
+        @KafkaHandler(topics = "a", group = "a")
+        Object run(String text, Continuation<Void> rest) {
+            return text;
+        }
+    }
+
+    static class Streaming {
+        @RabbitMqHandler(queue = "a")
+        void run(Flow.Publisher<String> texts) {}
+    }
+
+    static class Hidden implements Consumer<String> {
+        @JobHandler("a")
+        public final void hidden() {}
+
+        @Override
+        public void accept(String text) {}
+    }
+
+    static class Overwriting implements Consumer<byte[]> {
+        final List<String> seen = new ArrayList<>();
+
+        @Override
+        @JobHandler("a")
+        public void accept(byte[] payload) {
+            seen.add(new String(payload, StandardCharsets.UTF_8));
+            Arrays.fill(payload, (byte) 0);
+        }
+    }
+
     static class Twice {
         @JobHandler("a")
         void run() {}
@@ -95,6 +144,33 @@ class StartUpTest {
         assertRefused(runner.withBean(Static.class), HANDLER, "static");
         assertRefused(runner.withBean(Asynchronous.class), HANDLER, "@Async");
         assertRefused(runner.withBean(Twice.class), "Twice.run", "Twice.runToo");
+        assertRefused(runner.withBean(Private.class), "@OutboxHandler", "Private.run", "private", "Make it public");
+        assertRefused(runner.withBean(Suspending.class), "@KafkaHandler", "Suspending.run", "suspend", "ordinary");
+        assertRefused(runner.withBean(Streaming.class), "@RabbitMqHandler", "Streaming.run", "Take the payload");
+        assertRefused(proxied(new Hidden(), true), "Hidden.hidden", "Remove final");
+        assertRefused(proxied(new Hidden(), false), "Hidden.hidden", "interfaces", "Declare it in one");
+    }
+
+    /** As Spring's own proxies are made: around a bean whose definition remembers its class. */
+    private ApplicationContextRunner proxied(Object target, boolean byClass) {
+        ProxyFactory factory = new ProxyFactory(target);
+        factory.setProxyTargetClass(byClass);
+        return runner.withBean("handler", Object.class, factory::getProxy, definition -> {
+            definition.setAttribute(AutoProxyUtils.ORIGINAL_TARGET_CLASS_ATTRIBUTE, target.getClass());
+        });
+    }
+
+    @Test
+    void anAttemptThatOverwritesItsPayloadDoesNotSpoilTheNext() {
+        Overwriting target = new Overwriting();
+        byte[] payload = "text".getBytes(StandardCharsets.UTF_8);
+        Delivery delivery = new Delivery("1", "a", null, null, Map.of(), payload, Instant.EPOCH, 1);
+        proxied(target, false).withPropertyValues("rideout.relay.enabled=false").run(context -> {
+            Handler handler = context.getBean(Handlers.class).jobs().get(0).handler();
+            handler.handle(delivery);
+            handler.handle(delivery.again());
+        });
+        assertThat(target.seen).containsExactly("text", "text");
     }
 
     @Test

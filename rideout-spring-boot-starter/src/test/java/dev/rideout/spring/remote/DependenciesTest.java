@@ -10,10 +10,12 @@ import dev.rideout.Failure;
 import dev.rideout.spring.CallsDependency;
 import dev.rideout.spring.DependencyCustomizer;
 import java.time.Duration;
+import java.util.Iterator;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.Flow;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -118,6 +120,26 @@ class DependenciesTest {
     }
 
     @Test
+    void aStageThatTimesOutIsNotStartedAgainOnAUsedIterator() {
+        runner.withPropertyValues("rideout.dependencies.payments.attempt-timeout=50ms")
+                .run(context -> {
+                    Iterator<Integer> amounts = List.of(1, 2).iterator();
+                    CompletableFuture<Integer> reply = new CompletableFuture<>();
+                    CompletableFuture<Integer> sent = new CompletableFuture<>();
+                    assertThat(context.getBean(Payments.class).later(() -> {
+                                sent.complete(amounts.next());
+                                return reply.join();
+                            }))
+                            .failsWithin(Duration.ofMinutes(1))
+                            .withThrowableThat()
+                            .withCauseInstanceOf(TimeoutException.class);
+                    reply.complete(0);
+                    assertThat(sent.get(1, TimeUnit.MINUTES)).isOne();
+                    assertThat(amounts).toIterable().containsExactly(2);
+                });
+    }
+
+    @Test
     void attemptsAreNotMultipliedAroundAProtectedClient() {
         runner.run(context -> {
             RestClient rest = context.getBean(RestClient.Builder.class)
@@ -174,25 +196,5 @@ class DependenciesTest {
                         .getFailure()
                         .hasMessageContainingAll(
                                 "rideout.dependencies.payments", "Payments.", "did you mean paymnts?"));
-    }
-
-    static class Sealed {
-        @CallsDependency("payments")
-        public final void charge() {}
-    }
-
-    static class Streaming {
-        @CallsDependency("payments")
-        public Flow.Publisher<String> receipts() {
-            return subscriber -> {};
-        }
-    }
-
-    @Test
-    void aMethodThatWouldGoUnprotectedStopsStartUp() {
-        runner.withUserConfiguration(Sealed.class)
-                .run(context -> assertThat(context).getFailure().hasMessageContaining("no effect on Sealed.charge"));
-        runner.withUserConfiguration(Streaming.class)
-                .run(context -> assertThat(context).getFailure().hasMessageContaining("Return a CompletionStage"));
     }
 }
