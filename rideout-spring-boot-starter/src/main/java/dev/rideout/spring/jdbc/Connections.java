@@ -20,13 +20,17 @@ final class Connections extends AbstractDataSource {
     @Override
     public Connection getConnection() throws SQLException {
         return replaced == null
-                ? getConnection(null, null)
-                : getConnection(replaced.getUsername(), replaced.getPassword());
+                ? database.connectForPool(null, null)
+                : placed(database.connectForPool(replaced.getUsername(), replaced.getPassword()));
     }
 
+    /** A pool calls this with its own credentials. Without a pool, it is a caller who asks to be another user. */
     @Override
     public Connection getConnection(@Nullable String user, @Nullable String password) throws SQLException {
-        Connection connection = database.connect(user, password);
+        return replaced == null ? database.connectForPool(user, password) : placed(database.connect(user, password));
+    }
+
+    private Connection placed(Connection connection) throws SQLException {
         try {
             if (replaced != null && replaced.getCatalog() != null) {
                 connection.setCatalog(replaced.getCatalog());

@@ -1,17 +1,21 @@
 package dev.rideout.spring.jdbc;
 
 import dev.rideout.Listener;
+import dev.rideout.jdbc.Credentials;
 import dev.rideout.jdbc.UnpooledDatabase;
+import dev.rideout.spring.DataSourceCredentials;
 import dev.rideout.spring.setup.Sections;
 import java.lang.reflect.Modifier;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.Deque;
 import java.util.List;
+import java.util.Optional;
 import java.util.Properties;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +28,8 @@ import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.context.ApplicationListener;
+import org.springframework.context.event.ContextClosedEvent;
 import org.springframework.core.Ordered;
 import org.springframework.jdbc.datasource.AbstractDriverBasedDataSource;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
@@ -37,7 +43,12 @@ import org.springframework.util.ClassUtils;
  * such as a migration tool's data source with another user, is what it would be without Rideout.
  */
 final class DataSourceProtector
-        implements BeanPostProcessor, Ordered, BeanFactoryAware, SmartInitializingSingleton, DisposableBean {
+        implements BeanPostProcessor,
+                Ordered,
+                BeanFactoryAware,
+                SmartInitializingSingleton,
+                ApplicationListener<ContextClosedEvent>,
+                DisposableBean {
     private static final Logger LOG = LoggerFactory.getLogger(DataSourceProtector.class);
     private static final boolean HIKARI =
             ClassUtils.isPresent("com.zaxxer.hikari.HikariDataSource", DataSourceProtector.class.getClassLoader());
@@ -47,6 +58,7 @@ final class DataSourceProtector
     private final Collection<UnpooledDatabase> databases = new ConcurrentLinkedDeque<>();
     private final Deque<Runnable> closers = new ConcurrentLinkedDeque<>();
 
+    private final Set<String> protectedNames = ConcurrentHashMap.newKeySet();
     /** What was handed back for a bean, so that a wrapper around it doesn't decide about it again. */
     private final Set<DataSource> decided = ConcurrentHashMap.newKeySet();
 
@@ -97,7 +109,7 @@ final class DataSourceProtector
             return leftAlone(source, name);
         }
         if (HIKARI && ProtectedPool.suits(source)) {
-            return ProtectedPool.around(source, opener, closers::push);
+            return ProtectedPool.around(source, opener, settings.setsConnectionTimeout(name), closers::push);
         }
         if (source instanceof SimpleDriverDataSource simple) {
             return unpooled(
@@ -128,6 +140,9 @@ final class DataSourceProtector
         if (database == null) {
             return source;
         }
+        database.followCredentials(() -> source.getUsername() == null || source.getPassword() == null
+                ? Optional.empty()
+                : Optional.of(new Credentials(source.getUsername(), source.getPassword())));
         DataSource connections = new Connections(database, source);
         MethodInterceptor connect = call -> {
             if (!call.getMethod().getName().equals("getConnection")) {
@@ -161,6 +176,15 @@ final class DataSourceProtector
                 throw new IllegalStateException("Rideout can't protect the DataSource '" + name + "'.", e);
             }
         });
+        database.limitWaits(() -> WaitLimit.within(Optional.empty()));
+        List<DataSourceCredentials> credentials =
+                credentials().filter(one -> one.dataSource().equals(name)).toList();
+        if (credentials.size() > 1) {
+            throw new IllegalStateException(
+                    "Several DataSourceCredentials beans name the DataSource '" + name + "'. Keep one.");
+        }
+        credentials.forEach(one -> database.useCredentials(one.supplier()));
+        protectedNames.add(name);
         databases.add(database);
         closers.push(database::close);
         if (started) {
@@ -170,11 +194,40 @@ final class DataSourceProtector
         return database;
     }
 
+    private Stream<DataSourceCredentials> credentials() {
+        return beans == null
+                ? Stream.empty()
+                : beans.getBeansOfType(DataSourceCredentials.class, true, false).values().stream();
+    }
+
+    /** A supplier that is never asked would go unnoticed until the password in use has expired. */
+    private void checkCredentials(ListableBeanFactory factory) {
+        credentials().map(DataSourceCredentials::dataSource).forEach(name -> {
+            if (factory.containsBean(name)) {
+                factory.getBean(name);
+            }
+            if (!protectedNames.contains(name)) {
+                throw new IllegalStateException("A DataSourceCredentials bean names '" + name
+                        + "', but the data sources that Rideout protects are " + protectedNames + ".");
+            }
+        });
+    }
+
+    /** This comes before the web server and the executors wait for their work to end, which a waiting caller would hold up. */
+    @Override
+    public void onApplicationEvent(ContextClosedEvent event) {
+        // A child context's events reach its parent too.
+        if (event.getApplicationContext().getAutowireCapableBeanFactory() == beans) {
+            databases.forEach(UnpooledDatabase::stopWaiting);
+        }
+    }
+
     /** Listeners are fetched only now, since one may itself need a data source. */
     @Override
     public void afterSingletonsInstantiated() {
         if (beans != null) {
             settings.check(List.of(beans.getBeanNamesForType(DataSource.class)));
+            checkCredentials(beans);
         }
         started = true;
         listeners.orderedStream().forEach(listener -> databases.forEach(database -> database.addListener(listener)));

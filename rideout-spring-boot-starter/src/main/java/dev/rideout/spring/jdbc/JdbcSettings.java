@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Properties;
 import java.util.Set;
+import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.core.env.Environment;
 
 /** {@code rideout.jdbc.*}, and over it {@code rideout.datasources.<bean name>.*}. */
@@ -20,9 +21,19 @@ final class JdbcSettings {
     private static final String ENABLED = "enabled";
 
     private final Sections sections;
+    private final Environment environment;
 
     JdbcSettings(Environment environment) {
         this.sections = new Sections(environment);
+        this.environment = environment;
+    }
+
+    /** Whether the application has set the {@code connection-timeout} of Boot's own pool. */
+    boolean setsConnectionTimeout(String bean) {
+        return bean.equals("dataSource")
+                && Binder.get(environment)
+                        .bind("spring.datasource.hikari.connection-timeout", String.class)
+                        .isBound();
     }
 
     /** The driver's properties for a bean, or nothing if it is to be left alone. */

@@ -1,5 +1,6 @@
 package dev.rideout.spring.jdbc;
 
+import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.HikariPoolMXBean;
 import com.zaxxer.hikari.metrics.MetricsTrackerFactory;
@@ -10,7 +11,9 @@ import java.lang.reflect.Field;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.Properties;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import javax.sql.DataSource;
 import org.aopalliance.intercept.MethodInterceptor;
@@ -21,6 +24,8 @@ import org.springframework.util.ReflectionUtils;
 
 /** The application's HikariCP pool, with Rideout's connections in it and Rideout's bulkhead in front. */
 final class ProtectedPool implements MethodInterceptor {
+    private static final long DEFAULT_CONNECTION_TIMEOUT = new HikariConfig().getConnectionTimeout();
+
     private final UnpooledDatabase database;
     private final HikariDataSource pool;
 
@@ -29,6 +34,7 @@ final class ProtectedPool implements MethodInterceptor {
 
     private final PoolMeters meters = new PoolMeters();
     private volatile boolean shown;
+    private volatile DeferredConnections.@Nullable Defaults defaults;
 
     private ProtectedPool(UnpooledDatabase database, HikariDataSource pool) {
         this.database = database;
@@ -53,7 +59,9 @@ final class ProtectedPool implements MethodInterceptor {
                 && (pool.getHikariPoolMXBean() == null || pool.getClass() == HikariDataSource.class);
     }
 
-    static DataSource around(DataSource source, DataSourceProtector.Opener opener, Consumer<Runnable> atShutdown) {
+    /** @param timeoutIsSet whether the properties name a connection-timeout, which may equal the default */
+    static DataSource around(
+            DataSource source, DataSourceProtector.Opener opener, boolean timeoutIsSet, Consumer<Runnable> atShutdown) {
         HikariDataSource given = (HikariDataSource) source;
         Properties properties = new Properties();
         given.getDataSourceProperties().forEach((key, value) -> properties.put(key.toString(), value.toString()));
@@ -67,6 +75,12 @@ final class ProtectedPool implements MethodInterceptor {
         }
         ProtectedPool guarded =
                 new ProtectedPool(database, given.getHikariPoolMXBean() == null ? given : retire(given));
+        HikariDataSource pool = guarded.pool;
+        database.followCredentials(() -> PoolCredentials.of(pool));
+        database.limitWaits(() -> WaitLimit.within(
+                timeoutIsSet || pool.getConnectionTimeout() != DEFAULT_CONNECTION_TIMEOUT
+                        ? Optional.of(Duration.ofMillis(pool.getConnectionTimeout()))
+                        : Optional.empty()));
         atShutdown.accept(guarded.pool::close);
         atShutdown.accept(guarded.readers::close);
         return Proxies.ofSameClass(guarded.pool, guarded);
@@ -95,7 +109,7 @@ final class ProtectedPool implements MethodInterceptor {
         if (method.equals("getConnection") && arguments.length == 0) {
             Connection connection = borrow();
             showPool(((ProxyMethodInvocation) call).getProxy());
-            return LentConnection.around(connection);
+            return connection;
         }
         if (method.equals("evictConnection") && arguments[0] instanceof Connection lent) {
             arguments[0] = LentConnection.pooled(lent);
@@ -118,22 +132,57 @@ final class ProtectedPool implements MethodInterceptor {
     }
 
     private Connection borrow() throws SQLException {
-        Duration patience = Duration.ofMillis(pool.getConnectionTimeout());
-        if (database.readsFromReplicas() && TransactionObserver.isBeginningReadOnly()) {
-            // The password may have been rotated since the copy was made.
-            readers.setPassword(pool.getPassword());
-            return database.borrowForReads(new Slices(readers), patience);
+        boolean apart =
+                (database.readsFromReplicas() || database.isReadOnly()) && TransactionObserver.isBeginningReadOnly();
+        DeferredConnections.Defaults known = defaults;
+        if (known == null || !TransactionObserver.isBeginning()) {
+            return borrow(apart, false);
         }
-        return meters.time(() -> database.borrow(new Slices(pool), patience));
+        try {
+            return borrow(apart, true);
+        } catch (MustWait e) {
+            return DeferredConnections.open(known, () -> borrow(apart, false));
+        }
     }
 
-    private record Slices(HikariDataSource source) implements Lender {
+    private Connection borrow(boolean apart, boolean mayDefer) throws SQLException {
+        Duration patience = Duration.ofMillis(pool.getConnectionTimeout());
+        if (apart) {
+            // The credentials may have been rotated since the copy was made.
+            readers.setUsername(pool.getUsername());
+            readers.setPassword(pool.getPassword());
+            return LentConnection.around(database.borrowForReads(lender(readers, mayDefer), patience));
+        }
+        Connection lent = meters.time(() -> database.borrow(lender(pool, mayDefer), patience));
+        if (defaults == null) {
+            try {
+                defaults = DeferredConnections.Defaults.of(lent);
+            } catch (SQLException e) {
+                lent.close();
+                throw e;
+            }
+        }
+        return LentConnection.around(lent);
+    }
+
+    private Lender lender(HikariDataSource source, boolean mayDefer) {
+        return new Slices(source, () -> mayDefer && (database.isAway() || database.isReadOnly()));
+    }
+
+    /** A transaction that is beginning would have to wait for an outage to end. */
+    private static final class MustWait extends SQLException {}
+
+    private record Slices(HikariDataSource source, BooleanSupplier defers) implements Lender {
         @Override
         public Connection lend(long millis) throws SQLException {
             // The data source's own method starts the pool, and words the refusal of a closed one.
-            return source.getHikariPoolMXBean() instanceof HikariPool running && !source.isClosed()
-                    ? running.getConnection(millis)
-                    : source.getConnection();
+            if (!(source.getHikariPoolMXBean() instanceof HikariPool running) || source.isClosed()) {
+                return source.getConnection();
+            }
+            if (defers.getAsBoolean() && running.getIdleConnections() == 0) {
+                throw new MustWait();
+            }
+            return running.getConnection(millis);
         }
 
         @Override

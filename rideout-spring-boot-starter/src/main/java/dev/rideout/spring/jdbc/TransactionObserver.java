@@ -17,6 +17,10 @@ final class TransactionObserver implements TransactionExecutionListener {
     /** Spring publishes that a transaction is read-only only after it has taken its connection. */
     private static final ThreadLocal<TransactionExecution> BEGINNING = new ThreadLocal<>();
 
+    static boolean isBeginning() {
+        return BEGINNING.get() != null;
+    }
+
     static boolean isBeginningReadOnly() {
         TransactionExecution transaction = BEGINNING.get();
         return transaction != null && transaction.isReadOnly();
