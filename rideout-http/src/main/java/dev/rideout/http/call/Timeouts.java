@@ -66,7 +66,7 @@ final class Timeouts {
     private void warnOnce(Origin origin) {
         if (!warnedOf.contains(origin) && warnedOf.size() < Upstreams.MOST_ORIGINS && warnedOf.add(origin)) {
             LOG.warn(
-                    "{}: a request has no timeout, so it waits for ever if the server goes silent, and is not retried."
+                    "{}: a request has no timeout, so it waits for ever if the server goes silent."
                             + " Set one on the request or the client, or set attempt-timeout.",
                     origin);
         }
