@@ -148,7 +148,7 @@ final class Connector {
                 return;
             }
             failure = failure instanceof Dialer.Busy ? failure : e;
-            if (patiently && Dialer.wasSilent(e, wire)) {
+            if ((patiently || usual.compareTo(slowLogin()) >= 0) && Dialer.wasSilent(e, wire)) {
                 silent.add(target.host());
             } else if (!patiently && installs && wire.severed() && wire.accepted()) {
                 slow.add(target);

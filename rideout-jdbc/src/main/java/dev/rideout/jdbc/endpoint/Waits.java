@@ -43,6 +43,7 @@ public final class Waits {
         }
     }
 
+    @SuppressWarnings("CollectionUndefinedEquality") // A wait is equal only to itself, as intended.
     public void ended(CompletableFuture<?> wait) {
         pending.remove(wait);
     }

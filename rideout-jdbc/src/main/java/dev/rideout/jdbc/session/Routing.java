@@ -15,6 +15,9 @@ final class Routing {
     /** The last transaction that was about to write, or whose write was refused. */
     private @Nullable Transaction writer;
 
+    /** Whether the last link was left because it seemed to take writes, which may have been the session's own SET. */
+    private boolean leftForWritable;
+
     Routing(Session session) {
         this.session = session;
         this.endpoint = session.endpoint;
@@ -23,7 +26,7 @@ final class Routing {
     void beforeStatement(SqlProfile profile) throws SQLException {
         Transaction transaction = session.transaction;
         transaction.needsPrimary |= !profile.suitsReplica();
-        boolean writes = writes(profile) && !session.readOnly;
+        boolean writes = writes(profile) && !choosesOwnMode();
         if (writes) {
             writer = transaction;
         }
@@ -31,6 +34,7 @@ final class Routing {
         if (link == null) {
             return;
         }
+        leftForWritable &= !link.backend().writable();
         if (link.isFallback()) {
             if (!(mayUseReplica() && (transaction.started || endpoint.isAway()))) {
                 session.recovery.leave();
@@ -39,10 +43,14 @@ final class Routing {
             session.recovery.lose(link, "a server that no longer takes writes");
         } else if (link.isReadOnly() && !transaction.doomed()) {
             onReadOnlyPrimary(link, profile, writes);
-        } else if (writes && !link.backend().writable() && mayMove() && takesWritesNow(link)) {
-            // Only a link that was opened to a writable server has had its history checked.
-            session.recovery.leave();
+        } else if (writes(profile) && !link.backend().writable() && mayMove()) {
+            leaveIfWritable(link);
         }
+    }
+
+    /** On PostgreSQL a session may overrule a read-only default, as one that frees a full disk does. */
+    private boolean choosesOwnMode() {
+        return session.readOnly || session.state.hasTypedSettings() || !session.transaction.onlyData();
     }
 
     /**
@@ -62,8 +70,7 @@ final class Routing {
 
     private void onReadOnlyPrimary(Link link, SqlProfile profile, boolean writes) throws SQLException {
         Transaction transaction = session.transaction;
-        if (mayWrite(profile) && !link.backend().writable() && takesWritesNow(link)) {
-            session.recovery.leave();
+        if (mayWrite(profile) && !link.backend().writable() && leaveIfWritable(link)) {
             return;
         }
         if (mustKeepLink()) {
@@ -84,12 +91,17 @@ final class Routing {
         return !mustKeepLink() && !transaction.wrote() && transaction.log.refusal() == null;
     }
 
-    private boolean takesWritesNow(Link link) {
+    /** Only a link that was opened to a writable server has had its history checked, so any other is left before a write. */
+    private boolean leaveIfWritable(Link link) {
         try {
-            return session.dialect.servers().takesWrites(link.connection());
+            if (leftForWritable || !session.dialect.servers().takesWrites(link.connection())) {
+                return false;
+            }
+            leftForWritable = true;
+            session.recovery.leave();
+            return true;
         } catch (SQLException e) {
-            session.recovery.noticeLoss(link, e);
-            return false;
+            return session.recovery.noticeLoss(link, e);
         }
     }
 

@@ -17,7 +17,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class UserLoginsTest {
     private static final Login FIRST = login("first");
     private static final Login SECOND = login("second");
-    private static final SQLException REFUSAL = new SQLException("refused", "28P01");
+    private final SQLException refusal = new SQLException("refused", "28P01");
 
     private final VirtualClock clock = new VirtualClock();
     private final UserLogins user = new UserLogins(clock);
@@ -37,7 +37,7 @@ class UserLoginsTest {
         user.accepted(FIRST);
         assertThat(next()).isEqualTo(SECOND);
 
-        assertThat(user.refused(SECOND, REFUSAL)).isTrue();
+        assertThat(user.refused(SECOND, refusal)).isTrue();
         assertThat(next()).isEqualTo(FIRST);
     }
 
@@ -48,8 +48,8 @@ class UserLoginsTest {
         assertThat(user.isAccepted(SECOND)).isFalse();
         assertThat(next()).isEqualTo(FIRST);
 
-        assertThat(user.refused(FIRST, REFUSAL)).isTrue();
-        assertThat(user.refused(next(), REFUSAL)).isFalse();
+        assertThat(user.refused(FIRST, refusal)).isTrue();
+        assertThat(user.refused(next(), refusal)).isFalse();
         clock.advance(Duration.ofMinutes(1));
         assertThat(next()).isEqualTo(FIRST);
     }
@@ -61,11 +61,11 @@ class UserLoginsTest {
         for (int second = 0; second < 200; second++) {
             if (catchThrowable(this::next) == null) {
                 tried.add(second);
-                user.refused(FIRST, REFUSAL);
+                user.refused(FIRST, refusal);
             }
             clock.advance(Duration.ofSeconds(1));
             assertThatThrownBy(() -> user.next(FIRST, Logins.Purpose.BACKGROUND))
-                    .hasCause(REFUSAL);
+                    .hasCause(refusal);
         }
         assertThat(tried).containsExactly(0, 5, 15, 35, 75, 135, 195);
     }
@@ -77,7 +77,7 @@ class UserLoginsTest {
             user.supplied(login("token" + token));
             if (catchThrowable(this::next) == null) {
                 tried++;
-                user.refused(next(), REFUSAL);
+                user.refused(next(), refusal);
             }
         }
         assertThat(tried).isEqualTo(3);

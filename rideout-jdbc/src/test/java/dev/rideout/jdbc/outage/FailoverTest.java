@@ -1,5 +1,6 @@
 package dev.rideout.jdbc.outage;
 
+import static dev.rideout.jdbc.outage.Sql.balance;
 import static dev.rideout.jdbc.outage.Sql.eventually;
 import static dev.rideout.jdbc.outage.Sql.execute;
 import static dev.rideout.jdbc.outage.Sql.failure;
@@ -79,6 +80,36 @@ class FailoverTest extends ClusterTest {
 
         traffic.assertClean("demoted primary");
         assertThat(number(reader, PORT)).isEqualTo(standby.port());
+    }
+
+    @Test
+    void aPrimaryThatRestartsReadOnlyServesReadsAndThoseWhoOverruleIt() throws Exception {
+        Connection connection = connect("rideout.deadline=10s");
+        write(connection, 1);
+        primary.set("default_transaction_read_only", "on");
+        primary.stop();
+        primary.start();
+
+        assertThat(balance(connection, 0)).isZero();
+        execute(connection, "BEGIN READ WRITE", "DELETE FROM ledger", "COMMIT");
+        execute(connection, "SET default_transaction_read_only = off");
+        write(connection, 2);
+        long backend = number(connection, "SELECT pg_backend_pid()");
+        write(connection, 3);
+
+        assertThat(number(connection, "SELECT pg_backend_pid()")).isEqualTo(backend);
+        assertThat(ledger()).containsExactly(2L, 3L);
+    }
+
+    @Test
+    void aDroppedFlowToAHostThatRefusesConnectionsIsLeftOnceAnotherIsThePrimary() throws Exception {
+        PostgresServer standby = standby(Replication.SYNCHRONOUS);
+        Connection connection = open(urlWith(standby, "rideout.stall-after=500ms"));
+        assertThat(proxy.silenceExisting()).isPositive();
+        proxy.refuse();
+        promote(standby);
+
+        assertThat(number(connection, PORT)).isEqualTo(standby.port());
     }
 
     @Test

@@ -72,6 +72,26 @@ class ReplicaTest extends ClusterTest {
     }
 
     @Test
+    void aReplicaGetsTheNewestPasswordAndIsNotAskedAgainOnceItHasRefusedIt() throws Exception {
+        Connection old = readOnly(connect(replicas, SHORT_WAIT, "sslmode=disable"));
+        replica.catchUpWith(primary);
+        replica.pauseReplay();
+        account = new ServerAdmin(this).changePassword(account, "second");
+        Connection fresh = connect(replicas, SHORT_WAIT, "sslmode=disable");
+        beginOutage();
+
+        assertThat(stateOf(() -> onReplica(old))).isEqualTo(UNAVAILABLE);
+        assertThat(toReplica.accepted()).isOne();
+
+        replica.resumeReplay();
+        replica.catchUpWith(primary);
+        proxy.heal();
+        eventually(() -> fresh.isValid(1));
+        beginOutage();
+        assertThat(onReplica(old)).isTrue();
+    }
+
+    @Test
     void withoutTheSettingNothingGoesThereThoughTheUrlNamesIt() throws Exception {
         Database database = closeLater(Database.open(urlWith(replica, SHORT_WAIT), account.name(), account.password()));
 
