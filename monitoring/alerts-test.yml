@@ -118,6 +118,19 @@ tests:
         exp_samples:
           - {labels: '{alertname="RideoutUnguarded", dependency="db"}', value: 1}
 
+  - name: a sweep that falls behind fires for an hour
+    interval: 1m
+    input_series:
+      - {series: 'rideout_alerts_total{dependency="db", instance="a", alert="sweep-behind"}', values: '0 1x90'}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="RideoutSweepBehind", dependency="db"}', value: 1}
+      - expr: *firing
+        eval_time: 90m
+        exp_samples: []
+
   - name: gauges fire past their limits, and once for relays that share an outbox
     interval: 1m
     input_series:

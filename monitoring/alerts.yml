@@ -55,7 +55,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Commits to {{ $labels.dependency }} run without the guard"
-          description: Install it with rideout schema, and restart the process.
+          description: The process's log has the reason and the steps. This clears when the process restarts.
+
+      - alert: RideoutSweepBehind
+        expr: increase(rideout_alerts_total{alert="sweep-behind"}[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The commit guard's table in {{ $labels.dependency }} isn't being swept"
+          description: Leave the login one connection beyond its pools. The process's log has the error.
 
       - alert: RideoutCallsFailing
         expr: |

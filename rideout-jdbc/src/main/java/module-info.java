@@ -16,6 +16,8 @@ module dev.rideout.jdbc {
     requires static org.postgresql.jdbc;
 
     exports dev.rideout.jdbc;
+    exports dev.rideout.jdbc.install to
+            dev.rideout.outbox;
 
     // Vendors' drivers load the socket factory by name.
     opens dev.rideout.jdbc.dialect.mysql;

@@ -114,7 +114,9 @@ public sealed interface Event {
             /** A relay can't read the database's log, and polls the outbox. Raised once per outage. */
             STREAM_LOST,
             /** The log is read again after {@link #STREAM_LOST}. */
-            STREAM_RESTORED
+            STREAM_RESTORED,
+            /** The commit guard's table isn't being swept, and grows. */
+            SWEEP_BEHIND
         }
     }
 }

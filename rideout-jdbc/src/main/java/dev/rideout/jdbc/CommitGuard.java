@@ -2,6 +2,7 @@ package dev.rideout.jdbc;
 
 import dev.rideout.Policy;
 import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Obstacle;
 import dev.rideout.jdbc.dialect.Vendor;
 import dev.rideout.jdbc.endpoint.Options;
 import dev.rideout.jdbc.endpoint.RideoutUrl;
@@ -9,9 +10,10 @@ import dev.rideout.jdbc.session.CommitId;
 import dev.rideout.jdbc.session.Failures;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.SQLNonTransientException;
 import java.util.Optional;
 import java.util.Properties;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * The commit guard, for administrators and for settling an 08007. The methods take a plain connection of the vendor's
@@ -22,6 +24,8 @@ import java.util.Properties;
  * }</pre>
  */
 public final class CommitGuard {
+    private static final Pattern DATABASE = Pattern.compile("^[^/?]*//[^/?]*/([^/?]+)(?:\\?|$)");
+
     private CommitGuard() {}
 
     /** What became of a commit. */
@@ -44,29 +48,34 @@ public final class CommitGuard {
         return url.vendor()
                 .dialect()
                 .guard(Options.of(Policy.defaults(), url.settings()).guardSchema())
-                .script();
+                .script(databaseOf(url.vendorUrl()));
     }
 
-    /** Installs the guard in the schema {@code rideout}, and returns false if it was there already. */
+    private static String databaseOf(String url) {
+        Matcher database = DATABASE.matcher(url);
+        return database.find() ? database.group(1) : "";
+    }
+
+    /** Installs the guard in the schema {@code rideout}, or in the connection's database on MariaDB and MySQL, and returns false if it was there already. */
     public static boolean install(Connection connection) throws SQLException {
         return install(connection, Guard.DEFAULT_SCHEMA);
     }
 
-    /** Installs the guard in a schema, and returns false if it was there already. */
+    /**
+     * Installs the guard in a schema, and returns false if it was there already. One that is there is brought up to date,
+     * rights included. Unlike the driver, this doesn't hold back for the sake of a publication.
+     */
     public static boolean install(Connection connection, String schema) throws SQLException {
         Guard guard = guard(connection, Options.schemaName(schema));
-        if (guard.find(connection) != null) {
-            return false;
+        boolean created = guard.install(connection);
+        try {
+            if (Guard.Installation.EMPTIED.equals(guard.find(connection))) {
+                guard.renew(connection, "");
+            }
+        } catch (Obstacle e) {
+            // An administrator needn't be able to use the application's guard. The application renews it by itself.
         }
-        guard.install(connection);
-        if (guard.find(connection) == null) {
-            throw new SQLNonTransientException(
-                    "The commit guard is never the first table of a database, which would mislead migration tools. "
-                            + "Create the application's tables first, or use a user who may create the database "
-                            + schema + ".",
-                    "55000");
-        }
-        return true;
+        return created;
     }
 
     /** The id that an 08007 error names, if it names one. */

@@ -55,7 +55,7 @@ final class Account {
             zero(Metric.CONNECTIONS_LOST, Metric.RECONNECTS, Metric.RECONNECT_WAIT);
         }
         if (kind == Kind.JDBC) {
-            zero(Metric.ALERTS, "alert", "data-lost", "unguarded");
+            zero(Metric.ALERTS, "alert", "data-lost", "unguarded", "sweep-behind");
             zero(Metric.REPLAYS, "outcome", "replayed", "refused");
             zero(Metric.COMMITS_LOST, "outcome", "committed", "not-committed", "unknown");
         }

@@ -2,8 +2,8 @@ package dev.rideout.outbox;
 
 import dev.rideout.Clock;
 import dev.rideout.outbox.relay.Pruner;
-import dev.rideout.outbox.store.Format;
 import dev.rideout.outbox.store.InboxTable;
+import dev.rideout.outbox.store.Installation;
 import dev.rideout.outbox.store.Schema;
 import dev.rideout.outbox.store.Sql;
 import dev.rideout.outbox.store.Store;
@@ -13,6 +13,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.time.Duration;
+import java.util.List;
 import javax.sql.DataSource;
 
 /**
@@ -132,7 +133,7 @@ public final class Inbox {
         /** Connects, and installs or migrates the table if need be. Other instances may be doing the same. */
         public Inbox open() throws SQLException {
             Store store = Store.open(dataSource, schema);
-            Format.install(store, InboxTable.FORMAT::install);
+            new Installation(List.of(InboxTable.FORMAT)).asGuest(store);
             return new Inbox(store, retention);
         }
     }

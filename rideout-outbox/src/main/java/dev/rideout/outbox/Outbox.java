@@ -4,7 +4,6 @@ import dev.rideout.outbox.job.JobTable;
 import dev.rideout.outbox.relay.Signals;
 import dev.rideout.outbox.store.Census;
 import dev.rideout.outbox.store.DeadTable;
-import dev.rideout.outbox.store.Format;
 import dev.rideout.outbox.store.Headers;
 import dev.rideout.outbox.store.MessageTables;
 import dev.rideout.outbox.store.Schema;
@@ -170,7 +169,7 @@ public final class Outbox {
         /** Connects, and installs or migrates the tables if need be. Other instances may be doing the same. */
         public Outbox open() throws SQLException {
             Store store = Store.open(dataSource, schema);
-            Format.install(store, OutboxSchema::install);
+            OutboxSchema.ALL.asGuest(store);
             return new Outbox(store, maxSize);
         }
     }

@@ -2,9 +2,9 @@ package dev.rideout.outbox;
 
 import dev.rideout.outbox.job.JobTable;
 import dev.rideout.outbox.store.Dialect;
-import dev.rideout.outbox.store.Format;
 import dev.rideout.outbox.store.Grants;
 import dev.rideout.outbox.store.InboxTable;
+import dev.rideout.outbox.store.Installation;
 import dev.rideout.outbox.store.MessageTables;
 import dev.rideout.outbox.store.Schema;
 import dev.rideout.outbox.store.Sql;
@@ -22,7 +22,7 @@ import java.util.stream.Collectors;
  * }</pre>
  */
 public final class OutboxSchema {
-    private static final List<Format> FORMATS = List.of(MessageTables.FORMAT, JobTable.FORMAT, InboxTable.FORMAT);
+    static final Installation ALL = new Installation(List.of(MessageTables.FORMAT, JobTable.FORMAT, InboxTable.FORMAT));
 
     private OutboxSchema() {}
 
@@ -33,7 +33,7 @@ public final class OutboxSchema {
      */
     public static String script(String vendor, String schema) throws SQLException {
         Schema where = new Schema(Dialect.named(vendor), schema);
-        return FORMATS.stream()
+        return ALL.formats().stream()
                 .flatMap(format -> format.script(where).stream())
                 .distinct()
                 .collect(Collectors.joining(";\n\n", "", ";\n"));
@@ -41,7 +41,7 @@ public final class OutboxSchema {
 
     /** Installs or migrates the tables, on a connection in autocommit. Returns false if they were up to date. */
     public static boolean install(Connection connection, String schema) throws SQLException {
-        return install(on(connection, schema));
+        return ALL.asAdministrator(on(connection, schema));
     }
 
     /** Whether the tables are there, in any version, and this user may see them. */
@@ -56,14 +56,6 @@ public final class OutboxSchema {
      */
     public static void grant(Connection connection, String schema, String user) throws SQLException {
         Grants.give(on(connection, schema), user);
-    }
-
-    static boolean install(Sql sql) throws SQLException {
-        boolean changed = false;
-        for (Format format : FORMATS) {
-            changed |= format.install(sql);
-        }
-        return changed;
     }
 
     private static Sql on(Connection connection, String schema) throws SQLException {

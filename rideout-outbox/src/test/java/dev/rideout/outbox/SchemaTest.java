@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.rideout.jdbc.Database;
 import dev.rideout.outbox.store.Format;
+import dev.rideout.outbox.store.Installation;
 import dev.rideout.outbox.store.MessageTables;
 import dev.rideout.outbox.store.Store;
 import dev.rideout.testkit.Fault;
@@ -93,7 +94,7 @@ class SchemaTest extends OutboxFixture {
         Store store = outbox.store;
 
         race(() -> {
-            Format.install(store, next::install);
+            new Installation(List.of(next)).asGuest(store);
             return null;
         });
 

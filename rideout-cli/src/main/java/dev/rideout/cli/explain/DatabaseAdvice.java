@@ -35,9 +35,7 @@ record DatabaseAdvice(Explanation explanation) implements Advice {
                 "**Reconnect.** An open transaction is replayed, at most three times, if its record fits in "
                         + own("replay-limit")
                         + ". "
-                        + (explanation.driver().is("guard", "required")
-                                ? "The commit guard is required: a connect fails if it can't be installed."
-                                : "The commit guard settles a COMMIT whose reply was lost, unless `UNGUARDED` has been raised."),
+                        + guard(),
                 "**Query retry.** "
                         + (policy().maxAttempts() == 1
                                 ? "Off."
@@ -151,13 +149,34 @@ record DatabaseAdvice(Explanation explanation) implements Advice {
                                 "`DATA_LOST`",
                                 "After a failover or restore, the server lacks commits that it had acknowledged, or is another database.",
                                 "Check which server the URL reaches, and reconcile the latest writes. Rideout can't bring them back.")));
-        if (!explanation.driver().is("guard", "required")) {
-            alerts.add(List.of(
-                    "`UNGUARDED`",
-                    "The commit guard couldn't be installed, so a lost COMMIT gives 08007.",
-                    "Have an administrator run `rideout schema --apply --grant USER --url URL --user ADMIN`."));
+        if (guardIsOff()) {
+            return alerts;
         }
+        if (!explanation.driver().is("guard", "required")) {
+            alerts.add(
+                    List.of(
+                            "`UNGUARDED`",
+                            "The commit guard couldn't be installed or used, so a lost COMMIT gives 08007.",
+                            "Take the alert's steps. Mostly an administrator must run `rideout schema --apply --grant USER --url URL --user ADMIN`."));
+        }
+        alerts.add(List.of(
+                "`SWEEP_BEHIND`",
+                "The commit guard's table isn't being swept, and grows. No data is at risk.",
+                "Leave the login one connection beyond its pools, and run `rideout schema --apply`."));
         return alerts;
+    }
+
+    private boolean guardIsOff() {
+        return explanation.driver().is("guard", "off") || explanation.driver().is("guard", "false");
+    }
+
+    private String guard() {
+        if (guardIsOff()) {
+            return "The commit guard is off, so a COMMIT whose reply was lost gives 08007.";
+        }
+        return explanation.driver().is("guard", "required")
+                ? "The commit guard is required: nothing is written without it."
+                : "The commit guard settles a COMMIT whose reply was lost, unless `UNGUARDED` has been raised.";
     }
 
     @Override

@@ -48,6 +48,11 @@ public interface Diagnostics {
     /** Like {@link #keepBeforeQuery}, on a connection that may be too new to have anything worth keeping. */
     default void keepBeforeLookUp(Connection connection) throws SQLException {}
 
+    /** Whether a query of Rideout's just before this statement could erase an answer that can't be kept. */
+    default boolean forbidsLookUp(Connection connection, SqlProfile next) {
+        return false;
+    }
+
     /** Whether the last key may have been drawn on an earlier physical connection. It costs no round trip. */
     default boolean mayLackKey(Connection connection) {
         return false;

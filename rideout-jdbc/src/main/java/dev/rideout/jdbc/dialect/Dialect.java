@@ -44,6 +44,11 @@ public interface Dialect {
     /** Whether a transaction is open although the connection is in autocommit. It costs no round trip. */
     boolean inTransaction(Connection connection) throws SQLException;
 
+    /** Whether the driver may have opened a transaction by itself, though no statement was run. It costs no round trip. */
+    default boolean openedUnasked(Connection connection) throws SQLException {
+        return inTransaction(connection);
+    }
+
     /** The autocommit mode, after SQL that may have changed it. */
     default boolean autoCommit(Connection connection) throws SQLException {
         return connection.getAutoCommit();
@@ -67,6 +72,11 @@ public interface Dialect {
     /** Whether the open transaction is read-only. */
     default boolean readOnly(Connection connection) throws SQLException {
         return false;
+    }
+
+    /** Whether the open transaction has written, as far as the server can tell. */
+    default boolean hasWritten(Connection connection) throws SQLException {
+        return true;
     }
 
     /** Opens a transaction around one autocommit statement. */

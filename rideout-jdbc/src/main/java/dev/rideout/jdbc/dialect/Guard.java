@@ -4,7 +4,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.time.Duration;
-import java.util.List;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,10 +29,13 @@ public interface Guard {
     /**
      * An installed guard.
      *
-     * @param id twelve random hex digits, drawn at installation
+     * @param id twelve random hex digits, drawn at installation; empty if its tables have been emptied
      * @param sweptMillis when the janitor last ran, by the server's clock
      */
     record Installation(String id, long sweptMillis) {
+        /** What is left after TRUNCATE. It must be {@linkplain Guard#renew renewed} before it can settle anything. */
+        public static final Installation EMPTIED = new Installation("", 0);
+
         /** Refuses a format that this release can't read. */
         public static Installation of(int format, String id, long sweptMillis) throws SQLException {
             if (format != FORMAT) {
@@ -51,17 +54,33 @@ public interface Guard {
         /** It didn't commit, and now it never can. */
         FENCED,
         /** Its marker, if there was one, may have been swept. */
-        FORGOTTEN
+        FORGOTTEN;
+
+        /**
+         * Reads the row that a fence has met or written.
+         *
+         * @param completeSince null if the ticket's installation is no longer there
+         */
+        public static Verdict of(boolean committed, Ticket ticket, @Nullable Long completeSince) {
+            if (committed) {
+                return COMMITTED;
+            }
+            return completeSince == null || ticket.issuedMillis() < completeSince ? FORGOTTEN : FENCED;
+        }
     }
 
-    /** The statements that install it. */
-    List<String> schema();
+    /**
+     * The SQL that installs it, for an administrator.
+     *
+     * @param database the one that the application's URL names; empty if that is unknown
+     */
+    String script(String database);
 
-    /** The same as a script for an administrator. */
-    default String script() {
-        return String.join(";\n\n", schema()) + ";\n";
-    }
-
+    /**
+     * Looks for it, and changes nothing.
+     *
+     * @throws Obstacle if it is there, and this login can't or mustn't use it
+     */
     @Nullable
     Installation find(Connection connection) throws SQLException;
 
@@ -71,8 +90,24 @@ public interface Guard {
         return found != null && found.id().equals(installation);
     }
 
-    /** Installs it, safely while others do the same. It does nothing where it must wait for the application's tables. */
-    void install(Connection connection) throws SQLException;
+    /** Throws an {@link Obstacle} if {@link #installAsGuest} would. It changes nothing. */
+    void checkInstallable(Connection connection) throws SQLException;
+
+    /**
+     * Installs it unasked, safely while others do the same.
+     *
+     * @throws Obstacle if that could harm anything
+     */
+    void installAsGuest(Connection connection) throws SQLException;
+
+    /** Installs it at an administrator's wish, or mends it. Returns false if its tables were there already. */
+    boolean install(Connection connection) throws SQLException;
+
+    /** Adds what an installed guard lacks besides its tables, if this login owns it. */
+    default void upgrade(Connection connection) throws SQLException {}
+
+    /** Gives an emptied guard this id, unless it has one by now. It then vouches for no earlier commit. */
+    void renew(Connection connection, String id) throws SQLException;
 
     /**
      * Where a connection commits.
@@ -116,12 +151,18 @@ public interface Guard {
         return false;
     }
 
-    /** Settles a commit for good. It waits for a marker that is in flight. */
+    /** Settles a commit for good. It waits for a marker that is in flight. Only the ticket's installation can fence it. */
     Verdict fence(Connection connection, Ticket ticket) throws SQLException;
 
     /** Whether a commit that was acknowledged is still there, or too old to tell. */
     boolean remembers(Connection connection, Ticket ticket) throws SQLException;
 
-    /** Deletes markers that a later one from the same connection has superseded, and rows past retention. */
-    void sweep(Connection connection) throws SQLException;
+    /**
+     * Looks at some rows in the order of their keys. It deletes the markers that a later one from the same connection has
+     * superseded, and the rows past retention.
+     *
+     * @param from where to start: the first 32 bits of a connection's id, which are too few to misuse. A sweep starts at 0
+     * @return where the next batch starts; empty if the sweep is over
+     */
+    OptionalLong sweep(Connection connection, long from, int rows) throws SQLException;
 }

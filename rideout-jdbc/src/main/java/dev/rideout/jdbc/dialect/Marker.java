@@ -13,6 +13,11 @@ public interface Marker {
      */
     Guard.Receipt commit(Ticket ticket, Work work, Wrapper committer) throws SQLException;
 
+    /** As {@link #commit}, but a guard that has gone missing leaves the transaction open. That may cost the server more. */
+    default Guard.Receipt commitOrStayOpen(Ticket ticket, Work work, Wrapper committer) throws SQLException {
+        return commit(ticket, work, committer);
+    }
+
     /** What is known of the transaction that commits. */
     enum Work {
         /** Its SQL only read, so it needs a marker only if the server says that it wrote. */

@@ -28,6 +28,11 @@ public record Ticket(String installation, UUID connection, long sequence, long i
                 Long.parseLong(parts.group(4)));
     }
 
+    /** The same attempt, as another installation would know it. */
+    public Ticket in(String other) {
+        return new Ticket(other, connection, sequence, issuedMillis);
+    }
+
     public String id() {
         return installation + "." + connection + "." + sequence + "." + issuedMillis;
     }

@@ -1,9 +1,12 @@
 package dev.rideout.jdbc.endpoint;
 
 import dev.rideout.Event;
+import dev.rideout.RejectedException;
 import dev.rideout.jdbc.dialect.Backend;
 import dev.rideout.jdbc.dialect.Fault;
 import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Obstacle;
+import dev.rideout.jdbc.endpoint.LinkGuard.Sighting;
 import dev.rideout.spi.Causes;
 import dev.rideout.spi.Deadline;
 import java.sql.Connection;
@@ -11,84 +14,105 @@ import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.sql.SQLNonTransientException;
 import java.time.Duration;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Brings the guard to connections that were opened while the database was empty. It is installed over a side connection,
- * since DDL would commit the application's transaction.
+ * Gets connections the commit guard. A new connection only looks for it. The first write installs it, or else runs without
+ * it and raises one alert.
  */
 public final class GuardProvider {
-    /** A write nearly always means that tables exist. After this many that didn't, looking is slowed down. */
+    /** A write nearly always means that a passing obstacle is gone. After this many that didn't, looking is slowed down. */
     private static final int FREE_LOOKS = 3;
 
-    private static final Duration THEN_EVERY = Duration.ofSeconds(5);
+    private static final Duration AFTER_PASSING_OBSTACLE = Duration.ofSeconds(5);
+    private static final Duration AFTER_LASTING_OBSTACLE = Duration.ofMinutes(1);
+
+    private static final Duration BETWEEN_SIDE_CONNECTIONS = Duration.ofMinutes(10);
+
+    /** An installation over another connection may wait for locks that the waiting transaction holds. */
+    private static final Duration LONGEST_WAIT = Duration.ofSeconds(5);
+
+    private static final String NO_SIDE_CONNECTION = "08004";
 
     private final Endpoint endpoint;
     private final Dialer dialer;
     private final Guard guard;
-    private final boolean installs;
-    private final AtomicBoolean warnedUnguarded = new AtomicBoolean();
+    private final GuardMode mode;
+    private final boolean forWrites;
+    private final AtomicReference<@Nullable Sighting> latest = new AtomicReference<>();
     private final ReentrantLock lock = new ReentrantLock();
-    private @Nullable Link latest;
-    private int looksInVain;
-    private long lookedNanos;
+    private final KnownCalls calls;
+    private volatile String lastInstallation = "";
 
-    GuardProvider(Endpoint endpoint, Dialer dialer, boolean installs) {
+    /** Null unless a write has had to go without the guard, and none has been found since. */
+    private final AtomicReference<@Nullable Setback> setback = new AtomicReference<>();
+
+    /**
+     * @param count how many looks in a row have failed
+     * @param freeAgain when to look again on a connection of the application's that is free
+     * @param asideAgain when to open a side connection for that again
+     */
+    private record Setback(SQLException cause, int count, Deadline freeAgain, Deadline asideAgain, boolean alerted) {}
+
+    /** @param forWrites false for a replica */
+    GuardProvider(Endpoint endpoint, Dialer dialer, boolean forWrites) {
         this.endpoint = endpoint;
         this.dialer = dialer;
-        this.installs = installs;
+        this.forWrites = forWrites;
+        this.mode = endpoint.options().guard();
         this.guard = endpoint.dialect().guard(endpoint.options().guardSchema());
+        this.calls = new KnownCalls(endpoint.clock());
     }
 
+    public KnownCalls calls() {
+        return calls;
+    }
+
+    /** Looks for the guard on a new connection, and creates nothing. */
     LinkGuard find(Dialed dialed) throws SQLException {
-        AtomicBoolean deferred = new AtomicBoolean();
-        LinkGuard.Found found = guarded(dialed, deferred);
-        return new LinkGuard(dialed, found, deferred.get());
-    }
-
-    private LinkGuard.@Nullable Found guarded(Dialed dialed, AtomicBoolean deferred) throws SQLException {
-        Backend backend = dialed.backend();
-        Connection connection = dialed.connection();
-        if (backend.role() == Backend.Role.EMBEDDED) {
-            return null;
+        Sighting sighting = Sighting.ofNone(dialed, System.nanoTime());
+        if (mode == GuardMode.OFF || dialed.backend().role() == Backend.Role.EMBEDDED) {
+            return new LinkGuard(dialed, null, sighting, () -> null);
         }
-        Guard.Installation found;
         try {
-            found = find(connection);
-            if (found == null && installs && backend.role() == Backend.Role.ORDINARY) {
-                guard.install(connection);
-                found = guard.find(connection);
-                deferred.set(found == null);
+            sighting = look(dialed);
+            if (mode == GuardMode.REQUIRED && sighting.installation().isEmpty() && !sighting.emptied()) {
+                guard.checkInstallable(dialed.connection());
             }
         } catch (SQLException e) {
-            if (e instanceof Dialer.Unreachable
-                    || e instanceof SQLFeatureNotSupportedException
-                    || dialer.lost(connection, dialed.wire(), e)) {
+            if (e instanceof SQLFeatureNotSupportedException || dialer.lost(dialed.connection(), dialed.wire(), e)) {
                 throw e;
             }
-            if (backend.writable() && installs) {
-                unguarded(e);
+            if (isLocked(e) && endpoint.history().knowsDatabase()) {
+                // A guard that is merely locked mustn't pass for none, which would make this a different database.
+                throw new Dialer.Unreachable(e);
             }
-            return null;
+            if (mode == GuardMode.REQUIRED && dialed.backend().writable() && !isPassing(e)) {
+                throw refusal(e);
+            }
         }
-        if (found == null) {
-            return null;
-        }
-        endpoint.janitor().lastSwept(Duration.ofMillis(backend.clockMillis() - found.sweptMillis()));
-        return new LinkGuard.Found(guard, found.id(), backend.writable() && installs ? counterEpoch(dialed) : "");
+        return new LinkGuard(dialed, guard, sighting, latest::get);
     }
 
-    /** A guard that is merely locked mustn't pass for none, which would make this a different database. */
-    private Guard.@Nullable Installation find(Connection connection) throws SQLException {
-        try {
-            return guard.find(connection);
-        } catch (SQLException e) {
-            Fault fault = endpoint.dialect().classify(e);
-            boolean passing = fault == Fault.CONFLICT || fault == Fault.CANCELLED;
-            throw passing && endpoint.history().knowsDatabase() ? new Dialer.Unreachable(e) : e;
+    private Sighting look(Dialed dialed) throws SQLException {
+        long nanos = System.nanoTime();
+        Backend backend = dialed.backend();
+        Guard.Installation found = guard.find(dialed.connection());
+        Sighting sighting;
+        if (found == null || found.id().isEmpty()) {
+            sighting = new Sighting(backend.server(), nanos, "", "", found != null);
+        } else {
+            lastInstallation = found.id();
+            setback.set(null);
+            endpoint.janitor().lastSwept(Duration.ofMillis(dialed.serverMillis() - found.sweptMillis()));
+            String epoch = backend.writable() && forWrites ? counterEpoch(dialed) : "";
+            sighting = new Sighting(backend.server(), nanos, found.id(), epoch, false);
         }
+        latest.updateAndGet(known -> known == null || nanos - known.nanos() > 0 ? sighting : known);
+        return sighting;
     }
 
     private String counterEpoch(Dialed dialed) throws SQLException {
@@ -102,69 +126,172 @@ public final class GuardProvider {
         }
     }
 
-    private void unguarded(SQLException cause) throws SQLException {
-        String problem = "The commit guard isn't installed in " + endpoint.name() + ", and this user can't install it ("
-                + Causes.describe(cause) + "). ";
-        if (endpoint.options().guardRequired()) {
-            throw new SQLNonTransientException(
-                    problem + "rideout.guard=required forbids running without it. Have an administrator run the SQL "
-                            + "that \"rideout schema\" prints.",
-                    "42501",
-                    cause);
-        }
-        if (warnedUnguarded.compareAndSet(false, true)) {
-            endpoint.alert(
-                    Event.Alert.Kind.UNGUARDED,
-                    problem + "Until an administrator runs this SQL, a commit whose reply is lost fails with SQLState "
-                            + "08007:\n" + guard.script());
-        }
+    /** Whether a write has gone without the guard for want of a side connection, so that a free one should be used. */
+    public boolean awaitsFreeConnection() {
+        Setback last = setback.get();
+        return last != null && NO_SIDE_CONNECTION.equals(last.cause().getSQLState());
     }
 
-    public void provide(Link link) throws SQLException {
-        lock.lock();
+    /** Whether {@link #provide} would run any SQL just now. */
+    public boolean wouldLook(boolean free) {
+        Setback last = setback.get();
+        return forWrites && (last == null || (free ? last.freeAgain() : last.asideAgain()).passed());
+    }
+
+    /**
+     * Gets a link the guard if that can be done. It throws only if the link is lost.
+     *
+     * @param free whether the link is in autocommit, between transactions and in the URL's database. Otherwise a side
+     *     connection is opened, since DDL would join or commit the application's transaction
+     */
+    public void provide(Link link, boolean free) throws SQLException {
+        if (!wouldLook(free) || !lockInTime()) {
+            return;
+        }
         try {
-            // What was found before the link was opened has since been dropped.
-            if (latest != null
-                    && latest.dialed().handshakeNanos() - link.dialed().handshakeNanos() > 0) {
-                learn(link, latest);
-            }
-            if (link.guard().isAwaited() && isDue()) {
-                look(link);
+            link.guard().catchUp();
+            if (link.guard().isWanted() && wouldLook(free)) {
+                if (free) {
+                    installOn(link);
+                } else {
+                    installAside();
+                    link.guard().catchUp();
+                }
             }
         } finally {
             lock.unlock();
         }
-        if (link.guard().tables() == null && endpoint.options().guardRequired()) {
-            throw new SQLNonTransientException(
-                    "The commit guard isn't installed in " + endpoint.name() + ", and rideout.guard=required forbids "
-                            + "writing without it. Have an administrator run the SQL that \"rideout schema\" prints.",
-                    "42501");
-        }
     }
 
-    private static void learn(Link link, Link newer) {
-        if (newer.era() == link.era()
-                && newer.backend().server().equals(link.backend().server())) {
-            link.guard().learn(newer.guard());
-        }
-    }
-
-    private boolean isDue() {
-        return !endpoint.isAway()
-                && (looksInVain < FREE_LOOKS || endpoint.clock().nanoTime() - lookedNanos >= THEN_EVERY.toNanos());
-    }
-
-    private void look(Link link) {
-        try (Link side = endpoint.openAside(
-                Deadline.after(endpoint.clock(), endpoint.options().stallAfter()))) {
-            latest = side;
-            learn(link, side);
+    private boolean lockInTime() {
+        try {
+            return lock.tryLock() || lock.tryLock(LONGEST_WAIT.toMillis(), TimeUnit.MILLISECONDS);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-        } catch (SQLException | dev.rideout.RejectedException e) {
-            // This write goes unguarded, and a later one looks again.
+            return false;
         }
-        looksInVain = link.guard().isAwaited() ? looksInVain + 1 : 0;
-        lookedNanos = endpoint.clock().nanoTime();
+    }
+
+    private void installAside() {
+        try (Link side = endpoint.openAside(
+                Deadline.after(endpoint.clock(), endpoint.options().stallAfter()))) {
+            side.connection().setNetworkTimeout(Runnable::run, (int) LONGEST_WAIT.toMillis());
+            installOn(side);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } catch (SQLException | RejectedException e) {
+            Obstacle cause = Obstacle.passing(
+                    "No second connection could be had to install it (" + Causes.describe(e)
+                            + "), so that waits for the start of the next transaction.",
+                    NO_SIDE_CONNECTION);
+            noteSetback(cause, Duration.ZERO, AFTER_LASTING_OBSTACLE, failures() >= FREE_LOOKS);
+        }
+    }
+
+    private void installOn(Link link) throws SQLException {
+        Connection connection = link.connection();
+        try {
+            Sighting sighting = look(link.dialed());
+            if (sighting.installation().isEmpty()) {
+                if (sighting.emptied()) {
+                    upgrade(connection);
+                    // Keeping the id keeps the database the same one to those who knew it.
+                    guard.renew(connection, lastInstallation);
+                } else if (mode.runsDdl()) {
+                    guard.installAsGuest(connection);
+                } else {
+                    throw Obstacle.ofHarm("It isn't installed, and rideout.guard=existing forbids DDL. "
+                            + Obstacle.ASK_ADMINISTRATOR);
+                }
+                sighting = look(link.dialed());
+            }
+            if (sighting.installation().isEmpty()) {
+                throw Obstacle.passing("It was removed just as it had been installed.", "55000");
+            }
+            link.guard().saw(sighting);
+            endpoint.history().guardInstalled(link);
+        } catch (SQLException e) {
+            if (link.isGone() || endpoint.dialect().classify(e).endsConnection()) {
+                throw e;
+            }
+            noteFailure(e);
+        }
+    }
+
+    /** Brings a guard that an earlier release installed up to date, where that is allowed. */
+    void upgrade(Connection connection) throws SQLException {
+        if (mode.runsDdl()) {
+            guard.upgrade(connection);
+        }
+    }
+
+    private void noteFailure(SQLException cause) {
+        if (!isPassing(cause)) {
+            noteSetback(cause, AFTER_LASTING_OBSTACLE, BETWEEN_SIDE_CONNECTIONS, true);
+        } else if (failures() < FREE_LOOKS) {
+            noteSetback(cause, Duration.ZERO, Duration.ZERO, false);
+        } else {
+            // It keeps coming back, so someone should know. But a write that a read-only server refuses needs no guard.
+            noteSetback(cause, AFTER_PASSING_OBSTACLE, AFTER_PASSING_OBSTACLE, !isReadOnly(cause));
+        }
+    }
+
+    private boolean isReadOnly(SQLException failure) {
+        return "25006".equals(failure.getSQLState()) || endpoint.dialect().classify(failure) == Fault.READ_ONLY;
+    }
+
+    private int failures() {
+        Setback last = setback.get();
+        return last == null ? 0 : last.count();
+    }
+
+    private void noteSetback(SQLException cause, Duration untilFree, Duration untilAside, boolean alerts) {
+        Setback last = setback.get();
+        boolean alerted = last != null && last.alerted();
+        setback.set(new Setback(
+                cause,
+                Math.min(failures() + 1, FREE_LOOKS),
+                Deadline.after(endpoint.clock(), untilFree),
+                Deadline.after(endpoint.clock(), untilAside),
+                alerted || alerts));
+        if (alerts && !alerted && mode != GuardMode.REQUIRED) {
+            endpoint.alert(
+                    Event.Alert.Kind.UNGUARDED,
+                    "Writes to " + endpoint.name()
+                            + " run without the commit guard, so a commit whose reply is lost fails "
+                            + "with SQLState 08007. " + explain(cause)
+                            + " To run without the guard and without this alert, set rideout.guard=off.");
+        }
+    }
+
+    private boolean isLocked(SQLException failure) {
+        Fault fault = endpoint.dialect().classify(failure);
+        return fault == Fault.CONFLICT || fault == Fault.CANCELLED;
+    }
+
+    private boolean isPassing(SQLException failure) {
+        return failure instanceof Obstacle obstacle ? obstacle.isPassing() : isLocked(failure) || isReadOnly(failure);
+    }
+
+    private static String explain(SQLException cause) {
+        return cause instanceof Obstacle
+                ? String.valueOf(cause.getMessage())
+                : "Finding or installing it failed with " + Causes.describe(cause) + ". " + Obstacle.ASK_ADMINISTRATOR;
+    }
+
+    /** Throws if this link has no guard, and the settings forbid writing without one. */
+    public void refuseIfRequired(Link link) throws SQLException {
+        if (mode == GuardMode.REQUIRED && link.guard().isWanted()) {
+            Setback last = setback.get();
+            throw refusal(last != null ? last.cause() : Obstacle.passing("It is being installed. Try again.", "55000"));
+        }
+    }
+
+    private SQLException refusal(SQLException cause) {
+        return new SQLNonTransientException(
+                "The commit guard can't be used in " + endpoint.name() + ", and rideout.guard=required forbids running "
+                        + "without it. " + explain(cause),
+                "42501",
+                cause);
     }
 }

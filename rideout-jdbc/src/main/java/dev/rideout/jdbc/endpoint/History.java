@@ -58,6 +58,18 @@ public final class History {
         }
     }
 
+    /** A guard that this process has installed or found late identifies the database from now on. */
+    void guardInstalled(Link link) {
+        lock.lock();
+        try {
+            if (link.era() == era.get()) {
+                identity = link.identity();
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
     /** Whether there is anything that a new connection's database would be compared with. */
     boolean knowsDatabase() {
         lock.lock();
@@ -84,7 +96,10 @@ public final class History {
         String seen = link.identity();
         lock.lock();
         try {
-            if (backend.server().equals(droppedOn)) {
+            // Where only the guard identifies a database, removing or emptying the guard doesn't make it another.
+            boolean wiped = backend.cluster().isEmpty() && (link.guard().wasEmptied() || !mayBeAnother(backend));
+            if ((backend.cluster().isEmpty() && backend.server().equals(droppedOn))
+                    || (wiped && !identity.equals(seen))) {
                 identity = "";
             }
             if (backend.writable() || identity.isEmpty()) {

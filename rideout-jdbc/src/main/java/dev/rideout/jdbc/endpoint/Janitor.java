@@ -1,7 +1,6 @@
 package dev.rideout.jdbc.endpoint;
 
 import dev.rideout.jdbc.dialect.Backend;
-import dev.rideout.jdbc.dialect.Guard;
 import dev.rideout.spi.Causes;
 import dev.rideout.spi.Deadline;
 import java.sql.SQLException;
@@ -24,21 +23,21 @@ public final class Janitor {
     private final Endpoint endpoint;
     private final Queue<Backend> abandoned = new ArrayBlockingQueue<>(MAX_ABANDONED);
     private final AtomicBoolean working = new AtomicBoolean();
-    private volatile long nextSweepNanos;
+    private final Sweeper sweeper;
 
     Janitor(Endpoint endpoint) {
         this.endpoint = endpoint;
-        this.nextSweepNanos = endpoint.clock().nanoTime() + SWEEP_INTERVAL.toNanos();
+        this.sweeper = new Sweeper(endpoint);
     }
 
     /** Goes by the database's own record, so that processes too short-lived to wait an interval still sweep. */
     void lastSwept(Duration ago) {
-        nextSweepNanos = endpoint.clock().nanoTime() + SWEEP_INTERVAL.minus(ago).toNanos();
+        sweeper.lastSwept(ago);
     }
 
     /** Called after each commit that left a marker. */
     public void marked() {
-        if (sweepIsDue()) {
+        if (sweeper.isDue()) {
             start();
         }
     }
@@ -64,10 +63,6 @@ public final class Janitor {
         }
     }
 
-    private boolean sweepIsDue() {
-        return endpoint.clock().nanoTime() - nextSweepNanos >= 0;
-    }
-
     private void start() {
         if (!working.get() && working.compareAndSet(false, true)) {
             endpoint.clock().execute(this::work);
@@ -75,24 +70,23 @@ public final class Janitor {
     }
 
     private void work() {
-        boolean sweep = sweepIsDue();
+        boolean sweep = sweeper.isDue();
         boolean finished = false;
         try (Link link = endpoint.openAside(
                 Deadline.after(endpoint.clock(), endpoint.policy().deadline()))) {
             endAbandoned(link);
-            Guard guard = link.guard().tables();
-            if (guard != null && link.backend().writable() && sweep) {
-                guard.sweep(link.connection());
+            if (sweep) {
+                sweeper.sweep(link);
             }
             finished = true;
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         } catch (SQLException | RuntimeException e) {
             LOG.debug("{}: clean-up failed with {}, and is left for later", endpoint.name(), Causes.describe(e));
-        } finally {
             if (sweep) {
-                lastSwept(Duration.ZERO);
+                sweeper.failed(e);
             }
+        } finally {
             working.set(false);
         }
         if (finished) {

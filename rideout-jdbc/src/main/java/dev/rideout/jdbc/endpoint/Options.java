@@ -28,7 +28,7 @@ import java.util.stream.Collectors;
  */
 public record Options(
         Policy policy,
-        boolean guardRequired,
+        GuardMode guard,
         String guardSchema,
         long replayLimit,
         Set<String> statelessRoutines,
@@ -72,7 +72,7 @@ public record Options(
         });
         return new Options(
                 base.with(policy).forDatabase(),
-                guardRequired(own.getOrDefault("guard", "")),
+                guard(own.getOrDefault("guard", "")),
                 schemaName(own.getOrDefault("guard-schema", "")),
                 size(own.getOrDefault("replay-limit", "")),
                 names(own.getOrDefault("stateless-routines", "")),
@@ -94,7 +94,7 @@ public record Options(
     Options forReplica() {
         return new Options(
                 policy,
-                false,
+                guard == GuardMode.OFF ? guard : GuardMode.EXISTING,
                 guardSchema,
                 replayLimit,
                 statelessRoutines,
@@ -158,11 +158,15 @@ public record Options(
         return host.matches() && (host.group(2) == null || Integer.parseInt(host.group(2)) <= HIGHEST_PORT);
     }
 
-    private static boolean guardRequired(String text) {
-        if (!text.equalsIgnoreCase("auto") && !text.equalsIgnoreCase("required")) {
-            throw Settings.invalid("guard", text, "auto or required");
+    private static GuardMode guard(String text) {
+        if (text.equalsIgnoreCase("false")) {
+            // That is how YAML reads a bare "off".
+            return GuardMode.OFF;
         }
-        return text.equalsIgnoreCase("required");
+        return Arrays.stream(GuardMode.values())
+                .filter(mode -> mode.name().equalsIgnoreCase(text))
+                .findAny()
+                .orElseThrow(() -> Settings.invalid("guard", text, "auto, required, existing or off"));
     }
 
     /** The name goes into SQL, so nothing but a plain name passes. */

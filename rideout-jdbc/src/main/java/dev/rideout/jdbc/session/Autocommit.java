@@ -93,7 +93,7 @@ final class Autocommit {
         SqlProfile profile = execution.profile;
         boolean commits = profile.effect().atLeast(Effect.WRITE) && profile.effect() != Effect.BEGIN;
         session.runner.beforeSending(profile, commits && profile.effect() != Effect.COMMIT);
-        session.transaction.sending(profile);
+        session.transaction.sending(profile, session.runner.guarding.writing(profile));
         session.transaction.readInFlight = !commits;
         session.run(execution::run);
     }
@@ -105,7 +105,7 @@ final class Autocommit {
         boolean replanned = false;
         while (true) {
             Link link = session.runner.beforeSending(execution.profile, false);
-            transaction.sending(execution.profile);
+            transaction.sending(execution.profile, session.runner.guarding.writing(execution.profile));
             transaction.ticket = null;
             Dialect.Wrap wrap = null;
             try {
@@ -157,7 +157,7 @@ final class Autocommit {
         if (partial == null) {
             execution.keepResults();
         }
-        if (link.guard().tables() == null) {
+        if (link.guard().tables() == null || !session.transaction.needsMarker()) {
             session.diagnostics.keepAfter(link.connection(), execution.on(link), execution.hasParts());
         }
         if (!session.committer.tryCommit(link, execution.on(link))) {

@@ -1,6 +1,7 @@
 package dev.rideout.jdbc.session;
 
 import dev.rideout.jdbc.dialect.Definition;
+import dev.rideout.jdbc.dialect.Definition.Writing;
 import dev.rideout.jdbc.dialect.Dialect;
 import dev.rideout.jdbc.endpoint.Link;
 import dev.rideout.jdbc.sql.SqlProfile;
@@ -14,7 +15,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 
-/** Finds out what stored routines and views may have done. It runs only in recovery, so it costs nothing day to day. */
+/** Finds out what stored routines and views may do, or may have done. */
 final class CatalogAudit {
     private static final int MAX_DEPTH = 32;
 
@@ -27,6 +28,21 @@ final class CatalogAudit {
     /** These routines and all that they call, leaving out those named in lower case. */
     List<Definition> routines(Link link, Set<String> names, Set<String> except) throws SQLException {
         return reachable(link, names, false, except);
+    }
+
+    /**
+     * How likely these routines, and all that they reach, are to write.
+     *
+     * @param vouchedFor routines, in lower case, that may be replayed although they can't be read. That takes a marker
+     */
+    Writing writing(Link link, Set<String> names, Set<String> vouchedFor) throws SQLException {
+        Writing writing = reachable(link, names, true, Set.of()).stream()
+                .map(Definition::writing)
+                .reduce(Writing.NEVER, Writing::or);
+        boolean replayable = writing == Writing.UNSEEN
+                && !vouchedFor.isEmpty()
+                && routines(link, names, vouchedFor).stream().noneMatch(routine -> routine.writing() == Writing.UNSEEN);
+        return replayable ? Writing.PLAINLY : writing;
     }
 
     /** Whether any of these queries writes after all: through a view, or a routine that is named like a built-in. */

@@ -2,11 +2,13 @@ package dev.rideout.jdbc.session;
 
 import dev.rideout.Event;
 import dev.rideout.jdbc.dialect.Backend;
+import dev.rideout.jdbc.dialect.Definition.Writing;
 import dev.rideout.jdbc.dialect.Fault;
 import dev.rideout.jdbc.dialect.Guard;
 import dev.rideout.jdbc.dialect.Marker;
 import dev.rideout.jdbc.dialect.Ticket;
 import dev.rideout.jdbc.endpoint.Endpoint;
+import dev.rideout.jdbc.endpoint.GuardMode;
 import dev.rideout.jdbc.endpoint.Link;
 import dev.rideout.jdbc.session.ConnectionState.Ending;
 import dev.rideout.jdbc.sql.Trait;
@@ -27,6 +29,9 @@ final class Committer {
     private final Endpoint endpoint;
     private UUID connectionId = UUID.randomUUID();
     private long sequence;
+    private @Nullable Marked lastMarked;
+
+    private record Marked(Link link, Ticket ticket) {}
 
     Committer(Session session) {
         this.session = session;
@@ -65,10 +70,18 @@ final class Committer {
     boolean tryCommit(Link link, Wrapper warned) throws SQLException {
         Transaction transaction = session.transaction;
         boolean aborted = session.dialect.aborted(link.connection());
+        boolean wroteNothing;
+        try {
+            wroteNothing = !aborted && session.runner.guarding.prepareCommit(link);
+        } catch (SQLException e) {
+            return !session.recovery.noticeLoss(link, e) && refused(link, null, e);
+        }
         Guard guard = link.guard().tables();
         Ticket ticket = null;
         try {
-            if (guard == null || aborted || !(transaction.wrote() || (transaction.sent() && guard.detectsWrites()))) {
+            if (guard == null
+                    || aborted
+                    || !(transaction.needsMarker() || (transaction.sent() && guard.detectsWrites()))) {
                 link.connection().commit();
                 if (guard != null || !session.dialect.unconfirmed(link.connection())) {
                     return true;
@@ -81,7 +94,10 @@ final class Committer {
                             link.connection(),
                             warned instanceof Statement own ? own : null,
                             session.runner.runsParts());
-                    receipt = link.guard().commit(guard, ticket, work(link), warned, link.mustStayWritable());
+                    Marker marker = link.guard().marker(guard, link.mustStayWritable());
+                    receipt = isWorthKeeping()
+                            ? marker.commitOrStayOpen(ticket, work(link), warned)
+                            : marker.commit(ticket, work(link), warned);
                 } catch (SQLException e) {
                     if (!goesUnmarked(link, guard, e)) {
                         throw e;
@@ -93,6 +109,7 @@ final class Committer {
                 }
                 if (receipt == Guard.Receipt.MARKED) {
                     acknowledged(ticket);
+                    lastMarked = new Marked(link, ticket);
                 }
                 if (receipt != Guard.Receipt.UNCONFIRMED) {
                     return true;
@@ -109,13 +126,15 @@ final class Committer {
                 return false;
             }
         }
-        return !aborted && settle(link.backend(), ticket);
+        return !aborted && settle(link, ticket, wroteNothing);
     }
 
     private Marker.Work work(Link link) {
         Transaction transaction = session.transaction;
-        if (!transaction.wrote()) {
-            return transaction.beganReadOnly && transaction.onlyData() ? Marker.Work.READ_ONLY : Marker.Work.READ;
+        if (!transaction.needsMarker()) {
+            return !transaction.wrote() && transaction.beganReadOnly && transaction.onlyData()
+                    ? Marker.Work.READ_ONLY
+                    : Marker.Work.READ;
         }
         boolean plain = link.backend().writable()
                 && !session.readOnly
@@ -134,18 +153,34 @@ final class Committer {
         if (!guard.isOwnFailure(failure)) {
             return true;
         }
-        // Renewing a guard that was dropped takes a new connection, which would cost this one its locks, or a
-        // transaction that can't be replayed, such as the one that dropped the guard with all other tables.
         endpoint.history().guardDropped(link.backend());
-        return (session.state.irreplaceable() != null || session.transaction.log.refusal() != null)
-                && !endpoint.options().guardRequired();
+        if (!isWorthKeeping()) {
+            return false;
+        }
+        link.guard().forget();
+        return true;
+    }
+
+    /**
+     * Whether to commit without the guard, should that turn out to be gone. Otherwise the transaction is replayed on a new
+     * connection, which installs it again. That would cost this one its locks, or work that can't be replayed. Nor does it
+     * help a transaction that drops the guard itself.
+     */
+    private boolean isWorthKeeping() {
+        Transaction transaction = session.transaction;
+        return endpoint.options().guard() != GuardMode.REQUIRED
+                && (session.state.irreplaceable() != null
+                        || transaction.log.refusal() != null
+                        || !session.runner.isRepeatable()
+                        || transaction.has(Trait.RELEASES_STATE)
+                        || transaction.missedGuard);
     }
 
     /** Writes the marker now, because the transaction is about to become read-only. */
     void markEarly(Link link) throws SQLException {
         Guard guard = link.guard().tables();
         if (guard != null) {
-            guard.mark(link.connection(), ticket(link), session.transaction.wrote());
+            guard.mark(link.connection(), ticket(link), session.transaction.needsMarker());
         }
     }
 
@@ -172,6 +207,7 @@ final class Committer {
             }
             throw KeptKeys.explain(session, link, failure);
         }
+        session.transaction.missedGuard = true;
         // A new connection installs the guard again, and reads the server's clock again.
         endpoint.history().guardDropped(link.backend());
         session.recovery.lose(link, "a commit guard that had to be renewed");
@@ -187,10 +223,16 @@ final class Committer {
         }
     }
 
-    /** Decides whether a commit whose reply was lost has landed. */
-    private boolean settle(Backend old, @Nullable Ticket ticket) throws SQLException {
+    /**
+     * Decides whether a commit whose reply was lost has landed.
+     *
+     * @param wroteNothing whether the server had said so just before
+     */
+    private boolean settle(Link lost, @Nullable Ticket ticket, boolean wroteNothing) throws SQLException {
         Transaction transaction = session.transaction;
-        if (!transaction.wrote() && (!transaction.sent() || onlyRead(transaction))) {
+        Backend old = lost.backend();
+        Ticket earlier = lastMarked != null && lastMarked.link() == lost ? lastMarked.ticket() : null;
+        if (!transaction.needsMarker() && (!transaction.sent() || onlyRead(transaction, wroteNothing))) {
             // Committing it or not comes to the same.
             return !transaction.has(Trait.EXCLUSION);
         }
@@ -207,8 +249,17 @@ final class Committer {
                 return settled(false);
             }
             try {
+                if (link.guard().isWanted()) {
+                    // What is left of a guard that was emptied, or dropped in part, may still hold the answer.
+                    endpoint.guards().provide(link, true);
+                }
                 Guard.Verdict verdict =
-                        ticket == null ? Guard.Verdict.FORGOTTEN : link.guard().fence(ticket, timeToFence());
+                        ticket == null ? Guard.Verdict.FORGOTTEN : link.guard().fence(ticket, earlier, timeToFence());
+                if (verdict == Guard.Verdict.FENCED && mayHaveActedUnmarked(link)) {
+                    transaction.inDoubt = false;
+                    transaction.mayCommit("it called a routine that may have acted without leaving a marker");
+                    throw session.recovery.notReplayed("it has no marker");
+                }
                 if (verdict == Guard.Verdict.FORGOTTEN) {
                     transaction.unproven = "the commit guard has no record that reaches back to its COMMIT";
                     throw session.recovery.notReplayed("it has no marker");
@@ -232,11 +283,20 @@ final class Committer {
         }
     }
 
-    private boolean onlyRead(Transaction transaction) throws SQLException {
+    /** A marker that depends on the server's seeing a write is missing after a notification, or a foreign table's write. */
+    private boolean mayHaveActedUnmarked(Link link) throws SQLException {
+        return !session.transaction.needsMarker()
+                && session.runner.guarding.writingNow(link).compareTo(Writing.UNSEEN) >= 0;
+    }
+
+    private boolean onlyRead(Transaction transaction, boolean wroteNothing) throws SQLException {
         while (true) {
             Link link = session.reconnection.freshLink();
             try {
-                return !session.recovery.hidesWrites(link, transaction);
+                Writing writing = session.runner.guarding.writingNow(link);
+                return wroteNothing
+                        ? writing.compareTo(Writing.UNSURE) <= 0
+                        : writing == Writing.NEVER && !session.recovery.hidesWrites(link, transaction);
             } catch (SQLException e) {
                 if (!session.recovery.noticeLoss(link, e)) {
                     return false;

@@ -166,6 +166,10 @@ final class ConnectionState {
         primed = set || (primed && !used);
     }
 
+    boolean isPrimed() {
+        return primed;
+    }
+
     void opaque(String what) {
         if (opaque == null) {
             opaque = what;

@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 final class Runner {
     private final Session session;
     private final Dialect dialect;
+    final Guarding guarding;
     private final Autocommit autocommit;
     private volatile @Nullable Execution running;
     private volatile @Nullable Execution onServer;
@@ -28,6 +29,7 @@ final class Runner {
     Runner(Session session) {
         this.session = session;
         this.dialect = session.dialect;
+        this.guarding = new Guarding(session);
         this.autocommit = new Autocommit(session);
     }
 
@@ -94,7 +96,7 @@ final class Runner {
         }
         execution.marksEarly =
                 profile.has(Trait.FREEZES) && (transaction.queried() || profile.effect() == Effect.WRITE);
-        transaction.sending(profile);
+        transaction.sending(profile, guarding.writing(profile));
         if (profile.has(Trait.EXCLUSION)) {
             session.endpoint.claims().make(session.claim);
         }
@@ -190,6 +192,7 @@ final class Runner {
      * a connection that died while it was idle is then no reason for doubt.
      */
     Link beforeSending(SqlProfile profile, boolean mayCommit) throws SQLException {
+        guarding.prepareFor(profile);
         surveyFor(profile);
         Link link = mayCommit ? testedLink() : session.ready();
         if (mayCommit) {
@@ -200,9 +203,6 @@ final class Runner {
             });
             link = session.ready();
             session.transaction.mayCommit("it ran a statement that may commit by itself, or that no rollback undoes");
-        }
-        if (profile.effect() == Effect.WRITE && link.guard().isAwaited()) {
-            session.endpoint.guards().provide(link);
         }
         session.state.sending(profile);
         return link;
@@ -306,6 +306,12 @@ final class Runner {
     /** Called when the link is lost, so that time spent on recovery isn't taken for the statement's own. */
     void offServer() {
         onServer = null;
+    }
+
+    /** Whether the running statement, if there is one, could be sent again. */
+    boolean isRepeatable() {
+        Execution current = running;
+        return current == null || current.repeatable();
     }
 
     boolean runsParts() {

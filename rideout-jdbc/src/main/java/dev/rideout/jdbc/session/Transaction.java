@@ -1,5 +1,6 @@
 package dev.rideout.jdbc.session;
 
+import dev.rideout.jdbc.dialect.Definition.Writing;
 import dev.rideout.jdbc.dialect.Ticket;
 import dev.rideout.jdbc.replay.ReplayLog;
 import dev.rideout.jdbc.sql.Effect;
@@ -49,6 +50,9 @@ final class Transaction {
     /** Whether its COMMIT was sent once and then fenced. */
     boolean fenced;
 
+    /** Whether its marker has once failed through the guard's own fault. */
+    boolean missedGuard;
+
     /** Whether it has asked for anything that a replica mustn't be given. */
     boolean needsPrimary;
 
@@ -84,6 +88,7 @@ final class Transaction {
     private boolean queried;
     private boolean sent;
     private boolean wrote;
+    private Writing writing = Writing.NEVER;
     private boolean onlyData = true;
     private @Nullable String mayHaveCommitted;
     private @Nullable SQLException doom;
@@ -93,7 +98,7 @@ final class Transaction {
     }
 
     /** Called before a statement is sent, since it may take effect although no reply comes. */
-    void sending(SqlProfile profile) {
+    void sending(SqlProfile profile, Writing ifItCalls) {
         sent = true;
         reversible = false;
         onlyData &= profile.statements() == 1
@@ -109,8 +114,11 @@ final class Transaction {
             }
             recent[recentCount++] = profile;
         }
-        wrote |= profile.effect().atLeast(Effect.WRITE) && profile.effect() != Effect.BEGIN;
-        recentReads = wrote ? recentReads : recentCount;
+        if (profile.effect().atLeast(Effect.WRITE) && profile.effect() != Effect.BEGIN) {
+            wrote = true;
+            writing = writing.or(profile.onlyCalls() ? ifItCalls : Writing.PLAINLY);
+        }
+        recentReads = needsMarker() ? recentReads : recentCount;
     }
 
     private Footprint footprint() {
@@ -121,7 +129,9 @@ final class Transaction {
         }
         recentCount = 0;
         recentReads = 0;
-        wrote |= known.hasTooManyReads();
+        if (known.hasTooManyReads()) {
+            noteWrite();
+        }
         return known;
     }
 
@@ -129,7 +139,7 @@ final class Transaction {
     void unseen(String reason) {
         started = true;
         sent = true;
-        wrote = true;
+        noteWrite();
         onlyData = false;
         log.forbid(reason);
     }
@@ -155,6 +165,21 @@ final class Transaction {
     /** False only if all its SQL looked like reading. */
     boolean wrote() {
         return wrote;
+    }
+
+    /** How likely it is to have written. A query that calls functions counts as the catalog said that it would. */
+    Writing writing() {
+        return writing;
+    }
+
+    /** Whether its commit gets a marker even if the server doesn't see that it wrote. */
+    boolean needsMarker() {
+        return writing == Writing.PLAINLY;
+    }
+
+    void noteWrite() {
+        wrote = true;
+        writing = Writing.PLAINLY;
     }
 
     /** Whether each of its statements just read or wrote, and so set nothing, not even for this transaction alone. */

@@ -19,6 +19,7 @@ public final class SqlProfile {
     private final List<Hold> holds = new ArrayList<>();
     private final Set<TableUse> tables = new HashSet<>();
     private Effect effect = Effect.READ;
+    private Effect effectBesidesCalls = Effect.READ;
     private int statements;
 
     /**
@@ -83,6 +84,11 @@ public final class SqlProfile {
         return statements;
     }
 
+    /** Whether it is one query, which counts as a write only because of the routines that it calls. */
+    public boolean onlyCalls() {
+        return effect == Effect.WRITE && statements == 1 && !effectBesidesCalls.atLeast(Effect.WRITE);
+    }
+
     /** Whether it may leave the connection read-only beyond its transaction. */
     public boolean makesConnectionReadOnly() {
         return has(Trait.FREEZES) && !changes.isEmpty();
@@ -103,6 +109,9 @@ public final class SqlProfile {
         if (!effect.atLeast(other)) {
             effect = other;
         }
+        if (!effectBesidesCalls.atLeast(other)) {
+            effectBesidesCalls = other;
+        }
         return this;
     }
 
@@ -118,7 +127,8 @@ public final class SqlProfile {
 
     public SqlProfile calls(String routine) {
         routines.add(routine);
-        return does(Effect.WRITE);
+        effect = effect.atLeast(Effect.WRITE) ? effect : Effect.WRITE;
+        return this;
     }
 
     public SqlProfile sets(List<Token> key, Tokens statement) {
@@ -144,6 +154,7 @@ public final class SqlProfile {
     /** Allows for the server reading the same text another way. State on which the two differ can't be rebuilt. */
     void or(SqlProfile other) {
         effect = effect == other.effect ? effect : effect.and(other.effect);
+        effectBesidesCalls = effectBesidesCalls.and(other.effectBesidesCalls);
         statements = Math.max(statements, other.statements);
         traits.addAll(other.traits);
         routines.addAll(other.routines);
@@ -156,6 +167,7 @@ public final class SqlProfile {
     /** Adds what runs next in the same call. */
     public void append(SqlProfile next) {
         effect = statements == 0 ? next.effect : effect.and(next.effect);
+        effectBesidesCalls = effectBesidesCalls.and(next.effectBesidesCalls);
         statements += Math.max(1, next.statements);
         traits.addAll(next.traits);
         routines.addAll(next.routines);

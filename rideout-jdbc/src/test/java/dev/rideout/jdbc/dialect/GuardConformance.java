@@ -18,6 +18,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Properties;
 import java.util.UUID;
 import java.util.concurrent.Callable;
@@ -110,6 +111,13 @@ abstract class GuardConformance {
         }
     }
 
+    /** In batches so small that each connection's rows are spread over several. */
+    void sweep() throws SQLException {
+        for (OptionalLong next = OptionalLong.of(0); next.isPresent(); ) {
+            next = guard.sweep(connection, next.getAsLong(), 10);
+        }
+    }
+
     long count(String table) throws SQLException {
         return Queries.one(connection, "SELECT COUNT(*) FROM " + table, row -> row.getLong(1));
     }
@@ -139,7 +147,7 @@ abstract class GuardConformance {
     void aCommitThatArrivesAfterItsFenceNeverLands() throws SQLException {
         Ticket ticket = ticket();
         assertThat(guard.fence(connection, ticket)).isEqualTo(Guard.Verdict.FENCED);
-        guard.sweep(connection);
+        sweep();
 
         assertNeverLands(ticket);
     }
@@ -156,7 +164,7 @@ abstract class GuardConformance {
     void aCommitDelayedPastTheRetentionOfItsFenceStillNeverLands() throws SQLException {
         Ticket old = ticket(UUID.randomUUID(), 1, Guard.RETENTION.plusHours(1));
         guard.fence(connection, old);
-        guard.sweep(connection);
+        sweep();
 
         assertNeverLands(old);
     }
@@ -171,12 +179,33 @@ abstract class GuardConformance {
         commitWork(ticket(id, 3, Duration.ZERO));
         commitWork(last);
 
-        guard.sweep(connection);
+        sweep();
 
         assertThat(markers()).isEqualTo(2);
         assertThat(guard.fence(connection, last)).isEqualTo(Guard.Verdict.COMMITTED);
         assertThat(guard.remembers(connection, first)).isTrue();
         assertThat(guard.remembers(connection, ticket(id, 5, Duration.ZERO))).isFalse();
+    }
+
+    @Test
+    void aSweepInBatchesGetsPastFencesAndLeavesEachConnectionOneMarker() throws SQLException {
+        List<UUID> ids = List.of(new UUID(0, 1), new UUID(1L << 32, 1), new UUID(Long.MIN_VALUE, 1), new UUID(-1, -1));
+        try (Connection worker = connect()) {
+            worker.setAutoCommit(false);
+            Marker marker = marker(worker);
+            for (int sequence = 1; sequence <= 25; sequence++) {
+                guard.fence(connection, ticket(ids.get(0), sequence, Duration.ZERO));
+                for (UUID id : ids.subList(1, ids.size())) {
+                    marker.commit(ticket(id, sequence, Duration.ZERO), Marker.Work.WRITE, worker);
+                }
+            }
+        }
+
+        sweep();
+
+        assertThat(markers()).isEqualTo(25 + 3);
+        assertThat(count(table("commit_guard") + " WHERE committed AND seq = 25"))
+                .isEqualTo(3);
     }
 
     @Test
@@ -186,7 +215,7 @@ abstract class GuardConformance {
         Queries.execute(connection, "UPDATE " + table("commit_guard") + " SET issued_ms = ?", old.issuedMillis());
         Queries.execute(connection, "UPDATE " + table("guard_format") + " SET complete_since_ms = 0");
 
-        guard.sweep(connection);
+        sweep();
 
         assertThat(markers()).isZero();
         assertThat(guard.fence(connection, old)).isEqualTo(Guard.Verdict.FORGOTTEN);

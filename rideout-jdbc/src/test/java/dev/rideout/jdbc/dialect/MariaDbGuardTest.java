@@ -38,7 +38,7 @@ class MariaDbGuardTest {
                         id.toString().replace("-", ""),
                         System.currentTimeMillis());
 
-                guard.sweep(connection);
+                sweep();
             }
 
             assertThat(count("rideout_commit_guard")).isOne();

@@ -78,7 +78,7 @@ class SettingsTest {
             h2:mem:x;rideout.replay-limt=1MB         | replay-limit
             h2:mem:x;rideout.replay-limit=lots       | 16MB
             h2:mem:x;rideout.replay-limit=2GB        | up to 1GB
-            h2:mem:x;rideout.guard=maybe             | auto or required
+            h2:mem:x;rideout.guard=maybe             | auto, required, existing or off
             h2:mem:x;rideout.guard-schema=a b        | guard-schema
             h2:mem:x;rideout.role=leader             | auto, primary or any
             h2:mem:x;rideout.stall-after=1ms         | at least 400ms

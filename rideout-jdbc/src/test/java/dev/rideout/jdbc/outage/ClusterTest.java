@@ -31,7 +31,7 @@ abstract class ClusterTest extends OutageTest {
 
     /** A standby that has the guard already, as it would after any time in service. */
     final PostgresServer standby(Replication replication, int primaryPort) throws SQLException {
-        open(url(newProxy())).close();
+        installGuard();
         return closeLater(primary.launchStandby(replication, primaryPort));
     }
 

@@ -48,7 +48,7 @@ class MariaDbClusterTest extends OutageTest {
     }
 
     private MariaDbServer replica(Replication replication) throws SQLException {
-        open(url(newProxy())).close();
+        installGuard();
         return closeLater(primary.launchReplica(replication));
     }
 

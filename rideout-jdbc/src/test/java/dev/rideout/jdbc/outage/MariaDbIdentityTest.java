@@ -36,7 +36,7 @@ class MariaDbIdentityTest extends OutageTest {
 
     @Test
     void aServerWithNoGuardIsNotTakenForTheSameDatabase() throws Exception {
-        open(url(newProxy())).close();
+        installGuard();
         account = newLimitedUser();
         Connection connection = openTransaction();
 

@@ -46,6 +46,21 @@ class MariaDbInstallTest extends MariaDbTest {
     }
 
     @Test
+    void writesThatKeepGoingPastAnEmptyDatabaseRaiseTheAlert() throws Exception {
+        directly("DROP TABLE ledger, account, parent, child");
+        Connection connection = connect();
+        listenTo(connection);
+        execute(connection, "CREATE TEMPORARY TABLE ledger (op BIGINT)");
+
+        for (long op = 1; op <= 5; op++) {
+            write(connection, op);
+        }
+
+        assertThat(awaitEvent(Event.Alert.class).message()).contains("never the first table", "guard-schema");
+        assertThat(number(direct(), TABLES + " AND table_type = 'BASE TABLE'")).isZero();
+    }
+
+    @Test
     void aUserWhoMayHaveTheGuardsDatabaseLeavesTheApplicationsAlone() throws Exception {
         String place = uniqueName("guard");
         execute(admin(), "GRANT ALL ON " + place + ".* TO " + account.name());
@@ -117,8 +132,9 @@ class MariaDbInstallTest extends MariaDbTest {
 
     @Test
     void aReadOnlyTransactionThatLooksLikeAWriteCommitsWithoutAMarker() throws Exception {
-        directly("CREATE FUNCTION one() RETURNS INT RETURN 1");
-        Connection connection = begin();
+        installGuard();
+        directly("CREATE FUNCTION one() RETURNS INT BEGIN SET @calls = 1; RETURN 1; END");
+        Connection connection = begin("rideout.stateless-routines=one");
         connection.setReadOnly(true);
         assertThat(number(connection, "SELECT one()")).isOne();
         connection.commit();
@@ -129,6 +145,20 @@ class MariaDbInstallTest extends MariaDbTest {
 
         assertThat(fault.fired()).isOne();
         assertThat(rows("rideout_commit_guard WHERE committed")).isZero();
+    }
+
+    @Test
+    void anotherUsersTriggerOnTheGuardNeverRuns() throws Exception {
+        installGuard();
+        directly("CREATE TRIGGER planted BEFORE INSERT ON rideout_commit_guard FOR EACH ROW SET @planted = 1");
+        account = server.admin();
+        Connection connection = connect();
+        listenTo(connection);
+
+        write(connection, 1);
+
+        assertThat(text(connection, "SELECT @planted")).isNull();
+        assertThat(awaitEvent(Event.Alert.class).message()).contains("another user's trigger");
     }
 
     @Test

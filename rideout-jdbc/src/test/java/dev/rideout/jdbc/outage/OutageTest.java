@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.rideout.Event;
+import dev.rideout.jdbc.CommitGuard;
 import dev.rideout.jdbc.RideoutConnection;
 import dev.rideout.testkit.Account;
 import dev.rideout.testkit.DatabaseServer;
@@ -108,6 +109,17 @@ abstract class OutageTest {
         database = uniqueName("fresh");
         server.createDatabase(database);
         createTables();
+    }
+
+    final String database() {
+        return database;
+    }
+
+    /** Gives the database the guard, as any time in service would have. */
+    final void installGuard() throws SQLException {
+        try (Connection owner = direct()) {
+            CommitGuard.install(owner);
+        }
     }
 
     /** For a test that cuts concurrent updates short, and neither stops nor kills the server. */

@@ -212,6 +212,7 @@ class PostgresDecisionsTest extends OutageTest {
 
     private void createViewThatWrites() throws SQLException {
         useFreshDatabase();
+        installGuard();
         directly(
                 "CREATE FUNCTION note() RETURNS bigint LANGUAGE sql AS '" + insertSql(1) + " RETURNING op'",
                 "CREATE VIEW noted AS SELECT note()");

@@ -61,6 +61,7 @@ class PostgresGuardTest extends OutageTest {
     @Test
     void aTriggerThatChangesTheRoleCostsOneReplayAndNoError() throws Exception {
         useFreshDatabase();
+        installGuard();
         Account role = newLimitedUser();
         execute(admin(), "GRANT " + role.name() + " TO " + account.name());
         directly(
@@ -81,7 +82,7 @@ class PostgresGuardTest extends OutageTest {
 
     @Test
     void aUserWithoutRightsOnTheTableCommitsThroughTheFunction() throws Exception {
-        connect().close();
+        installGuard();
         account = newLimitedUser();
         Connection connection = begin();
         AtomicInteger inserts = countRequests(running(BARE_MARKER));

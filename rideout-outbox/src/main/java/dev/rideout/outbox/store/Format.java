@@ -25,28 +25,11 @@ public record Format(String part, List<Function<Dialect, List<String>>> versions
         return steps.stream().map(schema::expand).toList();
     }
 
-    /**
-     * Starts an installation again, on another connection, if it is unknown what became of a step. Besides an outage, H2's
-     * internal errors in a race between two installers look like that.
-     */
-    public static void install(Store store, Store.Work<Boolean> installation) throws SQLException {
-        for (int attempt = 1; ; attempt++) {
-            try {
-                store.autocommit(installation);
-                return;
-            } catch (SQLException e) {
-                if (attempt == ATTEMPTS || !"08007".equals(e.getSQLState())) {
-                    throw e;
-                }
-            }
-        }
-    }
-
-    /** Brings the tables up to date, in autocommit, and returns false if they were. */
-    public boolean install(Sql sql) throws SQLException {
+    /** Brings the tables up to date. */
+    void migrate(Sql sql) throws SQLException {
         int version = version(sql);
         if (version == versions.size()) {
-            return false;
+            return;
         }
         // IF NOT EXISTS still demands the right to create, which the owner of a ready-made schema may lack.
         if (sql.number(
@@ -58,7 +41,6 @@ public record Format(String part, List<Function<Dialect, List<String>>> versions
         for (String step : stepsFrom(version, sql.dialect())) {
             step(sql, step);
         }
-        return true;
     }
 
     /** The installed version, or 0. A later one than this code knows is refused. */
@@ -98,23 +80,17 @@ public record Format(String part, List<Function<Dialect, List<String>>> versions
     }
 
     /** The loser of a race finds the step done when it tries again. */
-    private void step(Sql sql, String step) throws SQLException {
+    private static void step(Sql sql, String step) throws SQLException {
         for (int attempt = 1; ; attempt++) {
             try {
                 sql.execute(step);
                 return;
             } catch (SQLException e) {
-                if (Outcome.of(e) instanceof Outcome.Unavailable) {
+                // On PostgreSQL installers take turns, and an error ends the transaction.
+                if (attempt == ATTEMPTS
+                        || sql.dialect() == Dialect.POSTGRESQL
+                        || Outcome.of(e) instanceof Outcome.Unavailable) {
                     throw e;
-                }
-                if (attempt == ATTEMPTS) {
-                    throw new SQLNonTransientException(
-                            "The " + part + " tables in schema " + sql.schema().name()
-                                    + " are missing, out of date or hidden from this user, and can't be installed: "
-                                    + e.getMessage()
-                                    + "\nAs an administrator, run: rideout schema --apply --grant USER",
-                            e.getSQLState(),
-                            e);
                 }
             }
         }

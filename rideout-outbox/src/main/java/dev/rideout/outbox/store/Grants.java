@@ -23,7 +23,7 @@ public final class Grants {
                 statement.execute("GRANT USAGE ON SCHEMA " + schema + " TO " + grantee);
             }
             for (String table : tables) {
-                if (table.matches("(outbox|inbox)(_[a-z_]+)?")) {
+                if (table.matches(Installation.TABLES)) {
                     statement.execute(
                             "GRANT SELECT, INSERT, UPDATE, DELETE ON " + schema + "." + table + " TO " + grantee);
                 }

@@ -84,7 +84,7 @@ class MetadataTest {
                 .settings()
                 .forEach((key, value) -> assertThat(defaults)
                         .containsEntry("rideout.jdbc." + key, key.equals("journal") ? "null" : value));
-        Policy.of(Map.of("attempt-timeout", "10s"))
+        Policy.defaults()
                 .settings()
                 .forEach((key, value) -> assertThat(defaults)
                         .containsEntry("rideout.http." + key, key.equals("journal") ? "null" : value));

@@ -111,6 +111,11 @@ public final class H2Dialect implements Dialect, Servers {
     }
 
     @Override
+    public boolean openedUnasked(Connection connection) {
+        return false;
+    }
+
+    @Override
     public boolean rollsBackAll(SQLException failure) {
         return failure.getErrorCode() == ErrorCode.DEADLOCK_1;
     }

@@ -2,12 +2,15 @@ package dev.rideout.jdbc.dialect.h2;
 
 import dev.rideout.jdbc.dialect.Guard;
 import dev.rideout.jdbc.dialect.Marker;
+import dev.rideout.jdbc.dialect.Obstacle;
 import dev.rideout.jdbc.dialect.Queries;
+import dev.rideout.jdbc.dialect.SweepBatch;
 import dev.rideout.jdbc.dialect.Ticket;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.h2.api.ErrorCode;
@@ -35,7 +38,11 @@ final class H2Guard implements Guard {
     }
 
     @Override
-    public List<String> schema() {
+    public String script(String database) {
+        return String.join(";\n\n", steps()) + ";\n";
+    }
+
+    private List<String> steps() {
         return Stream.of(
                         "CREATE SCHEMA IF NOT EXISTS {schema}",
                         """
@@ -53,12 +60,16 @@ final class H2Guard implements Guard {
                             complete_since_ms BIGINT NOT NULL,
                             swept_ms BIGINT NOT NULL)""",
                         "GRANT SELECT, INSERT, UPDATE, DELETE ON {schema}.commit_guard, {schema}.guard_format TO PUBLIC",
-                        """
-                        INSERT INTO {schema}.guard_format
-                            SELECT TRUE, %d, RIGHT(CAST(RANDOM_UUID() AS VARCHAR), 12), {now}, {now}
-                            WHERE NOT EXISTS (SELECT 1 FROM {schema}.guard_format)""".formatted(FORMAT))
+                        firstRow("RIGHT(CAST(RANDOM_UUID() AS VARCHAR), 12)"))
                 .map(this::expand)
                 .toList();
+    }
+
+    private static String firstRow(String id) {
+        return """
+                INSERT INTO {schema}.guard_format
+                    SELECT TRUE, %s, %s, {now}, {now}
+                    WHERE NOT EXISTS (SELECT 1 FROM {schema}.guard_format)""".formatted(FORMAT, id);
     }
 
     private String expand(String sql) {
@@ -70,9 +81,10 @@ final class H2Guard implements Guard {
         try {
             List<Installation> found = Queries.list(
                     connection,
-                    expand("SELECT version, installation, swept_ms FROM {schema}.guard_format"),
+                    expand("SELECT version, installation, swept_ms, (SELECT 1 FROM {schema}.commit_guard WHERE FALSE)"
+                            + " FROM {schema}.guard_format"),
                     row -> Installation.of(row.getInt(1), row.getString(2), row.getLong(3)));
-            return found.isEmpty() ? null : found.get(0);
+            return found.isEmpty() ? Installation.EMPTIED : found.get(0);
         } catch (SQLException e) {
             if (isOwnFailure(e)) {
                 return null;
@@ -82,13 +94,63 @@ final class H2Guard implements Guard {
     }
 
     @Override
-    public void install(Connection connection) throws SQLException {
+    public void checkInstallable(Connection connection) throws SQLException {
+        if (connection.isReadOnly()) {
+            throw Obstacle.passing("This database is read-only.", "25006");
+        }
+        // H2 shows a user neither their own rights nor their roles', so only trying can tell more.
+    }
+
+    @Override
+    public void installAsGuest(Connection connection) throws SQLException {
+        checkInstallable(connection);
+        try {
+            install(connection);
+        } catch (SQLException e) {
+            if (e.getErrorCode() != ErrorCode.ADMIN_RIGHTS_REQUIRED
+                    && e.getErrorCode() != ErrorCode.NOT_ENOUGH_RIGHTS_FOR_1) {
+                throw e;
+            }
+            throw Obstacle.ofRights(
+                    "This login may not create tables in the schema " + schema + ". " + Obstacle.ASK_ADMINISTRATOR);
+        }
+    }
+
+    @Override
+    public void renew(Connection connection, String id) throws SQLException {
+        try {
+            Queries.execute(
+                    connection,
+                    expand(firstRow("COALESCE(NULLIF(?, ''), RIGHT(CAST(RANDOM_UUID() AS VARCHAR), 12))")),
+                    id);
+        } catch (SQLException e) {
+            if (e.getErrorCode() != ErrorCode.DUPLICATE_KEY_1) {
+                throw e;
+            }
+        }
+    }
+
+    @Override
+    public boolean install(Connection connection) throws SQLException {
+        if (find(connection) != null) {
+            return false;
+        }
         // IF NOT EXISTS still demands the right to create, which the owner of a ready-made schema may lack.
         boolean hasSchema = Queries.test(
                 connection,
                 "SELECT COUNT(*) > 0 FROM information_schema.schemata WHERE LOWER(schema_name) = ?",
                 schema);
-        for (String sql : schema().subList(hasSchema ? 1 : 0, schema().size())) {
+        if (Queries.list(
+                        connection,
+                        "SELECT LOWER(table_name) FROM information_schema.tables WHERE LOWER(table_schema) = ?"
+                                + " AND LOWER(table_name) IN ('commit_guard', 'guard_format')",
+                        row -> row.getString(1),
+                        schema)
+                .equals(List.of("guard_format"))) {
+            // The markers alone were dropped, and the old installation would vouch for their absence.
+            Queries.execute(connection, expand("DELETE FROM {schema}.guard_format"));
+        }
+        for (String sql : steps().subList(hasSchema ? 1 : 0, steps().size())) {
             // H2's DDL isn't transactional. The loser of a race finds the step done when it tries again.
             for (int attempt = 1; ; attempt++) {
                 try {
@@ -101,6 +163,7 @@ final class H2Guard implements Guard {
                 }
             }
         }
+        return true;
     }
 
     @Override
@@ -138,46 +201,35 @@ final class H2Guard implements Guard {
                 connection,
                 expand("""
                         SELECT (SELECT committed FROM {schema}.commit_guard WHERE connection_id = ? AND seq = ?),
-                               complete_since_ms
-                        FROM {schema}.guard_format"""),
-                row -> {
-                    if (row.getBoolean(1)) {
-                        return Verdict.COMMITTED;
-                    }
-                    return row.wasNull() || ticket.issuedMillis() < row.getLong(2) ? Verdict.FORGOTTEN : Verdict.FENCED;
-                },
+                               (SELECT complete_since_ms FROM {schema}.guard_format WHERE installation = ?)"""),
+                row -> Verdict.of(row.getBoolean(1), ticket, row.wasNull() ? null : row.getObject(2, Long.class)),
                 ticket.connection(),
-                ticket.sequence());
+                ticket.sequence(),
+                ticket.installation());
     }
 
     @Override
     public boolean remembers(Connection connection, Ticket ticket) throws SQLException {
         return Queries.test(connection, expand("""
-                SELECT ? < complete_since_ms OR EXISTS (
-                    SELECT 1 FROM {schema}.commit_guard WHERE connection_id = ? AND seq >= ? AND committed)
-                FROM {schema}.guard_format"""), ticket.issuedMillis(), ticket.connection(), ticket.sequence());
+                SELECT COALESCE((SELECT ? < complete_since_ms FROM {schema}.guard_format), FALSE) OR EXISTS (
+                    SELECT 1 FROM {schema}.commit_guard WHERE connection_id = ? AND seq >= ? AND committed)"""), ticket.issuedMillis(), ticket.connection(), ticket.sequence());
     }
 
     @Override
-    public void sweep(Connection connection) throws SQLException {
+    public OptionalLong sweep(Connection connection, long from, int rows) throws SQLException {
+        long now = Queries.one(connection, "SELECT " + NOW, row -> row.getLong(1));
+        long horizon = now - RETENTION.toMillis();
+        SweepBatch batch = SweepBatch.read(
+                connection, expand("{schema}.commit_guard"), "committed AND issued_ms < " + horizon, from, rows);
         // The horizon is committed first, so that no fence trusts the absence of a row that is being deleted.
-        Queries.execute(connection, expand("""
-                UPDATE {schema}.guard_format
-                SET complete_since_ms = GREATEST(complete_since_ms, {now} - ?), swept_ms = {now}"""), RETENTION.toMillis());
-        record Latest(Object connection, long sequence) {}
-        List<Latest> superseding =
-                Queries.list(connection, expand("""
-                        SELECT connection_id, MAX(seq) FROM {schema}.commit_guard
-                        WHERE committed GROUP BY connection_id HAVING COUNT(*) > 1 FETCH FIRST 10000 ROWS ONLY"""), row -> new Latest(row.getObject(1), row.getLong(2)));
-        for (Latest latest : superseding) {
-            Queries.execute(
-                    connection,
-                    expand("DELETE FROM {schema}.commit_guard WHERE connection_id = ? AND seq < ? AND committed"),
-                    latest.connection(),
-                    latest.sequence());
+        Queries.execute(
+                connection,
+                expand("UPDATE {schema}.guard_format SET complete_since_ms = GREATEST(complete_since_ms, ?)")
+                        + (batch.next().isEmpty() ? ", swept_ms = " + now : ""),
+                horizon);
+        for (String condition : batch.deletions()) {
+            Queries.execute(connection, expand("DELETE FROM {schema}.commit_guard WHERE ") + condition);
         }
-        Queries.execute(connection, expand("""
-                DELETE FROM {schema}.commit_guard
-                WHERE committed AND issued_ms < (SELECT complete_since_ms FROM {schema}.guard_format)"""));
+        return batch.next();
     }
 }

@@ -2,10 +2,16 @@ package dev.rideout.jdbc.dialect.mysql;
 
 import dev.rideout.jdbc.dialect.Guard;
 import dev.rideout.jdbc.dialect.Ticket;
+import dev.rideout.jdbc.install.MysqlInstaller;
 import java.util.List;
 
-/** The guard's two tables in one database. They may stand among the application's, so their names say whose they are. */
-record GuardTables(String database) {
+/**
+ * The guard's two tables in one database. They may stand among the application's, so their names say whose they are.
+ *
+ * @param forcesRows whether the server's log is MIXED. Writes to the tables then make it use rows, which a replica filters
+ *     by their table. A statement would be filtered by whichever database the application has in use
+ */
+record GuardTables(String database, boolean forcesRows) {
     static final String MARKERS = "rideout_commit_guard";
     static final String FORMAT = "rideout_guard_format";
 
@@ -27,7 +33,7 @@ record GuardTables(String database) {
     }
 
     String quoted() {
-        return "`" + database.replace("`", "``") + "`";
+        return MysqlInstaller.quote(database);
     }
 
     String markers() {
@@ -38,12 +44,31 @@ record GuardTables(String database) {
         return quoted() + "." + FORMAT;
     }
 
-    String createDatabase() {
-        return "CREATE DATABASE IF NOT EXISTS " + quoted();
+    /** Zero. The server can't log a statement that calls USER(), so it logs the rows. */
+    String zero() {
+        return forcesRows ? "0 * LENGTH(USER())" : "0";
     }
 
-    /** DDL isn't transactional here. Each step can be run twice, and the row that marks the guard as installed comes last. */
-    List<String> create() {
+    String update(String assignments) {
+        return "UPDATE " + format() + " SET " + assignments + " WHERE only_row = 1 + " + zero();
+    }
+
+    /**
+     * Marks the guard as installed, unless it is.
+     *
+     * @param id twelve hex digits; empty to draw them
+     */
+    String firstRow(String id) {
+        String drawn = id.isEmpty() ? "LEFT(SHA2(CONCAT(RAND(), NOW(6)), 256), 12)" : "'" + id + "'";
+        return """
+                INSERT INTO %s
+                    VALUES (TRUE, %s, %s,
+                            CEIL(@@timestamp * 1000), CEIL(@@timestamp * 1000) + %s)
+                    ON DUPLICATE KEY UPDATE only_row = TRUE""".formatted(format(), Guard.FORMAT, drawn, zero());
+    }
+
+    /** DDL isn't transactional here, so each step can be run twice. */
+    static List<String> create(String prefix) {
         return List.of("""
                 CREATE TABLE IF NOT EXISTS %s (
                     connection_id BINARY(16) NOT NULL,
@@ -51,16 +76,12 @@ record GuardTables(String database) {
                     issued_ms BIGINT NOT NULL,
                     committed BOOLEAN NOT NULL,
                     fences INT NOT NULL,
-                    PRIMARY KEY (connection_id, seq)) ENGINE = InnoDB""".formatted(markers()), """
+                    PRIMARY KEY (connection_id, seq)) ENGINE = InnoDB""".formatted(prefix + MARKERS), """
                 CREATE TABLE IF NOT EXISTS %s (
                     only_row BOOLEAN PRIMARY KEY,
                     version INT NOT NULL,
                     installation CHAR(12) CHARACTER SET ascii NOT NULL,
                     complete_since_ms BIGINT NOT NULL,
-                    swept_ms BIGINT NOT NULL) ENGINE = InnoDB""".formatted(format()), """
-                INSERT INTO %s
-                    VALUES (TRUE, %d, LEFT(SHA2(CONCAT(RAND(), NOW(6)), 256), 12),
-                            UNIX_TIMESTAMP() * 1000, UNIX_TIMESTAMP() * 1000)
-                    ON DUPLICATE KEY UPDATE only_row = TRUE""".formatted(format(), Guard.FORMAT));
+                    swept_ms BIGINT NOT NULL) ENGINE = InnoDB""".formatted(prefix + FORMAT));
     }
 }

@@ -297,6 +297,13 @@ final class MysqlDiagnostics implements Diagnostics {
         }
     }
 
+    /** FOUND_ROWS() speaks of the last query, however many writes have run since. */
+    @Override
+    public boolean forbidsLookUp(Connection connection, SqlProfile next) {
+        return next.has(Trait.RECALLS_OUTCOME)
+                || (queriedOn == connection && !foundRowsOverwritten && !next.has(Trait.QUERIES));
+    }
+
     private static boolean isOther(@Nullable Connection earlier, Connection connection) {
         return earlier != null && earlier != connection;
     }

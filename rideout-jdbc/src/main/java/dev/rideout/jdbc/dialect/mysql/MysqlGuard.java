@@ -4,8 +4,12 @@ import dev.rideout.jdbc.dialect.Backend;
 import dev.rideout.jdbc.dialect.Fault;
 import dev.rideout.jdbc.dialect.Guard;
 import dev.rideout.jdbc.dialect.Marker;
+import dev.rideout.jdbc.dialect.Obstacle;
 import dev.rideout.jdbc.dialect.Queries;
+import dev.rideout.jdbc.dialect.SweepBatch;
 import dev.rideout.jdbc.dialect.Ticket;
+import dev.rideout.jdbc.install.MysqlInstaller;
+import dev.rideout.jdbc.install.MysqlInstaller.LogFormat;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLNonTransientException;
@@ -13,22 +17,35 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The guard on MariaDB and MySQL: in a database of its own where the user may have one, or else in the application's.
+ * The guard on MariaDB and MySQL: in the application's database, or in one of its own.
  * Its SQL holds only numbers and a quoted name, so it reads the same under every {@code sql_mode}.
  */
 final class MysqlGuard implements Guard {
-    private static final int SWEPT_AT_ONCE = 10_000;
+    /** A trigger on the guard, or a view in its place, would run someone else's code in this session. */
+    private static final String HAS_CODE = """
+            EXISTS (SELECT 1 FROM information_schema.triggers
+                    WHERE event_object_schema = ? AND event_object_table = '%1$s' AND definer <> CURRENT_USER())
+            OR EXISTS (SELECT 1 FROM information_schema.views WHERE table_schema = ? AND table_name = '%1$s')""";
+
+    private static final String LOOK = "SELECT " + LogFormat.SQL + ", " + HAS_CODE.formatted(GuardTables.MARKERS)
+            + " OR " + HAS_CODE.formatted(GuardTables.FORMAT) + " LIMIT 1";
+
+    /** Each time that the guard is dropped and installed again adds one. */
+    private static final int MAX_PLACES = 1024;
+
     private static final Set<Integer> MISSING =
             Set.of(Errors.NO_SUCH_DATABASE, Errors.NO_SUCH_TABLE, Errors.DATABASE_DENIED, Errors.TABLE_DENIED);
 
     private final Client client;
-    private final GuardTables preferred;
+    private final String named;
+
     /** Where each installation was found. A ticket names its own, and so is never judged by another's tables. */
     private final Map<String, GuardTables> places = new ConcurrentHashMap<>();
 
@@ -37,28 +54,30 @@ final class MysqlGuard implements Guard {
 
     MysqlGuard(Client client, String database) {
         this.client = client;
-        this.preferred = new GuardTables(database);
+        this.named = database;
     }
 
     @Override
-    public List<String> schema() {
-        return Stream.concat(Stream.of(preferred.createDatabase()), preferred.create().stream())
-                .toList();
-    }
-
-    @Override
-    public String script() {
-        return Guard.super.script() + "\n-- Then, for each user of the application:\n"
-                + "-- GRANT SELECT, INSERT, UPDATE, DELETE ON " + preferred.quoted() + ".* TO ...;\n";
+    public String script(String database) {
+        boolean inOwn = named.equals(DEFAULT_SCHEMA) && !database.isEmpty();
+        GuardTables tables = new GuardTables(inOwn ? database : named, false);
+        List<String> steps =
+                new ArrayList<>(inOwn ? List.of() : List.of("CREATE DATABASE IF NOT EXISTS " + tables.quoted()));
+        steps.add("USE " + tables.quoted());
+        steps.addAll(GuardTables.create(""));
+        steps.add(tables.firstRow(""));
+        return String.join(";\n\n", steps) + ";\n\n-- Then, for each user of the application:\n"
+                + "-- GRANT SELECT, INSERT, UPDATE, DELETE ON " + tables.markers() + " TO ...;\n"
+                + "-- GRANT SELECT, INSERT, UPDATE, DELETE ON " + tables.format() + " TO ...;\n";
     }
 
     @Override
     public @Nullable Installation find(Connection connection) throws SQLException {
-        for (GuardTables tables : candidates(connection)) {
-            Installation found = read(connection, tables);
+        for (String database : candidates(connection)) {
+            Found found = read(connection, database);
             if (found != null) {
-                lastFound = tables;
-                return found;
+                lastFound = found.tables();
+                return found.installation();
             }
         }
         return null;
@@ -66,30 +85,48 @@ final class MysqlGuard implements Guard {
 
     @Override
     public boolean has(Connection connection, String installation) throws SQLException {
-        for (GuardTables tables : candidates(connection)) {
-            Installation found = read(connection, tables);
-            if (found != null && found.id().equals(installation)) {
+        for (String database : candidates(connection)) {
+            Found found = read(connection, database);
+            if (found != null && found.installation().id().equals(installation)) {
                 return true;
             }
         }
         return false;
     }
 
-    private List<GuardTables> candidates(Connection connection) throws SQLException {
-        return Stream.of(lastFound, own(connection), preferred)
-                .filter(Objects::nonNull)
+    private List<String> candidates(Connection connection) throws SQLException {
+        GuardTables last = lastFound;
+        return Stream.of(last == null ? "" : last.database(), MysqlInstaller.current(connection), named)
+                .filter(database -> !database.isEmpty())
                 .distinct()
                 .toList();
     }
 
-    private @Nullable Installation read(Connection connection, GuardTables tables) throws SQLException {
+    private record Found(GuardTables tables, Installation installation) {}
+
+    private @Nullable Found read(Connection connection, String database) throws SQLException {
+        GuardTables tables = Queries.one(
+                connection,
+                LOOK,
+                row -> {
+                    if (row.getBoolean(2)) {
+                        throw Obstacle.ofRights(
+                                "The guard in the database " + database + " has another user's trigger, or "
+                                        + "has been replaced by a view, whose code would run in this session. Drop that.");
+                    }
+                    return new GuardTables(database, LogFormat.valueOf(row.getString(1)) == LogFormat.MIXED);
+                },
+                database,
+                database,
+                database,
+                database);
         List<Installation> rows;
         try {
             // The subquery fails if the other table has been dropped.
             rows = Queries.list(
                     connection,
                     "SELECT version, installation, swept_ms, (SELECT 1 FROM " + tables.markers() + " WHERE FALSE) FROM "
-                            + tables.format(),
+                            + tables.format() + " LIMIT 1",
                     row -> Installation.of(row.getInt(1), row.getString(2), row.getLong(3)));
         } catch (SQLException e) {
             if (MISSING.contains(e.getErrorCode())) {
@@ -98,80 +135,54 @@ final class MysqlGuard implements Guard {
             throw e;
         }
         if (rows.isEmpty()) {
-            return null;
+            return new Found(tables, Installation.EMPTIED);
+        }
+        if (places.size() >= MAX_PLACES) {
+            places.clear();
         }
         places.put(rows.get(0).id(), tables);
-        return rows.get(0);
+        return new Found(tables, rows.get(0));
     }
 
-    private static @Nullable GuardTables own(Connection connection) throws SQLException {
-        String name = Queries.one(connection, "SELECT COALESCE(DATABASE(), '')", row -> row.getString(1));
-        return name.isEmpty() ? null : new GuardTables(name);
-    }
-
-    private GuardTables place(Ticket ticket) {
-        return Objects.requireNonNull(places.get(ticket.installation()));
+    private GuardTables place(String installation) throws SQLException {
+        GuardTables tables = places.get(installation);
+        if (tables == null) {
+            throw new SQLNonTransientException("This guard has since been replaced.", "42S02", Errors.NO_SUCH_TABLE);
+        }
+        return tables;
     }
 
     @Override
-    public void install(Connection connection) throws SQLException {
-        if (MysqlServers.isReadOnly(connection)) {
-            // A privileged user could, and the replica would then differ from its primary.
-            throw new SQLNonTransientException(
-                    "This server is read-only. Install the commit guard on its primary.", "25006");
-        }
-        GuardTables own = own(connection);
-        if (!preferred.equals(own)) {
-            try {
-                // IF NOT EXISTS still demands the right to create, which a user of a ready-made database may lack.
-                if (!Queries.test(
-                        connection,
-                        "SELECT COUNT(*) > 0 FROM information_schema.schemata WHERE schema_name = ?",
-                        preferred.database())) {
-                    client.send(connection, preferred.createDatabase());
-                }
-                create(connection, preferred);
-                return;
-            } catch (SQLException e) {
-                if (own == null || !MISSING.contains(e.getErrorCode())) {
-                    throw e;
-                }
-            }
-        }
-        // A migration tool takes a database with any table in it for one that is already in use.
-        if (Queries.test(
-                connection,
-                "SELECT EXISTS (SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE()"
-                        + " AND table_name NOT IN (?, ?))",
-                GuardTables.MARKERS,
-                GuardTables.FORMAT)) {
-            create(connection, Objects.requireNonNull(own));
-        }
+    public void checkInstallable(Connection connection) throws SQLException {
+        new GuardSetup(client, connection, named).placeForGuest();
     }
 
-    private void create(Connection connection, GuardTables tables) throws SQLException {
-        // If the markers alone were dropped, the old installation would vouch for their absence.
-        if (Queries.list(
-                        connection,
-                        "SELECT table_name FROM information_schema.tables WHERE table_schema = ? AND table_name IN (?, ?)",
-                        row -> row.getString(1),
-                        tables.database(),
-                        GuardTables.MARKERS,
-                        GuardTables.FORMAT)
-                .equals(List.of(GuardTables.FORMAT))) {
-            client.send(
-                    connection,
-                    "UPDATE " + tables.format()
-                            + " SET complete_since_ms = CEIL(@@timestamp * 1000) WHERE only_row = TRUE");
+    @Override
+    public void installAsGuest(Connection connection) throws SQLException {
+        GuardSetup setup = new GuardSetup(client, connection, named);
+        setup.create(setup.placeForGuest());
+    }
+
+    @Override
+    public boolean install(Connection connection) throws SQLException {
+        if (find(connection) != null) {
+            return false;
         }
-        for (String sql : tables.create()) {
-            client.send(connection, sql);
-        }
+        GuardSetup setup = new GuardSetup(client, connection, named);
+        setup.create(setup.placeForAdministrator());
+        return true;
+    }
+
+    @Override
+    public void renew(Connection connection, String id) throws SQLException {
+        GuardTables tables = Objects.requireNonNull(lastFound);
+        new MysqlInstaller(connection, tables.database()).refuseIfReadOnly();
+        client.send(connection, tables.firstRow(id.matches("[0-9a-f]{12}") ? id : ""));
     }
 
     @Override
     public Marker marker(Connection connection, Site site) throws SQLException {
-        return new MysqlMarker(client, connection, Objects.requireNonNull(places.get(site.installation())), site);
+        return new MysqlMarker(client, connection, place(site.installation()), site);
     }
 
     @Override
@@ -198,7 +209,7 @@ final class MysqlGuard implements Guard {
 
     @Override
     public Verdict fence(Connection connection, Ticket ticket) throws SQLException {
-        GuardTables tables = place(ticket);
+        GuardTables tables = place(ticket.installation());
         if (MysqlServers.isReadOnly(connection)) {
             // A privileged user could write a fence here, which would stop nothing at the primary.
             throw new SQLNonTransientException(
@@ -211,59 +222,49 @@ final class MysqlGuard implements Guard {
             // replica, which by then has the marker too.
             client.send(
                     connection,
-                    "INSERT INTO " + tables.markers() + " VALUES (" + GuardTables.values(ticket)
-                            + ", FALSE, 1) ON DUPLICATE KEY UPDATE fences = fences + 1");
+                    "INSERT INTO " + tables.markers() + " VALUES (" + GuardTables.values(ticket) + ", FALSE, 1 + "
+                            + tables.zero() + ") ON DUPLICATE KEY UPDATE fences = fences + 1");
+            // The guard may have been emptied since it was found, and then has no such installation.
             return Queries.one(
                     connection,
-                    "SELECT committed, complete_since_ms FROM " + tables.markers() + ", " + tables.format()
-                            + " WHERE connection_id = " + GuardTables.key(ticket) + " AND seq = " + ticket.sequence(),
-                    row -> row.getBoolean(1)
-                            ? Verdict.COMMITTED
-                            : ticket.issuedMillis() < row.getLong(2) ? Verdict.FORGOTTEN : Verdict.FENCED);
+                    "SELECT committed, (SELECT complete_since_ms FROM " + tables.format()
+                            + " WHERE installation = ?) FROM "
+                            + tables.markers() + " WHERE connection_id = " + GuardTables.key(ticket) + " AND seq = "
+                            + ticket.sequence(),
+                    row -> Verdict.of(row.getBoolean(1), ticket, row.getObject(2) == null ? null : row.getLong(2)),
+                    ticket.installation());
         });
     }
 
     @Override
     public boolean remembers(Connection connection, Ticket ticket) throws SQLException {
-        GuardTables tables = place(ticket);
+        GuardTables tables = place(ticket.installation());
         return Queries.test(
                 connection,
-                "SELECT " + ticket.issuedMillis() + " < complete_since_ms OR EXISTS (SELECT 1 FROM " + tables.markers()
-                        + " WHERE connection_id = " + GuardTables.key(ticket) + " AND seq >= " + ticket.sequence()
-                        + " AND committed) FROM " + tables.format());
+                "SELECT COALESCE((SELECT " + ticket.issuedMillis() + " < complete_since_ms FROM " + tables.format()
+                        + "), FALSE) OR EXISTS (SELECT 1 FROM " + tables.markers() + " WHERE connection_id = "
+                        + GuardTables.key(ticket) + " AND seq >= " + ticket.sequence() + " AND committed)");
     }
 
     @Override
-    public void sweep(Connection connection) throws SQLException {
-        Installation installation = find(connection);
-        if (installation == null) {
-            return;
-        }
-        GuardTables tables = Objects.requireNonNull(places.get(installation.id()));
+    public OptionalLong sweep(Connection connection, long from, int rows) throws SQLException {
+        GuardTables tables = Objects.requireNonNull(lastFound);
         long now = Queries.one(connection, "SELECT " + GuardTables.NOW, row -> row.getLong(1));
         long horizon = now - RETENTION.toMillis();
         // Without a block, a marker can't refuse a late commit, so fences are kept.
         String expired = "issued_ms < " + horizon + (Client.isMariaDb(connection) ? "" : " AND committed");
-        // Rows are found without locks and deleted by key, so that no commit waits for the sweep.
-        List<String> doomed = new ArrayList<>(Queries.list(
-                connection,
-                "SELECT HEX(connection_id), MAX(seq) FROM " + tables.markers()
-                        + " WHERE committed GROUP BY connection_id HAVING COUNT(*) > 1 LIMIT " + SWEPT_AT_ONCE,
-                row -> "X'" + row.getString(1) + "' AND seq < " + row.getLong(2) + " AND committed"));
-        doomed.addAll(Queries.list(
-                connection,
-                "SELECT HEX(connection_id), MAX(seq) FROM " + tables.markers() + " WHERE " + expired
-                        + " GROUP BY connection_id LIMIT " + SWEPT_AT_ONCE,
-                row -> "X'" + row.getString(1) + "' AND seq <= " + row.getLong(2) + " AND " + expired));
-        writing(connection, () -> {
+        SweepBatch batch = SweepBatch.read(connection, tables.markers(), expired, from, rows);
+        return writing(connection, () -> {
             client.send(
                     connection,
-                    "UPDATE " + tables.format() + " SET complete_since_ms = GREATEST(complete_since_ms, " + horizon
-                            + "), swept_ms = " + now + " WHERE only_row = TRUE");
-            for (String rows : doomed) {
-                client.send(connection, "DELETE FROM " + tables.markers() + " WHERE connection_id = " + rows);
+                    tables.update("complete_since_ms = GREATEST(complete_since_ms, " + horizon + ")"
+                            + (batch.next().isEmpty() ? ", swept_ms = " + now : "")));
+            for (String condition : batch.deletions()) {
+                client.send(
+                        connection,
+                        "DELETE FROM " + tables.markers() + " WHERE " + condition + " AND 0 = " + tables.zero());
             }
-            return true;
+            return batch.next();
         });
     }
 

@@ -122,6 +122,6 @@ final class MysqlMarker implements Marker {
     }
 
     private String insert(String ticket) {
-        return "INSERT INTO " + tables.markers() + " VALUES (" + ticket + ", TRUE, 0)";
+        return "INSERT INTO " + tables.markers() + " VALUES (" + ticket + ", TRUE, " + tables.zero() + ")";
     }
 }

@@ -1,15 +1,19 @@
 package dev.rideout.jdbc.dialect.postgresql;
 
 import dev.rideout.jdbc.dialect.Definition;
+import dev.rideout.jdbc.dialect.Definition.Writing;
 import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.jdbc.sql.Effect;
 import dev.rideout.jdbc.sql.SqlProfile;
+import dev.rideout.jdbc.sql.Tokens;
 import dev.rideout.jdbc.sql.Trait;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /** Reads routines and views from PostgreSQL's catalog, in every schema, since the search path may have changed. */
 final class PostgresCatalog {
@@ -24,6 +28,8 @@ final class PostgresCatalog {
     private static final String VIEWS = """
             SELECT viewname, definition FROM pg_catalog.pg_views
             WHERE viewname = ANY (?::name[]) AND schemaname NOT IN ('pg_catalog', 'information_schema')""";
+
+    private static final Set<Trait> ACTING = Set.of(Trait.DRAWS_KEY, Trait.NOTIFIES, Trait.IRREVERSIBLE);
 
     private final PostgresGrammar grammar;
 
@@ -47,11 +53,28 @@ final class PostgresCatalog {
         if (builtIn || !readable) {
             // The grammar knows the built-ins that leave state. Foreign code could do anything that it is allowed to.
             boolean opaque = !builtIn && mayWrite;
-            return new Definition(name, mayWrite && !builtIn, opaque ? Set.of(Trait.OPAQUE_STATE) : Set.of(), Set.of());
+            Writing writing = opaque ? Writing.UNSEEN : mayWrite ? Writing.UNSURE : Writing.NEVER;
+            return new Definition(name, opaque, writing, opaque ? Set.of(Trait.OPAQUE_STATE) : Set.of(), Set.of());
         }
         SqlProfile body = new SqlProfile("");
-        grammar.scanBody(row.getString(5), body);
-        return new Definition(name, mayWrite && body.effect() != Effect.READ, body.traits(), body.routines());
+        String source = row.getString(5);
+        grammar.scanBody(source, body);
+        // A function that is declared stable can't change a row, but can still notify or draw a key.
+        Writing writing;
+        if (!Collections.disjoint(body.traits(), ACTING) || (mayWrite && changesRows(grammar.tokens(source, false)))) {
+            writing = Writing.PLAINLY;
+        } else {
+            writing = body.has(Trait.OPAQUE_STATE) ? Writing.UNSEEN : mayWrite ? Writing.UNSURE : Writing.NEVER;
+        }
+        return new Definition(name, mayWrite && body.effect() != Effect.READ, writing, body.traits(), body.routines());
+    }
+
+    /** A write to a foreign table gives the transaction no id, so the server wouldn't count it. An INSERT draws a key. */
+    private static boolean changesRows(Tokens code) {
+        return IntStream.range(0, code.size())
+                .anyMatch(i -> code.matches(i, "delete")
+                        || code.matches(i, "truncate")
+                        || (code.matches(i, "update") && !code.matches(i - 1, "for") && !code.matches(i - 1, "key")));
     }
 
     private Definition view(ResultSet row) throws SQLException {
@@ -61,6 +84,7 @@ final class PostgresCatalog {
         return new Definition(
                 row.getString(1),
                 body.has(Trait.NOTIFIES),
+                Collections.disjoint(body.traits(), ACTING) ? Writing.NEVER : Writing.PLAINLY,
                 body.traits(),
                 grammar.tokens(source, false).names());
     }

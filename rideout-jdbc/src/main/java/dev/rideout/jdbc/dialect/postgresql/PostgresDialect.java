@@ -90,6 +90,11 @@ public final class PostgresDialect implements Dialect {
         return own(connection).getTransactionState() != TransactionState.IDLE;
     }
 
+    @Override
+    public boolean hasWritten(Connection connection) throws SQLException {
+        return Queries.test(connection, "SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL");
+    }
+
     /**
      * Jdbi's plugin asks every connection for the large object API, which runs a query the first time. Run from there,
      * that query would fail on a connection that died in the pool, and would rule out the replay of its transaction.

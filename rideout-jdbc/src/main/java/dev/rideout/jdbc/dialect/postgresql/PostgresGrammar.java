@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What PostgreSQL's statements and built-in functions mean for recovery. */
@@ -73,7 +74,8 @@ final class PostgresGrammar extends Grammar {
             case "select", "values", "table", "with", "insert", "update", "delete", "merge" ->
                 query(statement, profile);
             case "show" -> profile.does(Effect.READ);
-            case "explain" -> query(statement, profile.does(Effect.WRITE));
+            case "explain" ->
+                query(statement, profile.does(explainsMoreThanAQuery(statement) ? Effect.WRITE : Effect.READ));
             case "set", "reset" -> set(statement, profile);
             case "discard" -> profile.sets(list(statement), statement).with(Trait.RELEASES_STATE);
             case "lock", "fetch", "move" ->
@@ -115,6 +117,10 @@ final class PostgresGrammar extends Grammar {
                 profile.with(Trait.OPAQUE_STATE);
             }
         }
+    }
+
+    private static boolean explainsMoreThanAQuery(Tokens statement) {
+        return Stream.of("create", "execute", "declare", "refresh").anyMatch(statement::contains);
     }
 
     /** An UPDATE of this view is a SET. */

@@ -3,13 +3,14 @@ package dev.rideout.jdbc.dialect.postgresql;
 import dev.rideout.jdbc.dialect.Backend;
 import dev.rideout.jdbc.dialect.Guard;
 import dev.rideout.jdbc.dialect.Marker;
+import dev.rideout.jdbc.dialect.Obstacle;
 import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.jdbc.dialect.Ticket;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientException;
 import java.sql.SQLWarning;
-import java.util.List;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -22,165 +23,79 @@ import org.postgresql.util.ServerErrorMessage;
  * works under any role, and no role can list another's ids.
  */
 final class PostgresGuard implements Guard {
-    private static final String STALE_TICKET = "RD001";
-    private static final long INSTALL_LOCK = 0x526964656f7574L;
-    private static final String DEFINER = "SECURITY DEFINER SET search_path = pg_catalog, pg_temp";
-    private static final String NOW = "floor(date_part('epoch', clock_timestamp()) * 1000)::bigint";
+    private static final Set<String> MISSING = Set.of("3F000", "42883", "42P01", "42501");
 
-    private static final List<String> SCHEMA = List.of(
-            "CREATE SCHEMA IF NOT EXISTS {schema}",
-            """
-            CREATE TABLE IF NOT EXISTS {schema}.commit_guard (
-                connection_id uuid NOT NULL,
-                seq bigint NOT NULL,
-                issued_ms bigint NOT NULL,
-                committed boolean NOT NULL,
-                PRIMARY KEY (connection_id, seq))""",
-            """
-            CREATE TABLE IF NOT EXISTS {schema}.guard_format (
-                only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
-                version integer NOT NULL,
-                installation text NOT NULL,
-                complete_since_ms bigint NOT NULL,
-                swept_ms bigint NOT NULL)""",
-            """
-            INSERT INTO {schema}.guard_format
-                VALUES (true, {format}, left(md5(random()::text || clock_timestamp()::text), 12), {now}, {now})
-                ON CONFLICT DO NOTHING""",
-            """
-            CREATE OR REPLACE FUNCTION {schema}.mark(uuid, bigint, bigint, boolean) RETURNS boolean
-            LANGUAGE plpgsql {definer} AS $$
-            BEGIN
-                IF current_setting('transaction_read_only')::boolean
-                        OR NOT ($4 OR txid_current_if_assigned() IS NOT NULL) THEN
-                    RETURN false;
-                END IF;
-                INSERT INTO {schema}.commit_guard AS g VALUES ($1, $2, $3, true)
-                    ON CONFLICT (connection_id, seq) DO UPDATE SET committed = true WHERE g.committed;
-                IF NOT FOUND OR {now} > $3 + {window} THEN
-                    RAISE 'this commit arrived too late' USING ERRCODE = '{stale}';
-                END IF;
-                RETURN true;
-            END $$""",
-            """
-            CREATE OR REPLACE FUNCTION {schema}.fence(uuid, bigint, bigint) RETURNS boolean
-            LANGUAGE plpgsql {definer} AS $$
-            DECLARE
-                landed boolean;
-            BEGIN
-                INSERT INTO {schema}.commit_guard AS g VALUES ($1, $2, $3, false)
-                    ON CONFLICT (connection_id, seq) DO UPDATE SET committed = g.committed
-                    RETURNING g.committed INTO landed;
-                IF NOT landed AND $3 < (SELECT complete_since_ms FROM {schema}.guard_format) THEN
-                    RETURN NULL;
-                END IF;
-                RETURN landed;
-            END $$""",
-            """
-            CREATE OR REPLACE FUNCTION {schema}.remembers(uuid, bigint, bigint) RETURNS boolean
-            LANGUAGE sql STABLE {definer} AS $$
-                SELECT $3 < complete_since_ms OR EXISTS (
-                    SELECT FROM {schema}.commit_guard WHERE connection_id = $1 AND seq >= $2 AND committed)
-                FROM {schema}.guard_format
-            $$""",
-            """
-            CREATE OR REPLACE FUNCTION {schema}.sweep() RETURNS void
-            LANGUAGE plpgsql {definer} AS $$
-            DECLARE
-                horizon bigint := {now} - {retention};
-            BEGIN
-                PERFORM FROM {schema}.guard_format FOR UPDATE SKIP LOCKED;
-                IF NOT FOUND THEN
-                    RETURN;
-                END IF;
-                UPDATE {schema}.guard_format
-                    SET complete_since_ms = greatest(complete_since_ms, horizon), swept_ms = {now} WHERE only_row;
-                DELETE FROM {schema}.commit_guard g
-                    USING (SELECT connection_id, max(seq) AS seq FROM {schema}.commit_guard
-                           WHERE committed GROUP BY 1 HAVING count(*) > 1) latest
-                    WHERE g.connection_id = latest.connection_id AND g.seq < latest.seq AND g.committed;
-                DELETE FROM {schema}.commit_guard WHERE issued_ms < horizon;
-            END $$""",
-            """
-            CREATE OR REPLACE FUNCTION {schema}.guard_info(OUT integer, OUT text, OUT bigint)
-            LANGUAGE sql STABLE {definer} AS $$
-                SELECT version, installation, swept_ms FROM {schema}.guard_format
-            $$""",
-            // An unlogged table is emptied by a crash, and on a standby: just when a sequence may repeat itself.
-            """
-            CREATE UNLOGGED TABLE IF NOT EXISTS {schema}.counter_epoch (
-                only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
-                epoch text NOT NULL)""",
-            """
-            CREATE OR REPLACE FUNCTION {schema}.current_epoch() RETURNS text
-            LANGUAGE sql {definer} AS $$
-                INSERT INTO {schema}.counter_epoch SELECT true, md5(random()::text || clock_timestamp()::text)
-                    WHERE NOT EXISTS (SELECT FROM {schema}.counter_epoch) ON CONFLICT DO NOTHING;
-                SELECT epoch FROM {schema}.counter_epoch
-            $$""",
-            "GRANT USAGE ON SCHEMA {schema} TO PUBLIC",
-            """
-            GRANT EXECUTE ON FUNCTION {schema}.mark, {schema}.fence, {schema}.remembers, {schema}.sweep,
-                {schema}.guard_info, {schema}.current_epoch TO PUBLIC""");
-
-    private final String name;
+    private final GuardObjects objects;
     private final String schema;
     private volatile boolean hasTableRights;
+    private volatile boolean sweepsInBatches = true;
     private volatile boolean insertWasRefused;
 
+    /** The marker failed for want of the guard, and was undone without its transaction. */
+    static final class MarkerUndone extends SQLException {
+        MarkerUndone(SQLException cause) {
+            super("The commit guard is gone, or out of this login's reach.", cause.getSQLState(), cause);
+        }
+    }
+
     PostgresGuard(String name) {
-        this.name = name;
-        this.schema = name.equals(DEFAULT_SCHEMA) ? name : '"' + name + '"';
+        this.objects = new GuardObjects(name);
+        this.schema = objects.quoted();
     }
 
     @Override
-    public List<String> schema() {
-        return SCHEMA.stream()
-                .map(sql -> sql.replace("{schema}", schema)
-                        .replace("{definer}", DEFINER)
-                        .replace("{now}", NOW)
-                        .replace("{stale}", STALE_TICKET)
-                        .replace("{format}", Integer.toString(FORMAT))
-                        .replace("{window}", Long.toString(COMMIT_WINDOW.toMillis()))
-                        .replace("{retention}", Long.toString(RETENTION.toMillis())))
-                .toList();
+    public String script(String database) {
+        return objects.script();
     }
 
     @Override
     public @Nullable Installation find(Connection connection) throws SQLException {
-        if (!installed(connection)) {
+        GuardSetup setup = new GuardSetup(objects, connection);
+        GuardSetup.Survey survey = setup.survey();
+        if (!survey.isInstalled()) {
             return null;
         }
-        return Queries.one(
-                connection,
-                "SELECT i.*, has_table_privilege(t, 'INSERT') AND has_table_privilege(t, 'SELECT') FROM " + schema
-                        + ".guard_info() i, to_regclass(?) t",
-                row -> {
-                    hasTableRights = row.getBoolean(4);
-                    return Installation.of(row.getInt(1), row.getString(2), row.getLong(3));
-                },
-                schema + ".commit_guard");
-    }
-
-    private boolean installed(Connection connection) throws SQLException {
-        return Queries.test(connection, """
-                SELECT EXISTS (SELECT FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_namespace n ON n.oid = p.pronamespace
-                               WHERE n.nspname = ? AND p.proname = 'guard_info')""", name);
+        setup.refuseIfDistrusted(survey);
+        if (!survey.mayUse()) {
+            throw Obstacle.ofRights("This login may not use the guard in the schema " + objects.name()
+                    + ", as after a restore without privileges. Have its owner, " + survey.owner()
+                    + ", or a superuser run \"rideout schema --apply\".");
+        }
+        hasTableRights = survey.mayInsert();
+        sweepsInBatches = survey.hasAllFunctions();
+        return Queries.one(connection, "SELECT * FROM " + schema + ".guard_info()", row -> {
+            String id = row.getString(2);
+            return id == null ? Installation.EMPTIED : Installation.of(row.getInt(1), id, row.getLong(3));
+        });
     }
 
     @Override
-    public void install(Connection connection) throws SQLException {
-        writing(connection, () -> {
-            Queries.execute(connection, "SELECT pg_catalog.pg_advisory_xact_lock(" + INSTALL_LOCK + ")");
-            if (installed(connection)) {
-                return false;
-            }
-            // IF NOT EXISTS still demands the right to create, which the owner of a ready-made schema may lack.
-            boolean hasSchema = Queries.test(
-                    connection, "SELECT EXISTS (SELECT FROM pg_catalog.pg_namespace WHERE nspname = ?)", name);
-            for (String sql : schema().subList(hasSchema ? 1 : 0, SCHEMA.size())) {
-                Queries.execute(connection, sql);
-            }
+    public void checkInstallable(Connection connection) throws SQLException {
+        new GuardSetup(objects, connection).checkInstallable();
+    }
+
+    @Override
+    public void installAsGuest(Connection connection) throws SQLException {
+        new GuardSetup(objects, connection).installAsGuest();
+    }
+
+    @Override
+    public boolean install(Connection connection) throws SQLException {
+        return new GuardSetup(objects, connection).install();
+    }
+
+    @Override
+    public void upgrade(Connection connection) throws SQLException {
+        if (!sweepsInBatches) {
+            new GuardSetup(objects, connection).upgrade();
+            find(connection);
+        }
+    }
+
+    @Override
+    public void renew(Connection connection, String id) throws SQLException {
+        withoutStandby(connection, () -> {
+            Queries.execute(connection, "SELECT " + schema + ".renew(?::pg_catalog.text)", id);
             return true;
         });
     }
@@ -236,7 +151,8 @@ final class PostgresGuard implements Guard {
 
     @Override
     public String counterEpoch(Connection connection, Backend backend) throws SQLException {
-        return Queries.one(connection, "SELECT concat(" + schema + ".current_epoch())", row -> row.getString(1));
+        return Queries.one(
+                connection, "SELECT pg_catalog.concat(" + schema + ".current_epoch())", row -> row.getString(1));
     }
 
     @Override
@@ -246,30 +162,43 @@ final class PostgresGuard implements Guard {
 
     @Override
     public boolean isOwnFailure(SQLException failure) {
+        return GuardObjects.STALE_TICKET.equals(failure.getSQLState())
+                || failure instanceof MarkerUndone
+                || refusedInsert(failure)
+                || isMissing(failure);
+    }
+
+    static boolean isMissing(SQLException failure) {
         ServerErrorMessage message = serverMessage(failure);
         // The same codes from a deferred trigger come with that trigger as their context, and no position in our SQL.
-        boolean ours = message != null
+        return message != null
                 && (message.getPosition() > 0
-                        || String.valueOf(message.getWhere()).contains(".mark(uuid,"));
-        return STALE_TICKET.equals(failure.getSQLState())
-                || refusedInsert(failure)
-                || (ours && Set.of("3F000", "42883", "42P01", "42501").contains(failure.getSQLState()));
+                        || message.getWhere() == null
+                        || message.getWhere().contains(".mark(uuid,"))
+                && MISSING.contains(failure.getSQLState());
+    }
+
+    @Override
+    public boolean canCommitUnmarked(SQLException failure) {
+        return failure instanceof MarkerUndone;
     }
 
     @Override
     public Verdict fence(Connection connection, Ticket ticket) throws SQLException {
         connection.clearWarnings();
-        Verdict verdict = writing(
-                connection,
-                () -> Queries.one(
-                        connection,
-                        "SELECT " + schema + ".fence(?, ?, ?)",
-                        row -> row.getBoolean(1)
-                                ? Verdict.COMMITTED
-                                : row.wasNull() ? Verdict.FORGOTTEN : Verdict.FENCED,
-                        ticket.connection(),
-                        ticket.sequence(),
-                        ticket.issuedMillis()));
+        Verdict verdict = writing(connection, () -> {
+            Verdict found = Queries.one(
+                    connection,
+                    "SELECT " + schema + ".fence(?, ?, ?)",
+                    row -> row.getBoolean(1) ? Verdict.COMMITTED : row.wasNull() ? Verdict.FORGOTTEN : Verdict.FENCED,
+                    ticket.connection(),
+                    ticket.sequence(),
+                    ticket.issuedMillis());
+            // The guard may have been emptied since it was found. From here on the fence's lock prevents that.
+            String id = Queries.one(
+                    connection, "SELECT * FROM " + schema + ".guard_info()", row -> String.valueOf(row.getString(2)));
+            return found == Verdict.FENCED && !id.equals(ticket.installation()) ? Verdict.FORGOTTEN : found;
+        });
         if (standbyWaitWasCut(connection.getWarnings())) {
             throw new SQLTransientException("The wait for the synchronous standby was cancelled.", "57014");
         }
@@ -287,10 +216,27 @@ final class PostgresGuard implements Guard {
     }
 
     @Override
-    public void sweep(Connection connection) throws SQLException {
-        writing(connection, () -> {
-            Queries.execute(connection, "SELECT " + schema + ".sweep()");
-            return true;
+    public OptionalLong sweep(Connection connection, long from, int rows) throws SQLException {
+        return withoutStandby(connection, () -> {
+            if (!sweepsInBatches) {
+                // Only its owner can add the function that does.
+                Queries.execute(connection, "SELECT " + schema + ".sweep()");
+                return OptionalLong.empty();
+            }
+            return Queries.one(
+                    connection,
+                    "SELECT " + schema + ".sweep_batch(?, ?)",
+                    row -> row.getObject(1) == null ? OptionalLong.empty() : OptionalLong.of(row.getLong(1)),
+                    from,
+                    rows);
+        });
+    }
+
+    /** For a change that nothing relies on until a later commit, which follows it in the log, has been acknowledged. */
+    private static <T> T withoutStandby(Connection connection, Queries.Work<T> work) throws SQLException {
+        return writing(connection, () -> {
+            Queries.execute(connection, "SET LOCAL synchronous_commit = local");
+            return work.run();
         });
     }
 

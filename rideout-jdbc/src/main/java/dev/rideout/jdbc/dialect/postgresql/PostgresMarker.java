@@ -3,6 +3,7 @@ package dev.rideout.jdbc.dialect.postgresql;
 import dev.rideout.jdbc.dialect.Guard;
 import dev.rideout.jdbc.dialect.Guard.Receipt;
 import dev.rideout.jdbc.dialect.Marker;
+import dev.rideout.jdbc.dialect.Queries;
 import dev.rideout.jdbc.dialect.Ticket;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -12,6 +13,7 @@ import java.sql.SQLWarning;
 import java.sql.Statement;
 import java.sql.Wrapper;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.core.TransactionState;
 import org.postgresql.jdbc.PgConnection;
 import org.postgresql.jdbc.PgStatement;
 
@@ -29,12 +31,15 @@ final class PostgresMarker implements Marker {
     /** The function makes this test too, but entering it costs about as much as a point read. */
     private static final String IF_WRITTEN = " WHERE pg_catalog.txid_current_if_assigned() IS NOT NULL";
 
+    private static final String SAVEPOINT = "rideout_marker";
+
     private final PostgresGuard guard;
     private final Connection connection;
     private final boolean pooled;
     private @Nullable PreparedStatement insert;
     private @Nullable PreparedStatement call;
     private @Nullable PreparedStatement callIfWritten;
+    private @Nullable PreparedStatement callInSavepoint;
 
     PostgresMarker(PostgresGuard guard, Connection connection, boolean pooled) {
         this.guard = guard;
@@ -76,11 +81,37 @@ final class PostgresMarker implements Marker {
         }
     }
 
+    @Override
+    public Receipt commitOrStayOpen(Ticket ticket, Work work, Wrapper committer) throws SQLException {
+        if (work == Work.READ_ONLY && connection.unwrap(PgConnection.class).hintReadOnly()) {
+            return commit(ticket, work, committer);
+        }
+        if (callInSavepoint == null) {
+            callInSavepoint =
+                    connection.prepareStatement("SAVEPOINT " + SAVEPOINT + "; " + guard.markSql() + "; COMMIT");
+        }
+        callInSavepoint.setBoolean(4, work == Work.WRITE || work == Work.PLAIN_WRITE);
+        try {
+            return send(callInSavepoint, ticket, committer);
+        } catch (SQLException e) {
+            // An error of the COMMIT itself has ended the transaction.
+            if (!PostgresGuard.isMissing(e)
+                    || connection.unwrap(PgConnection.class).getTransactionState() != TransactionState.FAILED) {
+                throw e;
+            }
+            Queries.execute(connection, "ROLLBACK TO SAVEPOINT " + SAVEPOINT);
+            throw new PostgresGuard.MarkerUndone(e);
+        }
+    }
+
     private static Receipt send(PreparedStatement commit, Ticket ticket, Wrapper committer) throws SQLException {
         commit.setObject(1, ticket.connection());
         commit.setLong(2, ticket.sequence());
         commit.setLong(3, ticket.issuedMillis());
-        commit.execute();
+        if (!commit.execute()) {
+            // The savepoint has answered first.
+            commit.getMoreResults();
+        }
         SQLWarning warnings = commit.getWarnings();
         if (warnings != null) {
             boolean unconfirmed = PostgresGuard.standbyWaitWasCut(warnings);

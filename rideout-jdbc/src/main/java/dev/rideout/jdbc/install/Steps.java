@@ -1,0 +1,8 @@
+package dev.rideout.jdbc.install;
+
+import java.sql.SQLException;
+
+/** Work that creates objects. */
+public interface Steps {
+    void run() throws SQLException;
+}

@@ -1,0 +1,152 @@
+package dev.rideout.jdbc.session;
+
+import dev.rideout.jdbc.dialect.Definition.Writing;
+import dev.rideout.jdbc.endpoint.GuardProvider;
+import dev.rideout.jdbc.endpoint.Link;
+import dev.rideout.jdbc.endpoint.LinkGuard;
+import dev.rideout.jdbc.sql.Effect;
+import dev.rideout.jdbc.sql.SqlProfile;
+import dev.rideout.jdbc.sql.Trait;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Set;
+
+/** Tells a session's writes from queries that only call functions, and sees to it that a write has the commit guard. */
+final class Guarding {
+    private final Session session;
+    private final GuardProvider provider;
+    private final CatalogAudit audit;
+
+    private interface Step {
+        void run() throws SQLException;
+    }
+
+    Guarding(Session session) {
+        this.session = session;
+        this.provider = session.endpoint.guards();
+        this.audit = new CatalogAudit(session.dialect);
+    }
+
+    /** Called before a statement is sent. It may leave the session on another link. */
+    void prepareFor(SqlProfile profile) throws SQLException {
+        if (profile.effect() != Effect.WRITE && !provider.awaitsFreeConnection()) {
+            return;
+        }
+        session.run(link -> {
+            LinkGuard guard = link.guard();
+            guard.catchUp();
+            if (guard.tables() != null || guard.isWanted()) {
+                lookUpCalls(link, profile);
+            }
+            if (guard.isWanted() && !link.isFallback() && !session.readOnly) {
+                provide(link, profile);
+            }
+            return null;
+        });
+    }
+
+    /** How likely a statement whose effect is a write is to write, by what the catalog said last. */
+    Writing writing(SqlProfile profile) {
+        return profile.onlyCalls() ? provider.calls().get(profile.routines()).orElse(Writing.PLAINLY) : Writing.PLAINLY;
+    }
+
+    private void lookUpCalls(Link link, SqlProfile profile) throws SQLException {
+        if (!profile.onlyCalls()
+                || !provider.calls().isStale(profile.routines())
+                || session.diagnostics.forbidsLookUp(link.connection(), profile)
+                || session.state.isPrimed()
+                || session.dialect.aborted(link.connection())) {
+            return;
+        }
+        Set<String> vouchedFor = session.endpoint.options().statelessRoutines();
+        try {
+            runBetweenStatements(
+                    link,
+                    isBetweenTransactions(link),
+                    () -> provider.calls()
+                            .put(profile.routines(), audit.writing(link, profile.routines(), vouchedFor)));
+        } catch (SQLException e) {
+            if (link.lostBy(e) || session.dialect.aborted(link.connection())) {
+                throw e;
+            }
+            provider.calls().put(profile.routines(), Writing.PLAINLY);
+        }
+    }
+
+    private void provide(Link link, SqlProfile profile) throws SQLException {
+        boolean writes = profile.effect() == Effect.WRITE && writing(profile) == Writing.PLAINLY;
+        boolean lastResort = provider.awaitsFreeConnection();
+        boolean free = isBetweenTransactions(link)
+                && session.state.irreplaceable() == null
+                && !hasLeftDatabase()
+                && (lastResort
+                        ? !profile.has(Trait.RECALLS_OUTCOME)
+                        : !session.diagnostics.forbidsLookUp(link.connection(), profile));
+        if (free && (writes || lastResort) && provider.wouldLook(true)) {
+            runBetweenStatements(link, true, () -> provider.provide(link, true));
+        } else if (!free && writes) {
+            provider.provide(link, false);
+        }
+        if (writes) {
+            provider.refuseIfRequired(link);
+        }
+    }
+
+    /**
+     * Called before a commit. A replay, or a function that turns out to write, may have got here without the guard.
+     *
+     * @return whether the server has said that the transaction wrote nothing
+     */
+    boolean prepareCommit(Link link) throws SQLException {
+        Transaction transaction = session.transaction;
+        if (!link.guard().isWanted() || transaction.writing() == Writing.NEVER || link.isFallback()) {
+            return false;
+        }
+        if (!transaction.needsMarker()) {
+            if (!session.dialect.hasWritten(link.connection())) {
+                return true;
+            }
+            transaction.noteWrite();
+        }
+        link.guard().catchUp();
+        if (link.guard().isWanted() && !session.readOnly) {
+            provider.provide(link, false);
+            provider.refuseIfRequired(link);
+        }
+        return false;
+    }
+
+    /** Asks the catalog afresh how likely the open transaction's calls are to have written. */
+    Writing writingNow(Link link) throws SQLException {
+        return audit.writing(link, session.transaction.routines(), Set.of());
+    }
+
+    private boolean hasLeftDatabase() {
+        return session.dialect.statementsStayBehind()
+                && session.state
+                        .place()
+                        .differs(new Place(session.endpoint.defaults().catalog(), null, null), true);
+    }
+
+    private boolean isBetweenTransactions(Link link) throws SQLException {
+        Transaction transaction = session.transaction;
+        return !transaction.sent() && transaction.log.isBlank() && !session.dialect.openedUnasked(link.connection());
+    }
+
+    /** @param outside whether no transaction is open, and none is to be opened */
+    private void runBetweenStatements(Link link, boolean outside, Step step) throws SQLException {
+        Connection connection = link.connection();
+        session.diagnostics.keepBeforeLookUp(connection);
+        boolean toggles = outside && !session.autoCommit;
+        if (toggles) {
+            connection.setAutoCommit(true);
+        }
+        try {
+            step.run();
+        } finally {
+            if (toggles && !link.isGone()) {
+                connection.setAutoCommit(false);
+            }
+        }
+    }
+}
