@@ -11,6 +11,7 @@ import dev.rideout.http.okhttp.RideoutOkHttp;
 import java.io.BufferedReader;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -310,7 +311,8 @@ class NoHarmTest {
         try (exchange) {
             String path = exchange.getRequestURI().getPath();
             int digest = 0;
-            for (byte[] piece; (piece = exchange.getRequestBody().readNBytes(1 << 17)).length > 0; ) {
+            InputStream upload = exchange.getRequestBody();
+            for (byte[] piece = upload.readNBytes(1 << 17); piece.length > 0; piece = upload.readNBytes(1 << 17)) {
                 digest = 31 * digest + Arrays.hashCode(piece);
                 TimeUnit.MILLISECONDS.sleep(path.startsWith("/slowly") ? 100 : 0);
             }
