@@ -3,6 +3,9 @@ package dev.rideout.jdbc;
 import dev.rideout.CircuitHandle;
 import dev.rideout.CircuitState;
 import dev.rideout.Listener;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Optional;
 
 /**
  * What a Rideout connection offers beyond JDBC. The circuit and the listeners belong to its database, which all
@@ -28,4 +31,18 @@ public interface RideoutConnection {
      * throws is logged.
      */
     void afterCommit(Runnable action);
+
+    /**
+     * A way to open more connections with this one's login and present settings, outside any pool. It can still be used
+     * after this connection is closed.
+     *
+     * @return empty if SQL has changed a setting whose value only the server knows
+     */
+    Optional<Opener> opener();
+
+    /** Opens connections that are in autocommit, and that the caller must close. */
+    interface Opener {
+        /** During an outage it returns a connection that waits or fails at its first use. */
+        Connection open() throws SQLException;
+    }
 }

@@ -221,6 +221,21 @@ public final class Endpoint implements AutoCloseable {
         }
     }
 
+    /**
+     * Opens the first physical connection of a logical one that no pool knows of, and tells the circuit nothing.
+     *
+     * @return null during an outage
+     */
+    public @Nullable Link openBesidePool(Identity identity) throws SQLException {
+        try {
+            return isAway() ? null : logins.logInWithNewest(identity, Logins.Purpose.BACKGROUND, this::open);
+        } catch (Dialer.Unreachable e) {
+            return null;
+        } catch (Dialer.Busy e) {
+            throw e.failure();
+        }
+    }
+
     /** Makes one attempt to connect with the user's newest login, and tells the circuit how it went. */
     public Opening open(Permit permit, Identity identity) {
         try {

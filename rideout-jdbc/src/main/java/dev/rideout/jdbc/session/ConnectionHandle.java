@@ -84,6 +84,7 @@ final class ConnectionHandle extends Handle implements Target {
             case "createStatement", "prepareStatement", "prepareCall" ->
                 new StatementHandle(this, method, arguments).proxy();
             case "getMetaData" -> new MetaDataHandle(this).proxy();
+            case "opener" -> session.opener();
             case "afterCommit" -> {
                 session.transaction.afterCommit((Runnable) Objects.requireNonNull(arguments[0]));
                 yield null;

@@ -12,6 +12,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -54,6 +55,24 @@ final class ConnectionState {
 
     ConnectionState(@Nullable String catalog) {
         place = new Place(catalog, null, null);
+    }
+
+    /** The settings alone, for another connection to start with. It is empty if some of them aren't known. */
+    Optional<ConnectionState> settings() {
+        if (opaque != null) {
+            return Optional.empty();
+        }
+        ConnectionState copy = new ConnectionState(null);
+        copy.adopt(this);
+        return Optional.of(copy);
+    }
+
+    void adopt(ConnectionState other) {
+        settled.putAll(other.settled);
+        other.pending.forEach(change -> set(change.key(), change.setting()));
+        typedSettings = other.typedSettings;
+        queryTimeout = other.queryTimeout;
+        place = other.place;
     }
 
     Place place() {

@@ -66,6 +66,10 @@ final class Reconnection {
         this.era = first == null ? -1 : first.era();
     }
 
+    Identity identity() {
+        return identity;
+    }
+
     /** Starts at the current call's first failure. */
     Deadline deadline() {
         if (deadline == null) {

@@ -18,6 +18,7 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Optional;
 import java.util.Properties;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
@@ -117,6 +118,24 @@ public final class Session {
             endpoint.connectionClosed();
             throw e;
         }
+    }
+
+    /** The opener holds on to neither this session nor its connection. */
+    Optional<RideoutConnection.Opener> opener() {
+        Endpoint database = endpoint;
+        Identity identity = reconnection.identity();
+        return state.settings().map(settings -> () -> connectWith(settings, database, identity));
+    }
+
+    private static Connection connectWith(ConnectionState settings, Endpoint endpoint, Identity identity)
+            throws SQLException {
+        Session session = new Session(endpoint, identity, endpoint.openBesidePool(identity));
+        endpoint.connectionOpened();
+        session.state.adopt(settings);
+        session.autoCommit = true;
+        // Its first use puts the settings into force.
+        session.ready = false;
+        return new ConnectionHandle(session).proxy();
     }
 
     /** The session behind a connection from {@link #connect}, or from a pool over it. */

@@ -16,16 +16,16 @@ public final class Store {
         T run(Sql sql) throws SQLException;
     }
 
-    private final DataSource dataSource;
+    private final Connections connections;
     private final Schema schema;
     /** Undoes what {@link Dialect#begin} leaves behind. */
     private final List<String> afterwards;
 
     private final boolean impatient;
 
-    private Store(DataSource dataSource, Schema schema, List<String> afterwards, boolean impatient) {
+    private Store(Connections connections, Schema schema, List<String> afterwards, boolean impatient) {
         this.impatient = impatient;
-        this.dataSource = dataSource;
+        this.connections = connections;
         this.schema = schema;
         this.afterwards = afterwards;
     }
@@ -35,17 +35,33 @@ public final class Store {
         try (Connection connection = dataSource.getConnection()) {
             schema = new Schema(Dialect.of(connection), schemaName);
         }
-        Store store = new Store(dataSource, schema, List.of(), false);
+        Connections pool = new PooledConnections(dataSource);
+        Store store = new Store(pool, schema, List.of(), false);
         if (schema.dialect() != Dialect.MYSQL) {
             return store;
         }
         long usual = store.autocommit(sql -> sql.number("SELECT @@wait_timeout").orElseThrow());
-        return new Store(dataSource, schema, List.of("SET SESSION wait_timeout = " + usual), false);
+        return new Store(pool, schema, List.of("SET SESSION wait_timeout = " + usual), false);
     }
 
     /** For work that is always short: a plain driver gives up on a silent server. Rideout's finds that out by itself. */
     public Store impatient() {
-        return new Store(dataSource, schema, afterwards, true);
+        return new Store(connections, schema, afterwards, true);
+    }
+
+    /**
+     * An {@linkplain #impatient impatient} store whose work runs over one connection that no handler can take. It gets
+     * that at its first use, replaces it when it breaks, and keeps it until {@link #release}. Threads may share it, and
+     * then take turns. Use it only on Rideout's own threads: on a caller's, the data source may answer with the caller's
+     * transaction or tenant.
+     */
+    public Store dedicated() {
+        return new Store(connections.dedicated(), schema, afterwards, true);
+    }
+
+    /** Gives up a dedicated connection until the next use. It never waits: work under way gives it up as it ends. */
+    public void release() {
+        connections.release();
     }
 
     public Schema schema() {
@@ -94,14 +110,15 @@ public final class Store {
     }
 
     private <T extends @Nullable Object> T borrow(boolean autoCommit, Work<T> work) throws SQLException {
-        try (Connection connection = dataSource.getConnection();
-                Undo timeout = limitSilence(connection)) {
-            boolean was = connection.getAutoCommit();
-            connection.setAutoCommit(autoCommit);
-            try (Undo undo = () -> connection.setAutoCommit(was)) {
-                return work.run(new Sql(connection, schema));
+        return connections.use(connection -> {
+            try (Undo timeout = limitSilence(connection)) {
+                boolean was = connection.getAutoCommit();
+                connection.setAutoCommit(autoCommit);
+                try (Undo undo = () -> connection.setAutoCommit(was)) {
+                    return work.run(new Sql(connection, schema));
+                }
             }
-        }
+        });
     }
 
     private Undo limitSilence(Connection connection) throws SQLException {
