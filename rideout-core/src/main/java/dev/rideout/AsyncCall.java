@@ -8,6 +8,7 @@ import dev.rideout.spi.Permit;
 import dev.rideout.spi.Scope;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Future;
@@ -26,6 +27,7 @@ final class AsyncCall<T extends @Nullable Object> {
     private final Operation<? extends CompletionStage<? extends T>, ?> operation;
     private final @Nullable Function<? super Exception, ? extends T> fallback;
     private final long deadline;
+    private final long limit;
     private final Retries retries;
     private final CompletableFuture<T> outcome = new CompletableFuture<>();
     private volatile @Nullable CompletableFuture<?> pending;
@@ -45,7 +47,8 @@ final class AsyncCall<T extends @Nullable Object> {
         long start = clock.nanoTime();
         Scope outer = Scope.current();
         outer.noteNestedCall();
-        deadline = start + outer.cap(clock, start, parts.deadlineNanos);
+        limit = start + outer.cap(clock, start, parts.limitNanos);
+        deadline = start + Math.min(parts.deadlineNanos, limit - start);
         retries = new Retries(parts, idempotent, outer, start, deadline);
     }
 
@@ -121,8 +124,8 @@ final class AsyncCall<T extends @Nullable Object> {
             parts.earnRetries(began);
         }
         retries.discardResult();
-        long limit = parts.attemptDeadline(began, deadline);
-        Scope scope = Scope.current().enterAsync(clock, limit);
+        Scope scope =
+                Scope.current().enterAsync(clock, parts.attemptEnd(began, deadline), parts.attemptEnd(began, limit));
         CompletionStage<? extends T> stage = begin(scope);
 
         CompletableFuture<T> reply = new CompletableFuture<>();
@@ -133,7 +136,8 @@ final class AsyncCall<T extends @Nullable Object> {
                 parts.rules.discard(result);
             }
         });
-        Clock.Task timer = reply.isDone() || operation instanceof Judged ? () -> {} : timeOut(reply, limit);
+        Optional<Deadline> end = reply.isDone() || operation instanceof Judged ? Optional.empty() : scope.limit();
+        Clock.Task timer = end.isEmpty() ? () -> {} : timeOut(reply, end.get());
         after(reply, (result, failure) -> {
             timer.cancel();
             if (failure != null && stage instanceof Future<?> running) {
@@ -156,9 +160,9 @@ final class AsyncCall<T extends @Nullable Object> {
         }
     }
 
-    private Clock.Task timeOut(CompletableFuture<T> reply, long limit) {
+    private Clock.Task timeOut(CompletableFuture<T> reply, Deadline end) {
         return clock.schedule(
-                Deadline.at(clock, limit).remaining(),
+                end.remaining(),
                 () -> clock.execute(() -> reply.completeExceptionally(new AttemptTimeout(parts.gate.name()))));
     }
 

@@ -23,7 +23,8 @@ final class BlockingCall {
         long start = clock.nanoTime();
         Scope outer = Scope.current();
         outer.noteNestedCall();
-        long deadline = start + outer.cap(clock, start, parts.deadlineNanos);
+        long limit = start + outer.cap(clock, start, parts.limitNanos);
+        long deadline = start + Math.min(parts.deadlineNanos, limit - start);
 
         RejectedException rejection = parts.refusal(start, deadline);
         if (rejection instanceof CircuitOpenException && fallback == null) {
@@ -55,7 +56,7 @@ final class BlockingCall {
 
                 T result = null;
                 Throwable failure = null;
-                Scope attempt = outer.enter(clock, parts.attemptDeadline(began, deadline));
+                Scope attempt = outer.enter(clock, parts.attemptEnd(began, deadline), parts.attemptEnd(began, limit));
                 try {
                     result = operation.run();
                 } catch (Throwable e) {

@@ -65,7 +65,7 @@ public final class Dependency implements AutoCloseable {
 
     /**
      * Like {@link #call}, for an operation that returns without blocking. An attempt that outlasts {@code
-     * attempt-timeout} or the deadline is cancelled, and fails with a {@link java.util.concurrent.TimeoutException}.
+     * attempt-timeout}, or a deadline that you set, is cancelled, and fails with a {@link java.util.concurrent.TimeoutException}.
      * Cancelling the returned future cancels the running attempt, and no other follows.
      */
     public <T extends @Nullable Object> CompletableFuture<T> callAsync(

@@ -1,5 +1,7 @@
 package dev.rideout;
 
+import static dev.rideout.spi.Scope.NO_LIMIT;
+
 import dev.rideout.spi.Budget;
 import dev.rideout.spi.Bulkhead;
 import dev.rideout.spi.Gate;
@@ -11,8 +13,6 @@ import org.jspecify.annotations.Nullable;
 
 /** What all calls to one dependency share, with the policy's limits in the form that the success path reads. */
 final class Parts {
-    private static final long NO_LIMIT = Long.MAX_VALUE;
-
     final Policy policy;
     final Gate gate;
     final Clock clock;
@@ -20,6 +20,9 @@ final class Parts {
     final Executor executor;
     final @Nullable Bulkhead bulkhead;
     final long deadlineNanos;
+    /** The deadline if the user set it. The default only limits a call's own waits and retries, and cuts no work short. */
+    final long limitNanos;
+
     private final @Nullable Budget budget;
     private final long attemptNanos;
     private final long slowNanos;
@@ -41,6 +44,7 @@ final class Parts {
                 ? null
                 : new Budget(policy.retryBudget().getAsDouble(), clock.nanoTime());
         deadlineNanos = policy.deadline().toNanos();
+        limitNanos = policy.isSet("deadline") ? deadlineNanos : NO_LIMIT;
         attemptNanos = policy.attemptTimeout().map(Duration::toNanos).orElse(NO_LIMIT);
         slowNanos =
                 Math.min(attemptNanos, policy.slowCall().map(Duration::toNanos).orElse(NO_LIMIT));
@@ -52,8 +56,9 @@ final class Parts {
         return deadline - now <= 0 ? new DeadlineExceededException(gate.name()) : gate.rejection();
     }
 
-    long attemptDeadline(long began, long deadline) {
-        return began + Math.min(attemptNanos, deadline - began);
+    /** When an attempt is to end, given its call's deadline or limit. */
+    long attemptEnd(long began, long callEnd) {
+        return began + Math.min(attemptNanos, callEnd - began);
     }
 
     void earnRetries(long now) {

@@ -47,8 +47,8 @@ class AsyncTest {
     }
 
     @Test
-    void theDeadlineCutsARunningAttempt() {
-        assertThatThrownBy(() -> bench.get(bench.dependency().callIdempotentAsync(this::hang)))
+    void aDeadlineThatWasSetCutsARunningAttempt() {
+        assertThatThrownBy(() -> bench.get(bench.dependency("deadline=30s").callIdempotentAsync(this::hang)))
                 .isInstanceOf(TimeoutException.class);
         assertThat(bench.clock.elapsed()).isEqualTo(ofSeconds(30));
         assertThat(started).hasSize(1);

@@ -17,6 +17,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -230,8 +231,38 @@ class NestingTest {
 
     @ParameterizedTest
     @EnumSource
+    void aDefaultDeadlineNeitherRefusesNorShortensAnInnerCall(Bench.Mode mode) throws Exception {
+        List<Duration> left = bench.call(mode, outer, () -> {
+            bench.clock.sleep(ofSeconds(31));
+            return bench.call(
+                    mode,
+                    inner,
+                    () -> List.of(
+                            Dependency.timeLeft().orElseThrow(),
+                            Deadline.after(bench.clock, ofHours(1)).remaining()));
+        });
+        assertThat(left).containsExactly(ofSeconds(30), ofHours(1));
+    }
+
+    @Test
+    void aSetDeadlineBindsThroughALayerThatSetsNone() {
+        Dependency patient = bench.dependency("deadline=2m");
+        assertThatThrownBy(() ->
+                        patient.call(() -> middle.call(() -> bench.get(inner.callAsync(CompletableFuture::new)))))
+                .isInstanceOf(TimeoutException.class);
+        assertThat(bench.clock.elapsed()).isEqualTo(ofSeconds(120));
+    }
+
+    @Test
+    void aDefaultDeadlineCancelsNoStage() throws Exception {
+        assertThat(bench.get(outer.callAsync(() -> inner.callAsync(() -> bench.later(ofHours(1), () -> "uploaded")))))
+                .isEqualTo("uploaded");
+    }
+
+    @ParameterizedTest
+    @EnumSource
     void noInnerCallStartsAfterTheOuterDeadline(Bench.Mode mode) {
-        assertThatThrownBy(() -> outer.call(() -> {
+        assertThatThrownBy(() -> bench.dependency("deadline=30s").call(() -> {
                     bench.clock.sleep(ofSeconds(31));
                     return bench.call(mode, inner, bench.attempts::incrementAndGet);
                 }))

@@ -19,7 +19,7 @@ public final class Deadline {
         this.at = at;
     }
 
-    /** A deadline that far from now, or that of the enclosing call on this thread if it comes first. */
+    /** A deadline that far from now, or the limit that the user set on the enclosing call if it comes first. */
     public static Deadline after(Clock clock, Duration duration) {
         long now = clock.nanoTime();
         long nanos = duration.compareTo(Settings.LONGEST) > 0

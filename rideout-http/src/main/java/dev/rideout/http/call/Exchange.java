@@ -52,7 +52,7 @@ public final class Exchange<R extends Reply> {
         clock = upstreams.clock();
         timeouts = upstreams.timeouts();
         idempotency = Idempotency.of(transport, upstream.honoursKeys());
-        enclosing = Dependency.timeLeft().map(left -> Deadline.at(clock, clock.nanoTime() + left.toNanos()));
+        enclosing = Scope.current().limit();
         bypassing = !upstream.takesAnyRoute() && upstream.tryBypass(transport.route());
     }
 

@@ -30,7 +30,7 @@ final class Timeouts {
         deadlineIsSet = policy.isSet("deadline");
     }
 
-    /** @param enclosing the end of the {@link Dependency} attempt within which the request is made */
+    /** @param enclosing the limit that the user set on the {@link Dependency} attempt within which the request is made */
     Optional<Duration> forFirstAttempt(Transport<?> request, Optional<Deadline> enclosing) {
         Optional<Duration> limit = shortest(perAttempt(request), enclosing.map(Deadline::remaining));
         if (limit.isEmpty() && !request.hasTimeout()) {

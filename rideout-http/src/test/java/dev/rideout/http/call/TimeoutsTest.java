@@ -73,6 +73,20 @@ class TimeoutsTest {
     }
 
     @Test
+    void anEnclosingCallsDefaultDeadlineCutsNoRequestAndRefusesNone() throws Exception {
+        FakeTransport early = retried("PUT");
+        FakeTransport late = retried("GET");
+        Upstreams upstreams = upstreams(Map.of());
+        Dependency.builder("outer", Policy.defaults()).clock(clock).build().call(() -> {
+            new Exchange<>(upstreams, early).send();
+            clock.sleep(Duration.ofMinutes(1));
+            return new Exchange<>(upstreams, late).send();
+        });
+        assertThat(limits(early)).containsExactly(null, null);
+        assertThat(limits(late)).containsExactly(null, 25L);
+    }
+
+    @Test
     void anOriginWithNoTimeoutIsLoggedOnce() throws Exception {
         Upstreams upstreams = upstreams(Map.of());
         ByteArrayOutputStream log = new ByteArrayOutputStream();

@@ -41,7 +41,7 @@ final class NamedDependencies {
             throw new BadSettingException(
                     property,
                     describe(user) + " calls this dependency, but it isn't configured. Give it a key, such as "
-                            + property + ".deadline=30s."
+                            + property + ".max-attempts=3."
                             + (names.isEmpty() ? "" : " Or did you mean " + Settings.nearest(name, names) + "?"));
         }
         found.put(name, matches.get(0));
