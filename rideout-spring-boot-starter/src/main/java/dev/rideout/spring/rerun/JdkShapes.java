@@ -110,6 +110,10 @@ final class JdkShapes {
     }
 
     static Shape of(Class<?> type) {
+        if (type.getName().startsWith("java.util.ReverseOrder")) {
+            // Nothing shows what such a view reverses, and reading it would load a lazy collection.
+            return Shape.of(Kind.UNREADABLE);
+        }
         String home = type.getPackageName();
         boolean concurrent = !type.isArray() && home.startsWith("java.util.concurrent");
         Contents contents = contents(type);

@@ -115,6 +115,11 @@ final class ObjectGraph {
             }
         }
         try {
+            Object backing = JdkViews.lazyBacking(visit.object);
+            if (backing != null) {
+                add(backing, visit.access, visit.depth);
+                return;
+            }
             for (Contents contents : visit.shape.contents()) {
                 read(visit, contents, !searchedOnly);
             }

@@ -15,6 +15,7 @@ import jakarta.persistence.EntityManagerFactory;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -182,6 +183,37 @@ class ArgumentsTest {
         assertThat(List.of(ann.tags, ann.referrer)).noneMatch(Hibernate::isInitialized);
         assertThat(rows("SELECT visits, version, number FROM customer JOIN address ON customer_id = id"))
                 .containsExactly("(1,1,1)", "(1,1,2)");
+    }
+
+    @Test
+    void aLazyCollectionBehindAViewIsNotLoaded() throws Exception {
+        Long id = customers.save(Customer.named("ann").at(1)).id;
+        service.once(id, it -> {
+            Customer ann = customers.findById(it).orElseThrow();
+            List<Object> views = List.of(
+                    Collections.unmodifiableList(ann.addresses),
+                    Collections.unmodifiableCollection(Collections.synchronizedSet(ann.tags)),
+                    Collections.checkedSet(ann.tags, String.class));
+            service.calledWithoutTransaction(views, given -> runs.addAndGet(views.size()));
+            assertThat(List.of(Hibernate.isInitialized(ann.addresses), Hibernate.isInitialized(ann.tags)))
+                    .containsOnly(false);
+        });
+        assertThat(runs).hasValue(3);
+    }
+
+    @Test
+    void aRequestsEntityMayPointToOneThatTheMethodIsAboutToSave() throws Exception {
+        Long id = customers.save(Customer.named("ann")).id;
+        EntityManagerFactory factory = context.getBean(EntityManagerFactory.class);
+        try (EntityManager manager = factory.createEntityManager()) {
+            TransactionSynchronizationManager.bindResource(factory, new EntityManagerHolder(manager));
+            Customer bob = Customer.named("bob");
+            manager.find(Customer.class, id).referrer = bob;
+            service.retried(bob, customers::save);
+        } finally {
+            TransactionSynchronizationManager.unbindResource(factory);
+        }
+        assertThat(rows("SELECT name, referrer_id IS NULL FROM customer")).containsExactly("(ann,f)", "(bob,t)");
     }
 
     @Test

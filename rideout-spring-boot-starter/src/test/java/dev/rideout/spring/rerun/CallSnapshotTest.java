@@ -39,6 +39,7 @@ import org.springframework.beans.factory.support.DefaultListableBeanFactory;
 import org.springframework.data.annotation.Id;
 import org.springframework.data.domain.PageRequest;
 import org.springframework.data.domain.Sort;
+import org.springframework.util.LinkedMultiValueMap;
 
 /** Which changes to a call's arguments are undone, and which rule out another attempt. */
 class CallSnapshotTest {
@@ -99,6 +100,17 @@ class CallSnapshotTest {
         CallSnapshot before = snapshot(new Object[] {argument});
         attempt.accept(argument);
         return before.restore();
+    }
+
+    @Test
+    void aLibrarysCollectionBehindAViewIsReadByItsFields() {
+        Node node = new Node();
+        LinkedMultiValueMap<String, Node> backing = new LinkedMultiValueMap<>();
+        backing.add("a", node);
+        Object view = Collections.unmodifiableMap(backing);
+        assertThat(after(view, it -> node.key = 1L)).isNull();
+        assertThat(node.key).isNull();
+        assertThat(after(view, it -> backing.add("b", node))).contains("has changed");
     }
 
     @Test
