@@ -45,8 +45,8 @@ public interface RideoutHttp extends AutoCloseable {
     HttpClient client(HttpClient delegate);
 
     /**
-     * Like {@link #client(HttpClient)}, and keeps the settings that a built client doesn't reveal, such as {@code
-     * localAddress}. The builder is used and changed from now on, so don't use it again.
+     * Like {@link #client(HttpClient)}, and can always copy the client for new connections, which from JDK 19 on
+     * a built client behind a proxy may not allow. The builder is used and changed from now on, so don't use it again.
      */
     HttpClient client(HttpClient.Builder settings);
 

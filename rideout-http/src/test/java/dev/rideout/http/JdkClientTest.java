@@ -16,10 +16,14 @@ import dev.rideout.Dependency;
 import dev.rideout.Failure;
 import dev.rideout.Policy;
 import dev.rideout.http.Loopback.Server;
+import dev.rideout.testkit.clock.VirtualClock;
 import java.io.ByteArrayInputStream;
 import java.io.InputStream;
 import java.net.Authenticator;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.PasswordAuthentication;
+import java.net.ProxySelector;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.URI;
@@ -153,17 +157,17 @@ class JdkClientTest {
         assertThat(with.build().connectTimeout()).contains(Duration.ofSeconds(45));
     }
 
-    @Test
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
     @EnabledForJreRange(minVersion = 21)
     @EnabledOnOs(OS.LINUX)
-    void aBuildersLocalAddressHoldsForNewConnections() throws Exception {
+    void aLocalAddressHoldsForNewConnections(boolean built) throws Exception {
         InetAddress local = InetAddress.getByName("127.0.0.2");
         HttpClient.Builder settings = HttpClient.newBuilder();
         HttpClient.Builder.class.getMethod("localAddress", InetAddress.class).invoke(settings, local);
         try (ServerSocket server = new ServerSocket(0, 8, InetAddress.getLoopbackAddress())) {
-            var call = RideoutHttp.builder()
-                    .build()
-                    .client(settings)
+            RideoutHttp rideout = RideoutHttp.builder().build();
+            var call = (built ? rideout.client(settings.build()) : rideout.client(settings))
                     .sendAsync(
                             HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + server.getLocalPort()))
                                     .DELETE()
@@ -176,6 +180,60 @@ class JdkClientTest {
             }
             call.cancel(true);
         }
+    }
+
+    @Test
+    @EnabledForJreRange(minVersion = 21)
+    @EnabledOnOs(OS.LINUX)
+    void aLocalAddressHoldsBehindAProxyWhichSeesOnlyTheCallersRequests() throws Exception {
+        InetAddress local = InetAddress.getByName("127.0.0.2");
+        try (ServerSocket proxy = new ServerSocket(0, 8, InetAddress.getLoopbackAddress())) {
+            HttpClient.Builder settings =
+                    HttpClient.newBuilder().proxy(ProxySelector.of((InetSocketAddress) proxy.getLocalSocketAddress()));
+            HttpClient.Builder.class
+                    .getMethod("localAddress", InetAddress.class)
+                    .invoke(settings, local);
+            var call = RideoutHttp.wrap(settings.build())
+                    .sendAsync(
+                            HttpRequest.newBuilder(loopback.refusing()).DELETE().build(), BodyHandlers.discarding());
+            for (int attempt = 0; attempt < 2; attempt++) {
+                try (Socket dropped = proxy.accept()) {
+                    assertThat(dropped.getInetAddress()).isEqualTo(local);
+                    assertThat(dropped.getInputStream().readNBytes(6))
+                            .asString()
+                            .isEqualTo("DELETE");
+                }
+            }
+            call.cancel(true);
+        }
+    }
+
+    @Test
+    void aLoginOutlastsTheConnectionsAgeSoAStreamIsNotChallenged() throws Exception {
+        Server server = loopback.serve(reply(401).addHeader("WWW-Authenticate", "Basic realm=\"shop\""), reply(200));
+        HttpClient bare = HttpClient.newBuilder()
+                .version(HttpClient.Version.HTTP_1_1)
+                .authenticator(new Authenticator() {
+                    @Override
+                    protected PasswordAuthentication getPasswordAuthentication() {
+                        return new PasswordAuthentication("ann", "secret".toCharArray());
+                    }
+                })
+                .build();
+        VirtualClock clock = new VirtualClock();
+        HttpClient wrapped = RideoutHttp.builder().clock(clock).build().client(bare);
+        wrapped.sendAsync(to(server).build(), BodyHandlers.discarding()).join();
+        clock.advance(Duration.ofMinutes(2));
+        InputStream once = new ByteArrayInputStream(new byte[100]);
+        wrapped.sendAsync(
+                        to(server)
+                                .POST(BodyPublishers.ofInputStream(() -> once))
+                                .build(),
+                        BodyHandlers.discarding())
+                .join();
+        assertThat(server.seen())
+                .extracting(request -> request.getHeaders().get("Authorization") != null)
+                .containsExactly(false, true, true);
     }
 
     @Test

@@ -3,6 +3,7 @@ package dev.rideout.http.jdk;
 import java.lang.reflect.InvocationTargetException;
 import java.net.http.HttpClient;
 import java.time.Duration;
+import java.util.Optional;
 
 /** Copies the JDK's clients, and reaches the methods that they gained in JDK 21. */
 final class Clients {
@@ -15,8 +16,11 @@ final class Clients {
         return client.getClass().getModule().equals(HttpClient.class.getModule());
     }
 
-    /** The settings that a client reveals, but for its redirects. */
-    static HttpClient.Builder settingsOf(HttpClient client) {
+    /** A client's settings, but for its redirects; empty if they can't all be known. */
+    static Optional<HttpClient.Builder> settingsOf(HttpClient client) {
+        if (!canCopy(client)) {
+            return Optional.empty();
+        }
         HttpClient.Builder builder = HttpClient.newBuilder()
                 .version(client.version())
                 .sslContext(client.sslContext())
@@ -26,7 +30,7 @@ final class Clients {
         client.cookieHandler().ifPresent(builder::cookieHandler);
         client.executor().ifPresent(builder::executor);
         client.proxy().ifPresent(builder::proxy);
-        return builder;
+        return LocalAddress.copy(client, builder) ? Optional.of(builder) : Optional.empty();
     }
 
     static void shutdown(HttpClient client) {

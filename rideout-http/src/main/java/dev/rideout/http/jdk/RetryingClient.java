@@ -35,6 +35,7 @@ import org.jspecify.annotations.Nullable;
 /** The client that users hold. It settles on a response first, and only then shows it to their handler. */
 public final class RetryingClient extends HttpClient {
     private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(10);
+    private static final Duration AGELESS = Duration.ofDays(100 * 365);
 
     private final HttpClient delegate;
     private final HttpClient.Builder settings;
@@ -44,15 +45,15 @@ public final class RetryingClient extends HttpClient {
     private final HealthChecks.Sender checker = this::check;
     private volatile boolean shutDown;
 
-    private RetryingClient(HttpClient delegate, HttpClient.Builder settings, Upstreams upstreams) {
+    private RetryingClient(HttpClient delegate, HttpClient.Builder settings, boolean copyable, Upstreams upstreams) {
         this.delegate = delegate;
         this.settings = settings;
         this.upstreams = upstreams;
-        copyable = Clients.canCopy(delegate);
+        this.copyable = copyable;
         if (hidesRedirects() && upstreams.hasServices()) {
             throw new IllegalArgumentException(delegate.getClass().getName()
                     + " follows redirects by itself, which could take credentials beyond a service's endpoints."
-                    + " Build it with Redirect.NEVER, or wrap the JDK's own client.");
+                    + " Build it with Redirect.NEVER, or give RideoutHttp.client the JDK's builder.");
         }
         boolean fitAsItIs = !copyable
                 || (redirects() == Redirect.NEVER && delegate.connectTimeout().isPresent());
@@ -61,7 +62,8 @@ public final class RetryingClient extends HttpClient {
                 this::copy,
                 old -> old.retire(upstreams.clock()),
                 PooledClient::hasEnded,
-                upstreams.maxConnectionAge(),
+                // A copy must be challenged anew, and an upload that is read from a stream wouldn't survive that.
+                delegate.authenticator().isPresent() ? AGELESS : upstreams.maxConnectionAge(),
                 upstreams.clock());
         if (!copyable) {
             pools.freeze();
@@ -70,18 +72,22 @@ public final class RetryingClient extends HttpClient {
 
     /** Wrapping a wrapper replaces it, so that there is one layer of retries. */
     public static HttpClient around(HttpClient delegate, Upstreams upstreams) {
-        return delegate instanceof RetryingClient ours
-                ? start(ours.delegate, ours.settings, upstreams)
-                : start(delegate, Clients.canCopy(delegate) ? Clients.settingsOf(delegate) : newBuilder(), upstreams);
+        if (delegate instanceof RetryingClient ours) {
+            return start(ours.delegate, ours.settings, ours.copyable, upstreams);
+        }
+        Optional<HttpClient.Builder> settings = Clients.settingsOf(delegate);
+        return start(delegate, settings.orElseGet(HttpClient::newBuilder), settings.isPresent(), upstreams);
     }
 
     /** Takes the builder over, and makes every copy with it. */
     public static HttpClient from(HttpClient.Builder settings, Upstreams upstreams) {
-        return start(settings.build(), settings, upstreams);
+        HttpClient delegate = settings.build();
+        return start(delegate, settings, Clients.canCopy(delegate), upstreams);
     }
 
-    private static HttpClient start(HttpClient delegate, HttpClient.Builder settings, Upstreams upstreams) {
-        RetryingClient client = new RetryingClient(delegate, settings, upstreams);
+    private static HttpClient start(
+            HttpClient delegate, HttpClient.Builder settings, boolean copyable, Upstreams upstreams) {
+        RetryingClient client = new RetryingClient(delegate, settings, copyable, upstreams);
         upstreams.checks().offer(client.checker);
         return client;
     }

@@ -4,7 +4,6 @@ import dev.rideout.Policy;
 import dev.rideout.http.RideoutHttp;
 import java.net.http.HttpClient;
 import java.time.Duration;
-import java.util.Objects;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -26,6 +25,9 @@ final class RequestFactories implements BeanPostProcessor {
     private final Policy policy;
     private final ObjectProvider<RideoutHttp> http;
 
+    /** Boot shows a client's builder and then its factory on one thread. Only the builder has all the settings. */
+    private final ThreadLocal<HttpClient.Builder> building = new ThreadLocal<>();
+
     RequestFactories(Policy policy, ObjectProvider<RideoutHttp> http) {
         this.policy = policy;
         this.http = http;
@@ -34,7 +36,7 @@ final class RequestFactories implements BeanPostProcessor {
     @Override
     public Object postProcessAfterInitialization(Object bean, String name) {
         if (bean instanceof JdkClientHttpRequestFactoryBuilder jdk) {
-            return jdk.withCustomizer(this::protect);
+            return jdk.withHttpClientCustomizer(building::set).withCustomizer(this::protect);
         }
         if (bean instanceof ClientHttpRequestFactoryBuilder) {
             LOG.warn(
@@ -48,9 +50,10 @@ final class RequestFactories implements BeanPostProcessor {
 
     /** Neither Boot nor Spring has a hook between making the client and making its factory, so the field is replaced. */
     private void protect(JdkClientHttpRequestFactory factory) {
+        HttpClient.Builder settings = building.get();
+        building.remove();
         DirectFieldAccessor fields = new DirectFieldAccessor(factory);
-        HttpClient client = (HttpClient) Objects.requireNonNull(fields.getPropertyValue("httpClient"));
-        if (client instanceof SpringClient) {
+        if (fields.getPropertyValue("httpClient") instanceof SpringClient) {
             return;
         }
         Duration read = (Duration) fields.getPropertyValue("readTimeout");
@@ -65,7 +68,7 @@ final class RequestFactories implements BeanPostProcessor {
         }
         // Not before the first request: a listener of RideoutHttp's may itself be built with a RestClient.
         Supplier<HttpClient> retrying =
-                SingletonSupplier.of(() -> http.getObject().client(client));
-        fields.setPropertyValue("httpClient", new SpringClient(client, retrying, attempt, read));
+                SingletonSupplier.of(() -> http.getObject().client(settings));
+        fields.setPropertyValue("httpClient", new SpringClient(retrying, attempt, read));
     }
 }

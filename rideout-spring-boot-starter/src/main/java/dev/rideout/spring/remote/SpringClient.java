@@ -26,17 +26,11 @@ import org.jspecify.annotations.Nullable;
 
 /** What Spring's request factory sends through: it makes each request fit to be retried, and hands it to rideout-http. */
 final class SpringClient extends HttpClient {
-    private final HttpClient settings;
     private final Supplier<HttpClient> retrying;
     private final @Nullable Duration attemptTimeout;
     private final @Nullable Duration bodyTimeout;
 
-    SpringClient(
-            HttpClient settings,
-            Supplier<HttpClient> retrying,
-            @Nullable Duration attemptTimeout,
-            @Nullable Duration bodyTimeout) {
-        this.settings = settings;
+    SpringClient(Supplier<HttpClient> retrying, @Nullable Duration attemptTimeout, @Nullable Duration bodyTimeout) {
         this.retrying = retrying;
         this.attemptTimeout = attemptTimeout;
         this.bodyTimeout = bodyTimeout;
@@ -115,47 +109,47 @@ final class SpringClient extends HttpClient {
 
     @Override
     public Optional<CookieHandler> cookieHandler() {
-        return settings.cookieHandler();
+        return retrying.get().cookieHandler();
     }
 
     @Override
     public Optional<Duration> connectTimeout() {
-        return settings.connectTimeout();
+        return retrying.get().connectTimeout();
     }
 
     @Override
     public Redirect followRedirects() {
-        return settings.followRedirects();
+        return retrying.get().followRedirects();
     }
 
     @Override
     public Optional<ProxySelector> proxy() {
-        return settings.proxy();
+        return retrying.get().proxy();
     }
 
     @Override
     public SSLContext sslContext() {
-        return settings.sslContext();
+        return retrying.get().sslContext();
     }
 
     @Override
     public SSLParameters sslParameters() {
-        return settings.sslParameters();
+        return retrying.get().sslParameters();
     }
 
     @Override
     public Optional<Authenticator> authenticator() {
-        return settings.authenticator();
+        return retrying.get().authenticator();
     }
 
     @Override
     public Version version() {
-        return settings.version();
+        return retrying.get().version();
     }
 
     @Override
     public Optional<Executor> executor() {
-        return settings.executor();
+        return retrying.get().executor();
     }
 
     /** A response's body that is closed under its reader when the time is up, as Spring does it. */

@@ -4,17 +4,26 @@ import static dev.rideout.spring.remote.Apps.client;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.lang.reflect.Method;
+import java.net.InetAddress;
 import java.net.URI;
+import java.net.http.HttpClient;
 import java.net.http.HttpTimeoutException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledForJreRange;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+import org.springframework.boot.http.client.ClientHttpRequestFactoryBuilder;
+import org.springframework.boot.http.client.JdkClientHttpRequestFactoryBuilder;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.http.HttpMethod;
 import org.springframework.http.ResponseEntity;
 import org.springframework.http.StreamingHttpOutputMessage;
+import org.springframework.util.ReflectionUtils;
 import org.springframework.web.client.ResourceAccessException;
 import org.springframework.web.client.RestClient;
 import org.springframework.web.client.RestClientResponseException;
@@ -50,6 +59,29 @@ class HttpNoHarmTest {
                 List.of("204", "failed with a timeout"),
                 Call.of(HttpMethod.GET, "/slow", ""),
                 Call.of(HttpMethod.PUT, "/hang", "x"));
+    }
+
+    @Test
+    @EnabledForJreRange(minVersion = 21)
+    @EnabledOnOs(OS.LINUX)
+    void aLocalAddressHolds() throws Exception {
+        InetAddress local = InetAddress.getByName("127.0.0.2");
+        Method localAddress = HttpClient.Builder.class.getMethod("localAddress", InetAddress.class);
+        Apps.runner()
+                .withBean(
+                        JdkClientHttpRequestFactoryBuilder.class,
+                        () -> ClientHttpRequestFactoryBuilder.jdk()
+                                .withHttpClientCustomizer(
+                                        client -> ReflectionUtils.invokeMethod(localAddress, client, local)))
+                .run(context -> {
+                    try (Upstream upstream = new Upstream()) {
+                        RestClient rest =
+                                context.getBean(RestClient.Builder.class).build();
+                        assertThat(send(rest, upstream, Call.of(HttpMethod.PUT, "/drop,200", "x")))
+                                .isEqualTo("200 ok");
+                        assertThat(upstream.callers).containsExactly(local);
+                    }
+                });
     }
 
     /** Its writer goes on only once the server has the start of the request. */

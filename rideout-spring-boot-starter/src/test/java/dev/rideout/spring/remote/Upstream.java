@@ -12,7 +12,9 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
@@ -31,6 +33,8 @@ final class Upstream implements AutoCloseable {
 
     /** Completes when the headers of an upload to {@code /live/…} have arrived. */
     final CompletableFuture<Boolean> liveUploadBegan = new CompletableFuture<>();
+
+    final Set<InetAddress> callers = ConcurrentHashMap.newKeySet();
 
     private final List<Received> received = new CopyOnWriteArrayList<>();
     private final ExecutorService threads = Executors.newCachedThreadPool();
@@ -70,6 +74,7 @@ final class Upstream implements AutoCloseable {
 
     private void answer(HttpExchange exchange) throws IOException {
         String path = exchange.getRequestURI().getPath();
+        callers.add(exchange.getRemoteAddress().getAddress());
         if (path.startsWith("/live/")) {
             liveUploadBegan.complete(true);
         }
