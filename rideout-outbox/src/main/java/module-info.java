@@ -12,6 +12,9 @@ module dev.rideout.outbox {
     requires org.slf4j;
 
     exports dev.rideout.outbox;
+    exports dev.rideout.outbox.engine to
+            dev.rideout.kafka,
+            dev.rideout.rabbitmq;
     exports dev.rideout.outbox.consume to
             dev.rideout.kafka,
             dev.rideout.rabbitmq;

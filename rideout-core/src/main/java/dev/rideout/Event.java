@@ -116,7 +116,15 @@ public sealed interface Event {
             /** The log is read again after {@link #STREAM_LOST}. */
             STREAM_RESTORED,
             /** The commit guard's table isn't being swept, and grows. */
-            SWEEP_BEHIND
+            SWEEP_BEHIND,
+            /** Handlers have run for so long that they seem to hang. */
+            HANDLER_STUCK,
+            /** A message has long waited as in an outage, with nothing to show that it is the cause itself. */
+            MESSAGE_STUCK,
+            /** A topic has nowhere to go. Its messages are kept, and their keys go on without them. */
+            TOPIC_SET_ASIDE,
+            /** A replication slot that a relay left behind keeps the database's log from being recycled. */
+            SLOT_ABANDONED
         }
     }
 }

@@ -3,10 +3,8 @@ package dev.rideout;
 import dev.rideout.spi.Causes;
 import dev.rideout.spi.Judged;
 import dev.rideout.spi.Judged.Note;
+import dev.rideout.spi.OutageSign;
 import java.io.IOException;
-import java.net.ConnectException;
-import java.net.NoRouteToHostException;
-import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -73,7 +71,7 @@ record Verdict(Failure failure, Trait trait, Set<Note> notes) {
                     // A client that may throw only IOException has to wrap its rejections.
                     || (cause instanceof IOException && cause.getCause() instanceof RejectedException)) {
                 return new Verdict(Failure.overloaded(Duration.ZERO), Trait.SPENT);
-            } else if (isConnectFailure(cause)) {
+            } else if (OutageSign.of(cause) == OutageSign.UNREACHABLE) {
                 return UNREACHABLE;
             } else if (cause instanceof IOException || cause instanceof TimeoutException) {
                 return MAYBE_APPLIED;
@@ -86,19 +84,14 @@ record Verdict(Failure failure, Trait trait, Set<Note> notes) {
         return switch (state) {
             case "40001" -> new Verdict(Failure.neverApplied(), Trait.RUN_AGAIN);
             case "40P01" -> new Verdict(Failure.neverApplied(), Trait.DEADLOCK);
-            case "58000" -> new Verdict(Failure.neverApplied(), Trait.SPENT);
-            case "08001", "57P03" -> UNREACHABLE;
-            case "57P01", "57P02" -> MAYBE_APPLIED;
-            default -> state.startsWith("08") ? MAYBE_APPLIED : PERMANENT;
+            default ->
+                switch (OutageSign.ofSqlState(state)) {
+                    case TURNED_AWAY -> new Verdict(Failure.neverApplied(), Trait.SPENT);
+                    case UNREACHABLE -> UNREACHABLE;
+                    case CUT -> MAYBE_APPLIED;
+                    case NONE -> PERMANENT;
+                };
         };
-    }
-
-    private static boolean isConnectFailure(Throwable cause) {
-        return cause instanceof ConnectException
-                || cause instanceof NoRouteToHostException
-                || cause instanceof UnknownHostException
-                // By name, so that the core needn't require the java.net.http module.
-                || cause.getClass().getName().equals("java.net.http.HttpConnectTimeoutException");
     }
 
     Failure.Kind kind() {

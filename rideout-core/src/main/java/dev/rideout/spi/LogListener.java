@@ -86,7 +86,15 @@ final class LogListener implements Listener {
         } else if (event instanceof Event.Alert e) {
             Level level = switch (e.kind()) {
                 case CIRCUIT_OPENED, DATA_LOST -> Level.ERROR;
-                case RECOVERED, UNGUARDED, STREAM_LOST, STREAM_RESTORED, SWEEP_BEHIND -> Level.WARN;
+                case RECOVERED,
+                        UNGUARDED,
+                        STREAM_LOST,
+                        STREAM_RESTORED,
+                        SWEEP_BEHIND,
+                        HANDLER_STUCK,
+                        MESSAGE_STUCK,
+                        TOPIC_SET_ASIDE,
+                        SLOT_ABANDONED -> Level.WARN;
             };
             return new Line(level, "ALERT " + e.kind() + ": " + e.message());
         } else if (event instanceof Event.StateChanged e) {

@@ -1,20 +1,14 @@
 package dev.rideout.outbox;
 
-import dev.rideout.RejectedException;
+import dev.rideout.outbox.engine.Rules;
 import dev.rideout.spi.Causes;
-import java.net.SocketException;
-import java.net.SocketTimeoutException;
-import java.net.UnknownHostException;
-import java.net.http.HttpTimeoutException;
-import java.sql.SQLTransientConnectionException;
+import dev.rideout.spi.OutageSign;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
-import java.util.Set;
 
 /**
- * What became of one attempt to deliver a message. Only {@link Failed} uses up an attempt, so an outage never makes a
- * dead letter.
+ * What became of one attempt to deliver a message. An outage never makes a dead letter.
  *
  * <pre>{@code
  * return status == 503 ? Outcome.unavailable(new IOException("HTTP 503")) : Outcome.delivered();
@@ -25,8 +19,9 @@ public sealed interface Outcome {
     record Delivered() implements Outcome {}
 
     /**
-     * The destination is down, overloaded or refuses the login, or it is unknown whether the message arrived. The
-     * destination pauses, for at least {@code retryAfter}.
+     * The destination is down, overloaded or refuses the login, or it is unknown whether the message arrived. While
+     * nothing else succeeds there, the destination pauses, for at least {@code retryAfter}. If the same message keeps meeting
+     * this while others succeed, it is that message's own failure, and uses an attempt.
      */
     record Unavailable(Throwable cause, Duration retryAfter) implements Outcome {
         /** Refuses null. */
@@ -80,24 +75,10 @@ public sealed interface Outcome {
         Throwable thrown = Causes.unwrap(failure);
         List<Throwable> chain = Causes.chain(thrown);
         boolean permanent = chain.stream().anyMatch(PermanentFailureException.class::isInstance);
-        if (!permanent && chain.stream().anyMatch(Outcome::isOutage)) {
+        if (!permanent && chain.stream().anyMatch(cause -> OutageSign.of(cause) != OutageSign.NONE)) {
             return unavailable(thrown);
         }
-        List<String> lines = chain.stream().map(Throwable::toString).toList();
-        return new Failed(Causes.describe(thrown), String.join("\ncaused by ", lines), permanent);
-    }
-
-    private static boolean isOutage(Throwable cause) {
-        // Beside class 08: Rideout's own, then PostgreSQL's and H2's for a server that is away or full.
-        Set<String> away = Set.of("58000", "57P01", "57P02", "57P03", "53300", "90067", "90098", "90121");
-        return cause instanceof SocketException
-                || cause instanceof UnknownHostException
-                || cause instanceof SocketTimeoutException
-                || cause instanceof HttpTimeoutException
-                || cause instanceof RejectedException
-                || cause instanceof SQLTransientConnectionException
-                || Causes.sqlState(cause)
-                        .filter(state -> state.startsWith("08") || away.contains(state))
-                        .isPresent();
+        Failed failed = Rules.asFailure(thrown);
+        return new Failed(failed.error(), failed.detail(), permanent);
     }
 }

@@ -1,8 +1,9 @@
 package dev.rideout.outbox;
 
 import dev.rideout.Policy;
+import dev.rideout.outbox.engine.HandlerThreads;
+import dev.rideout.outbox.engine.Rules;
 import dev.rideout.outbox.job.JobTable;
-import dev.rideout.outbox.relay.HandlerDestination;
 import dev.rideout.outbox.store.Registry;
 import dev.rideout.outbox.store.Text;
 import dev.rideout.spi.Settings;
@@ -33,7 +34,7 @@ public final class Subscription {
         this.name = name;
         this.destination = destination;
         this.topics = topics;
-        this.policy = HandlerDestination.withTenAttempts(policy);
+        this.policy = Rules.withDefaultAttempts(policy);
         this.maxInFlight = maxInFlight;
         this.carryOn = carryOn;
     }
@@ -56,7 +57,7 @@ public final class Subscription {
 
     /** Sends every topic to a handler in this process. */
     public static Subscription handler(String name, Handler handler) {
-        return of(name, new HandlerDestination(handler));
+        return of(name, new HandlerThreads(handler));
     }
 
     /** Only these topics, spelled exactly. */

@@ -9,7 +9,8 @@ import dev.rideout.RejectedException;
 import dev.rideout.outbox.Delivery;
 import dev.rideout.outbox.Handler;
 import dev.rideout.outbox.Outcome;
-import dev.rideout.outbox.relay.HandlerDestination;
+import dev.rideout.outbox.engine.HandlerThreads;
+import dev.rideout.outbox.engine.Rules;
 import dev.rideout.spi.Causes;
 import dev.rideout.spi.Deadline;
 import dev.rideout.spi.Gate;
@@ -45,14 +46,14 @@ public final class Attempts implements AutoCloseable {
     public record Dropped() implements Verdict {}
 
     private final Policy policy;
-    private final HandlerDestination threads;
+    private final HandlerThreads threads;
     private final Gate gate;
     private final AtomicReference<@Nullable Instant> lostAt = new AtomicReference<>();
     private volatile boolean closed;
 
     public Attempts(String name, Handler handler, Policy policy, List<Listener> listeners) {
-        this.policy = HandlerDestination.withTenAttempts(policy);
-        threads = new HandlerDestination(handler);
+        this.policy = Rules.withDefaultAttempts(policy);
+        threads = new HandlerThreads(handler);
         threads.start(name, policy);
         Gate.Builder builder =
                 Gate.builder(name, policy).kind(CircuitHandle.Kind.CONSUMER).probe(threads::probe);

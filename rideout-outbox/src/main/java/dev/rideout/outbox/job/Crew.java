@@ -8,7 +8,7 @@ import dev.rideout.Policy;
 import dev.rideout.outbox.Delivery;
 import dev.rideout.outbox.Handler;
 import dev.rideout.outbox.Outcome;
-import dev.rideout.outbox.relay.HandlerDestination;
+import dev.rideout.outbox.engine.HandlerThreads;
 import dev.rideout.spi.Deadline;
 import dev.rideout.spi.Gate;
 import dev.rideout.spi.Permit;
@@ -31,7 +31,7 @@ public final class Crew {
     final int concurrency;
 
     private final Map<Delivery, Run> underWay = new ConcurrentHashMap<>();
-    private final HandlerDestination threads;
+    private final HandlerThreads threads;
     private final Gate gate;
     /** The last run to end met an outage. */
     private volatile boolean refused;
@@ -40,7 +40,7 @@ public final class Crew {
         this.type = type;
         this.policy = policy;
         concurrency = policy.maxConcurrent().orElse(DEFAULT_CONCURRENCY);
-        threads = new HandlerDestination(
+        threads = new HandlerThreads(
                 delivery -> Objects.requireNonNull(underWay.remove(delivery)).perform(handler, delivery));
         String name = JobTable.DESTINATION + "/" + type;
         threads.start(name, policy);

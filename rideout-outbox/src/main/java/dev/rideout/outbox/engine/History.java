@@ -1,0 +1,29 @@
+package dev.rideout.outbox.engine;
+
+import java.time.Duration;
+
+/**
+ * What a message has met so far. Only the attempts need storing: without the rest, a message is merely given the benefit of the
+ * doubt once more.
+ *
+ * @param attempts how many it has used
+ * @param lastWait the wait after the last of them; zero if unknown
+ * @param outages how often in a row it has been unavailable without that using an attempt
+ * @param strikes how often it has been unavailable again although another message had just succeeded
+ * @param failedAt when it was last unavailable; {@link #NEVER} if it hasn't been
+ * @param stalledSince when the first of those {@code outages} was
+ */
+public record History(int attempts, Duration lastWait, int outages, int strikes, long failedAt, long stalledSince) {
+    public static final long NEVER = Long.MAX_VALUE;
+    public static final History NONE = of(0, Duration.ZERO);
+
+    /** The history of a message that was stored. */
+    public static History of(int attempts, Duration lastWait) {
+        return new History(attempts, lastWait, 0, 0, NEVER, NEVER);
+    }
+
+    /** Whether it has failed in any way, and so gives way to healthy work. */
+    public boolean hasFailed() {
+        return attempts > 0 || failedAt != NEVER;
+    }
+}

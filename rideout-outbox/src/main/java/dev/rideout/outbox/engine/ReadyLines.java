@@ -1,0 +1,75 @@
+package dev.rideout.outbox.engine;
+
+import java.util.ArrayDeque;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The lines whose heads could run now, and which comes next. Healthy work goes in its order, ahead of retries.
+ *
+ * <p>When a first attempt is unavailable, those that wait behind it may be of its kind, by the thousand. They are then
+ * <em>doubted</em>, and newer messages go ahead of them, until the oldest of them succeeds.
+ */
+final class ReadyLines<T extends Work> {
+    /** Suspects get this one of so many turns, so that a stream of healthy work can't starve them. */
+    private static final int SUSPECTS_TURN = 4;
+
+    private final ArrayDeque<Line<T>> untried = new ArrayDeque<>();
+    private final ArrayDeque<Line<T>> retries = new ArrayDeque<>();
+    private long added;
+    private long doubtedUpTo;
+    private long turns;
+    private long suspectsTurns;
+
+    /** @param oldestDoubted whether its success would end the doubt */
+    record Choice<T extends Work>(Line<T> line, boolean doubted, boolean oldestDoubted) {}
+
+    void add(Line<T> line) {
+        line.turn = ++added;
+        (line.history.hasFailed() ? retries : untried).add(line);
+    }
+
+    void removeIf(Predicate<Line<T>> unwanted) {
+        untried.removeIf(unwanted);
+        retries.removeIf(unwanted);
+    }
+
+    void doubtThoseWaiting() {
+        doubtedUpTo = added;
+    }
+
+    void endDoubt() {
+        doubtedUpTo = 0;
+    }
+
+    boolean hasHealthy() {
+        return !untried.isEmpty() && untried.getLast().turn > doubtedUpTo;
+    }
+
+    boolean hasSuspects() {
+        return !retries.isEmpty() || hasDoubted();
+    }
+
+    private boolean hasDoubted() {
+        return !untried.isEmpty() && untried.getFirst().turn <= doubtedUpTo;
+    }
+
+    @Nullable
+    Choice<T> take(boolean suspectsToo) {
+        boolean healthy = hasHealthy();
+        if (suspectsToo && hasSuspects() && (!healthy || ++turns % SUSPECTS_TURN == 0)) {
+            return takeSuspect(healthy);
+        }
+        return healthy ? new Choice<>(hasDoubted() ? untried.removeLast() : untried.removeFirst(), false, false) : null;
+    }
+
+    /** A healthy message that came just after a heap of bad ones is at the heap's far end, so both ends are tried. */
+    private Choice<T> takeSuspect(boolean healthyAtEnd) {
+        long turn = suspectsTurns++ % 3;
+        if (!hasDoubted() || (turn == 2 && !retries.isEmpty())) {
+            return new Choice<>(retries.remove(), false, false);
+        }
+        boolean oldest = turn != 0 || healthyAtEnd || untried.size() == 1;
+        return new Choice<>(oldest ? untried.removeFirst() : untried.removeLast(), true, oldest);
+    }
+}
