@@ -262,7 +262,7 @@ final class Connector {
             endpoint.watchdog().demote(backend);
             throw new Dialer.Unreachable(WriteCircuit.noWritableServer(endpoint.name()));
         }
-        Link link = new Link(endpoint, dialed, target, endpoint.guards().find(dialed), wantsPrimary);
+        Link link = new Link(endpoint, dialed, target, endpoint.guards().find(dialed, target.login()), wantsPrimary);
         endpoint.history().admit(link);
         survey(dialed);
         return link;

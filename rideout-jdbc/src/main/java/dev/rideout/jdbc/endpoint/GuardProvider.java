@@ -14,6 +14,8 @@ import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.sql.SQLNonTransientException;
 import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReentrantLock;
@@ -35,6 +37,8 @@ public final class GuardProvider {
     /** An installation over another connection may wait for locks that the waiting transaction holds. */
     private static final Duration LONGEST_WAIT = Duration.ofSeconds(5);
 
+    private static final int MAX_USERS = 1024;
+
     private static final String NO_SIDE_CONNECTION = "08004";
 
     private final Endpoint endpoint;
@@ -42,7 +46,7 @@ public final class GuardProvider {
     private final Guard guard;
     private final GuardMode mode;
     private final boolean forWrites;
-    private final AtomicReference<@Nullable Sighting> latest = new AtomicReference<>();
+    private final Map<String, Sighting> latestByUser = new ConcurrentHashMap<>();
     private final ReentrantLock lock = new ReentrantLock();
     private final KnownCalls calls;
     private volatile String lastInstallation = "";
@@ -72,13 +76,13 @@ public final class GuardProvider {
     }
 
     /** Looks for the guard on a new connection, and creates nothing. */
-    LinkGuard find(Dialed dialed) throws SQLException {
+    LinkGuard find(Dialed dialed, Login login) throws SQLException {
         Sighting sighting = Sighting.ofNone(dialed, System.nanoTime());
         if (mode == GuardMode.OFF || dialed.backend().role() == Backend.Role.EMBEDDED) {
             return new LinkGuard(dialed, null, sighting, () -> null);
         }
         try {
-            sighting = look(dialed);
+            sighting = look(dialed, login);
             if (mode == GuardMode.REQUIRED && sighting.installation().isEmpty() && !sighting.emptied()) {
                 guard.checkInstallable(dialed.connection());
             }
@@ -94,10 +98,10 @@ public final class GuardProvider {
                 throw refusal(e);
             }
         }
-        return new LinkGuard(dialed, guard, sighting, latest::get);
+        return new LinkGuard(dialed, guard, sighting, () -> latestByUser.get(login.user()));
     }
 
-    private Sighting look(Dialed dialed) throws SQLException {
+    private Sighting look(Dialed dialed, Login login) throws SQLException {
         long nanos = System.nanoTime();
         Backend backend = dialed.backend();
         Guard.Installation found = guard.find(dialed.connection());
@@ -111,7 +115,10 @@ public final class GuardProvider {
             String epoch = backend.writable() && forWrites ? counterEpoch(dialed) : "";
             sighting = new Sighting(backend.server(), nanos, found.id(), epoch, false);
         }
-        latest.updateAndGet(known -> known == null || nanos - known.nanos() > 0 ? sighting : known);
+        if (latestByUser.size() >= MAX_USERS) {
+            latestByUser.clear();
+        }
+        latestByUser.merge(login.user(), sighting, (known, seen) -> nanos - known.nanos() > 0 ? seen : known);
         return sighting;
     }
 
@@ -156,6 +163,9 @@ public final class GuardProvider {
                 } else {
                     installAside();
                     link.guard().catchUp();
+                    if (link.guard().isWanted() && setback.get() == null) {
+                        awaitFreeConnection("it logged in as another user, or reached another server");
+                    }
                 }
             }
         } finally {
@@ -180,18 +190,22 @@ public final class GuardProvider {
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         } catch (SQLException | RejectedException e) {
-            Obstacle cause = Obstacle.passing(
-                    "No second connection could be had to install it (" + Causes.describe(e)
-                            + "), so that waits for the start of the next transaction.",
-                    NO_SIDE_CONNECTION);
-            noteSetback(cause, Duration.ZERO, AFTER_LASTING_OBSTACLE, failures() >= FREE_LOOKS);
+            awaitFreeConnection(Causes.describe(e));
         }
+    }
+
+    private void awaitFreeConnection(String reason) {
+        Obstacle cause = Obstacle.passing(
+                "No second connection could install it (" + reason
+                        + "), so that waits for the start of the next transaction.",
+                NO_SIDE_CONNECTION);
+        noteSetback(cause, Duration.ZERO, AFTER_LASTING_OBSTACLE, failures() >= FREE_LOOKS);
     }
 
     private void installOn(Link link) throws SQLException {
         Connection connection = link.connection();
         try {
-            Sighting sighting = look(link.dialed());
+            Sighting sighting = look(link.dialed(), link.target().login());
             if (sighting.installation().isEmpty()) {
                 if (sighting.emptied()) {
                     upgrade(connection);
@@ -203,7 +217,7 @@ public final class GuardProvider {
                     throw Obstacle.ofHarm("It isn't installed, and rideout.guard=existing forbids DDL. "
                             + Obstacle.ASK_ADMINISTRATOR);
                 }
-                sighting = look(link.dialed());
+                sighting = look(link.dialed(), link.target().login());
             }
             if (sighting.installation().isEmpty()) {
                 throw Obstacle.passing("It was removed just as it had been installed.", "55000");

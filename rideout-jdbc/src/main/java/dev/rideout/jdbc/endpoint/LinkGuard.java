@@ -16,6 +16,7 @@ public final class LinkGuard {
     private final Connection connection;
     private final @Nullable Guard guard;
     private final Supplier<@Nullable Sighting> latest;
+    private final String foundOnConnecting;
     private Sighting sighting;
     private @Nullable Marker marker;
     private boolean markerNeedsWritable;
@@ -36,13 +37,14 @@ public final class LinkGuard {
 
     /**
      * @param guard null if this connection is never to have one
-     * @param latest the newest sighting on any connection
+     * @param latest the newest sighting on any connection of the same user, since users differ in whose guard they may use
      */
     LinkGuard(Dialed dialed, @Nullable Guard guard, Sighting sighting, Supplier<@Nullable Sighting> latest) {
         this.dialed = dialed;
         this.connection = dialed.connection();
         this.guard = guard;
         this.sighting = sighting;
+        this.foundOnConnecting = sighting.installation();
         this.latest = latest;
     }
 
@@ -119,7 +121,8 @@ public final class LinkGuard {
      * Settles a commit, waiting no longer than the limit. A query timeout won't do: it can turn a wait into success.
      *
      * @param earlier the last commit that the lost connection had marked before this one. While that marker is there, the
-     *     guard has been neither emptied nor replaced in between, whatever happened to it before
+     *     guard has been neither emptied nor replaced in between, whatever happened to it before. If it has gone
+     *     before its time, so may this commit's
      */
     public Guard.Verdict fence(Ticket ticket, @Nullable Ticket earlier, Duration limit) throws SQLException {
         Guard present = tables();
@@ -131,15 +134,18 @@ public final class LinkGuard {
         connection.setNetworkTimeout(Runnable::run, (int) Math.min(Integer.MAX_VALUE, limit.toMillis()));
         try {
             Guard.Verdict verdict = present.fence(connection, ticket.in(installation));
-            if (verdict == Guard.Verdict.COMMITTED
-                    || (verdict == Guard.Verdict.FENCED && installation.equals(ticket.installation()))) {
+            if (verdict == Guard.Verdict.COMMITTED) {
                 return verdict;
             }
+            // A guard that was renewed after the loss knows nothing of the commit, whatever the clocks say.
+            boolean vouches = verdict == Guard.Verdict.FENCED && foundOnConnecting.equals(ticket.installation());
+            if (earlier == null) {
+                return vouches ? verdict : Guard.Verdict.FORGOTTEN;
+            }
             // No marker is too old to tell of if it was issued at the end of time.
-            boolean unbroken = earlier != null
-                    && present.remembers(
-                            connection,
-                            new Ticket(installation, earlier.connection(), earlier.sequence(), Long.MAX_VALUE));
+            long issued = vouches ? earlier.issuedMillis() : Long.MAX_VALUE;
+            boolean unbroken = present.remembers(
+                    connection, new Ticket(installation, earlier.connection(), earlier.sequence(), issued));
             return unbroken ? Guard.Verdict.FENCED : Guard.Verdict.FORGOTTEN;
         } finally {
             if (!connection.isClosed()) {

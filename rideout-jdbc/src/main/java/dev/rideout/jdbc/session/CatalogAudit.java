@@ -47,6 +47,11 @@ final class CatalogAudit {
 
     /** Whether any of these queries writes after all: through a view, or a routine that is named like a built-in. */
     boolean hidesWrites(Link link, Collection<SqlProfile> queries) throws SQLException {
+        return reachedBy(link, queries).stream().anyMatch(Definition::writes);
+    }
+
+    /** The views and routines that these queries name, and all that those reach. */
+    List<Definition> reachedBy(Link link, Collection<SqlProfile> queries) throws SQLException {
         boolean backslashes = dialect.backslashEscapes(link.connection());
         Set<String> names = new HashSet<>();
         Set<String> used = new HashSet<>();
@@ -55,13 +60,10 @@ final class CatalogAudit {
             names.addAll(tokens.names());
             used.addAll(tokens.calledNames());
         }
-        for (Definition view : dialect.views(link.connection(), names)) {
-            if (view.writes()) {
-                return true;
-            }
-            used.addAll(view.uses());
-        }
-        return reachable(link, used, true, Set.of()).stream().anyMatch(Definition::writes);
+        List<Definition> all = new ArrayList<>(dialect.views(link.connection(), names));
+        all.forEach(view -> used.addAll(view.uses()));
+        all.addAll(reachable(link, used, true, Set.of()));
+        return all;
     }
 
     private List<Definition> reachable(Link link, Set<String> roots, boolean views, Set<String> skipped)

@@ -17,6 +17,7 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.sql.Wrapper;
 import java.time.Duration;
+import java.util.Set;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
@@ -76,7 +77,7 @@ final class Committer {
         } catch (SQLException e) {
             return !session.recovery.noticeLoss(link, e) && refused(link, null, e);
         }
-        Guard guard = link.guard().tables();
+        Guard guard = transaction.unmarkable ? null : link.guard().tables();
         Ticket ticket = null;
         try {
             if (guard == null
@@ -178,9 +179,13 @@ final class Committer {
 
     /** Writes the marker now, because the transaction is about to become read-only. */
     void markEarly(Link link) throws SQLException {
+        session.runner.guarding.prepareCommit(link);
         Guard guard = link.guard().tables();
-        if (guard != null) {
-            guard.mark(link.connection(), ticket(link), session.transaction.needsMarker());
+        if (guard == null) {
+            session.transaction.unmarkable = true;
+        } else {
+            // The statement's own calls run after this, when the server can no longer mark what they write.
+            guard.mark(link.connection(), ticket(link), session.transaction.wrote());
         }
     }
 
@@ -232,7 +237,9 @@ final class Committer {
         Transaction transaction = session.transaction;
         Backend old = lost.backend();
         Ticket earlier = lastMarked != null && lastMarked.link() == lost ? lastMarked.ticket() : null;
-        if (!transaction.needsMarker() && (!transaction.sent() || onlyRead(transaction, wroteNothing))) {
+        // The catalog doesn't show all that a function reaches, so a call that had a ticket is settled by its fence.
+        boolean mayBeRead = !transaction.needsMarker() && (ticket == null || !transaction.wrote());
+        if (mayBeRead && (!transaction.sent() || onlyRead(transaction, wroteNothing))) {
             // Committing it or not comes to the same.
             return !transaction.has(Trait.EXCLUSION);
         }
@@ -285,14 +292,19 @@ final class Committer {
 
     /** A marker that depends on the server's seeing a write is missing after a notification, or a foreign table's write. */
     private boolean mayHaveActedUnmarked(Link link) throws SQLException {
+        Guarding guarding = session.runner.guarding;
         return !session.transaction.needsMarker()
-                && session.runner.guarding.writingNow(link).compareTo(Writing.UNSEEN) >= 0;
+                && (guarding.writingNow(link).compareTo(Writing.UNSEEN) >= 0
+                        || guarding.reaches(link, Set.of(Trait.NOTIFIES)));
     }
 
     private boolean onlyRead(Transaction transaction, boolean wroteNothing) throws SQLException {
         while (true) {
             Link link = session.reconnection.freshLink();
             try {
+                if (session.runner.guarding.reaches(link, Set.of(Trait.NOTIFIES, Trait.EXCLUSION))) {
+                    return false;
+                }
                 Writing writing = session.runner.guarding.writingNow(link);
                 return wroteNothing
                         ? writing.compareTo(Writing.UNSURE) <= 0

@@ -9,6 +9,7 @@ import dev.rideout.jdbc.sql.SqlProfile;
 import dev.rideout.jdbc.sql.Trait;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Collections;
 import java.util.Set;
 
 /** Tells a session's writes from queries that only call functions, and sees to it that a write has the commit guard. */
@@ -116,9 +117,16 @@ final class Guarding {
         return false;
     }
 
-    /** Asks the catalog afresh how likely the open transaction's calls are to have written. */
+    /** How likely the open transaction's calls are to have written, by what the catalog said then and what it says now. */
     Writing writingNow(Link link) throws SQLException {
-        return audit.writing(link, session.transaction.routines(), Set.of());
+        Transaction transaction = session.transaction;
+        return transaction.writing().or(audit.writing(link, transaction.routines(), Set.of()));
+    }
+
+    /** Whether the open transaction's queries reach a view or a routine that has one of these traits. */
+    boolean reaches(Link link, Set<Trait> traits) throws SQLException {
+        return audit.reachedBy(link, session.transaction.reads()).stream()
+                .anyMatch(definition -> !Collections.disjoint(definition.traits(), traits));
     }
 
     private boolean hasLeftDatabase() {

@@ -53,6 +53,9 @@ final class Transaction {
     /** Whether its marker has once failed through the guard's own fault. */
     boolean missedGuard;
 
+    /** Whether it turned read-only before it had the guard, so that a marker's absence would prove nothing. */
+    boolean unmarkable;
+
     /** Whether it has asked for anything that a replica mustn't be given. */
     boolean needsPrimary;
 

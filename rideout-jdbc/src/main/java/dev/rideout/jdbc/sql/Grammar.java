@@ -59,6 +59,11 @@ public abstract class Grammar {
         return "";
     }
 
+    /** Whether the name before a routine's may be a package, which the catalog lists in place of its routines. */
+    protected boolean hasPackages() {
+        return false;
+    }
+
     protected List<Tokens> statements(Tokens script) {
         return script.split(";");
     }
@@ -184,7 +189,14 @@ public abstract class Grammar {
         }
         boolean known = traits != null || HARMLESS.contains(name);
         if (!known || (qualified && !code.get(at - 2).text().equals(builtInSchema()))) {
-            profile.calls(name);
+            noteCall(code, at, profile);
+        }
+    }
+
+    private void noteCall(Tokens code, int name, SqlProfile profile) {
+        profile.calls(code.get(name).text());
+        if (hasPackages() && code.matches(name - 1, ".")) {
+            profile.calls(code.get(name - 2).text());
         }
     }
 
@@ -203,8 +215,10 @@ public abstract class Grammar {
         while (statement.matches(name + 1, ".")) {
             name += 2;
         }
-        if (name > 0 && !statement.matches(name + 1, "(")) {
-            profile.calls(statement.get(name).text());
+        if (name > 0) {
+            noteCall(statement, name, profile);
+        } else {
+            profile.does(Effect.WRITE);
         }
         scan(statement, profile);
     }

@@ -9,8 +9,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.Fault;
+import java.sql.CallableStatement;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Types;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Nested;
@@ -53,6 +55,31 @@ class FunctionCallsTest {
             installGuard();
             runInBothModes(queries);
             assertThat(number(direct(), count)).isZero();
+        }
+
+        @Test
+        void aCallableStatementGetsAMarkerOnlyIfItsFunctionWrites() throws Exception {
+            harmlessQueries();
+            installGuard();
+            assertThat(callMe(connect())).isOne();
+            assertThat(number(direct(), "SELECT count(*) FROM " + vendor().guardTable("commit_guard")))
+                    .isZero();
+
+            define(Sql.insertSql(1));
+            proxy = newProxy();
+            Fault fault = proxy.dropReply(commitOf("call_me"), 1);
+            assertThat(callMe(connect())).isOne();
+
+            assertThat(fault.fired()).isOne();
+            assertThat(ledger()).containsExactly(1L);
+        }
+
+        private static int callMe(Connection connection) throws SQLException {
+            try (CallableStatement call = connection.prepareCall("{? = call call_me()}")) {
+                call.registerOutParameter(1, Types.INTEGER);
+                call.execute();
+                return call.getInt(1);
+            }
         }
 
         @ParameterizedTest
@@ -123,6 +150,7 @@ class FunctionCallsTest {
             return List.of(
                     "SELECT call_me()",
                     "SELECT twice(2)",
+                    "SELECT * FROM dynamic() AS found (n)",
                     "SELECT nested()",
                     "SELECT pg_table_size('account')",
                     "EXPLAIN ANALYZE SELECT * FROM account",
@@ -138,6 +166,98 @@ class FunctionCallsTest {
 
             assertThat(fault.fired()).isOne();
             assertThat(ledger()).containsExactly(1L);
+        }
+
+        @ParameterizedTest
+        @ValueSource(strings = {"auto", "existing"})
+        void aStableFunctionThatWritesThroughAViewLosesNothing(String guard) throws Exception {
+            define(Sql.insertSql(1));
+            directly(
+                    "CREATE VIEW audited AS SELECT call_me() AS n",
+                    "CREATE FUNCTION front() RETURNS int STABLE LANGUAGE plpgsql AS"
+                            + " $$ BEGIN RETURN (SELECT n FROM audited); END $$");
+            Connection connection = connect("rideout.guard=" + guard);
+            Fault fault = proxy.dropRequest(commitOf("front()"), 1);
+
+            String state = stateOf(() -> number(connection, "SELECT front()"));
+
+            assertThat(fault.fired()).isOne();
+            assertThat(state).isEqualTo(guard.equals("existing") ? UNKNOWN_OUTCOME : NO_ERROR);
+            assertTruthful(state);
+        }
+
+        @Test
+        void aWriteThatTheCatalogDoesNotShowIsSettledByTheFence() throws Exception {
+            installGuard();
+            define(Sql.insertSql(1));
+            directly("CREATE FUNCTION front(n int DEFAULT call_me()) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT n'");
+            Fault fault = proxy.dropRequest(commitOf("front()"), 1);
+
+            assertThat(number(connect(), "SELECT front()")).isOne();
+
+            assertThat(fault.fired()).isOne();
+            assertThat(ledger()).containsExactly(1L);
+        }
+
+        @Test
+        void aFunctionThatIsDroppedDuringTheOutageIsNotTakenToHaveBeenHarmless() throws Exception {
+            define("EXECUTE 'INS' || 'ERT INTO ledger (op) VALUES (1)'");
+            installGuard();
+            Connection connection = connect();
+            Fault fault = proxy.dropRequest(thenRefuse(commitOf("call_me()")), 1);
+            var outcome = inBackground(() -> stateOf(() -> number(connection, "SELECT call_me()")));
+            Sql.eventually(() -> fault.fired() == 1);
+
+            directly("DROP FUNCTION call_me");
+            proxy.heal();
+
+            assertThat(outcome.get()).isEqualTo(UNKNOWN_OUTCOME);
+            assertThat(ledger()).isEmpty();
+        }
+
+        @Test
+        void aLockThatAFunctionTookIsNotSaidToHaveLastedUntilALostCommit() throws Exception {
+            define("PERFORM pg_advisory_xact_lock(1)");
+            Connection connection = begin();
+            number(connection, "SELECT call_me()");
+            Fault fault = proxy.dropRequest(commitOf("call_me()"), 1);
+
+            assertThat(stateOf(connection::commit)).isIn(RUN_AGAIN, UNKNOWN_OUTCOME);
+            assertThat(fault.fired()).isOne();
+        }
+
+        @ParameterizedTest
+        @ValueSource(booleans = {false, true})
+        void aWriteThatOnlyTheServerSeesIsNotDoubledByTurningReadOnly(boolean throughFunction) throws Exception {
+            define(Sql.insertSql(1));
+            directly(
+                    "CREATE VIEW audited AS SELECT call_me() AS n",
+                    "CREATE FUNCTION front(n int DEFAULT call_me()) RETURNS int LANGUAGE sql AS 'SELECT n'");
+            Connection connection = begin();
+            number(connection, throughFunction ? "SELECT front()" : "SELECT n FROM audited");
+            execute(connection, "SET TRANSACTION READ ONLY");
+            Sql.write(connect(), 2);
+            execute(connection, "SELECT pg_table_size('account')");
+            Fault fault = proxy.dropReply(commitOf("pg_table_size"), 1);
+
+            String state = stateOf(connection::commit);
+
+            assertThat(fault.fired()).isOne();
+            assertThat(state).isIn(NO_ERROR, UNKNOWN_OUTCOME);
+            assertThat(ledger()).containsExactly(1L, 2L);
+        }
+
+        @Test
+        void aViewThatNotifiesBesideAHarmlessCallIsNotRunAgain() throws Exception {
+            harmlessQueries();
+            installGuard();
+            directly("CREATE VIEW herald AS SELECT pg_notify('news', '')::text AS said");
+            Fault fault = proxy.dropReply(commitOf("herald"), 1);
+
+            assertThat(stateOf(() -> execute(connect(), "SELECT call_me(), said FROM herald")))
+                    .isEqualTo(UNKNOWN_OUTCOME);
+
+            assertThat(fault.fired()).isOne();
         }
 
         @Test
@@ -182,6 +302,26 @@ class FunctionCallsTest {
             define("SELECT COUNT(*) INTO n FROM account");
             directly("CREATE FUNCTION nested() RETURNS INT RETURN 2 * call_me()");
             return List.of("SELECT call_me()", "SELECT nested()", "SELECT ST_AsText(POINT(1, 2))");
+        }
+
+        @ParameterizedTest
+        @ValueSource(strings = {"SELECT books.post()", "SELECT indirect()"})
+        void aFunctionOfAPackageLosesNoWrite(String query) throws Exception {
+            directly(
+                    "SET sql_mode = 'ORACLE'",
+                    "CREATE PROCEDURE enter AS BEGIN " + Sql.insertSql(1) + "; END",
+                    "CREATE FUNCTION indirect RETURN INT AS BEGIN enter; RETURN 1; END",
+                    "CREATE PACKAGE books AS FUNCTION post RETURN INT; END",
+                    "CREATE PACKAGE BODY books AS FUNCTION post RETURN INT AS BEGIN " + Sql.insertSql(1)
+                            + "; RETURN 1; END; END");
+            Connection connection = connect();
+            execute(connection, "SET sql_mode = 'ORACLE'");
+            Fault fault = proxy.dropRequest(commitOf(query), 1);
+
+            assertThat(number(connection, query)).isOne();
+
+            assertThat(fault.fired()).isOne();
+            assertThat(ledger()).containsExactly(1L);
         }
     }
 }

@@ -12,6 +12,7 @@ import dev.rideout.Event;
 import dev.rideout.testkit.Fault;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.BeforeEach;
@@ -159,6 +160,28 @@ class GuestTest extends ConformanceTest {
         assertThat(fault.fired()).isOne();
         assertThat(ledger()).containsExactly(1L, 2L, 3L, 4L);
         assertThat(alertsSoFar(connection)).isEmpty();
+    }
+
+    @Test
+    void aCommitIsNotRunAgainIfTheMarkersAloneWereEmptiedWhileOthersWentOnWriting() throws Exception {
+        Connection connection = connect();
+        write(connection, 1);
+        List<Connection> others = new ArrayList<>();
+        for (int i = 0; i < 12; i++) {
+            others.add(connect());
+        }
+        Fault fault = proxy.dropReply(thenRefuse(commitOf(LEDGER_WRITE)), 1);
+        var outcome = inBackground(() -> stateOf(() -> write(connection, 2)));
+        Sql.eventually(() -> fault.fired() == 1 && ledger().size() == 2);
+
+        directly("TRUNCATE TABLE " + vendor.guardTable("commit_guard"));
+        for (Connection other : others) {
+            execute(other, "UPDATE account SET balance = balance + 1 WHERE id = 0");
+        }
+        proxy.heal();
+
+        assertThat(outcome.get()).isEqualTo(UNKNOWN_OUTCOME);
+        assertThat(ledger()).containsExactly(1L, 2L);
     }
 
     @Test

@@ -14,6 +14,7 @@ import dev.rideout.Event;
 import dev.rideout.jdbc.CommitGuard;
 import dev.rideout.testkit.Fault;
 import java.sql.Connection;
+import java.time.Duration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -145,6 +146,36 @@ class MariaDbInstallTest extends MariaDbTest {
 
         assertThat(fault.fired()).isOne();
         assertThat(rows("rideout_commit_guard WHERE committed")).isZero();
+    }
+
+    @Test
+    void aBackupThatBlocksDdlDoesNotHoldUpTheFirstWrite() throws Exception {
+        Connection connection = connect();
+        execute(connection, "SET lock_wait_timeout = 600");
+        Connection backup = admin();
+        execute(backup, "BACKUP STAGE START", "BACKUP STAGE BLOCK_DDL");
+
+        var outcome = inBackground(() -> stateOf(() -> write(connection, 1)));
+
+        assertThat(outcome).succeedsWithin(Duration.ofSeconds(20)).isEqualTo(NO_ERROR);
+        execute(backup, "BACKUP STAGE END");
+        assertThat(number(connection, "SELECT @@lock_wait_timeout")).isEqualTo(600);
+        write(connection, 2);
+        assertThat(rows("rideout_commit_guard")).isOne();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"CREATE", "rideout_guard_format (", "SHA2(CONCAT(RAND()"})
+    void aLossDuringTheInstallationCostsNothing(String step) throws Exception {
+        Fault fault = proxy.dropReply(request -> String.join(";", request.sql()).contains(step), 1);
+        Connection connection = begin();
+
+        write(connection, 1);
+        connection.commit();
+
+        assertThat(fault.fired()).isOne();
+        assertThat(ledger()).containsExactly(1L);
+        assertThat(rows("rideout_commit_guard")).isOne();
     }
 
     @Test

@@ -13,6 +13,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rideout.Event;
 import dev.rideout.jdbc.CommitGuard;
+import dev.rideout.jdbc.UnpooledDatabase;
 import dev.rideout.testkit.Account;
 import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.Fault;
@@ -21,6 +22,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Properties;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -147,6 +149,46 @@ class PostgresRolesTest extends OutageTest {
         assertThat(calls).hasValue(0);
         assertThat(failure(() -> connect("rideout.guard=required")).getMessage())
                 .contains("The role app controls");
+    }
+
+    @Test
+    void aSuperuserDoesNotTakeAnotherLoginsWordForTheGuard() throws Exception {
+        installGuard();
+        UnpooledDatabase shared = closeLater(UnpooledDatabase.of(url(), new Properties()));
+        Account root = server.admin();
+        Connection powerful = closeLater(shared.connect(root.name(), root.password()));
+        Connection ordinary = closeLater(shared.connect(account.name(), account.password()));
+
+        write(powerful, 1);
+        powerful.setAutoCommit(false);
+        balance(powerful, 0);
+        write(powerful, 2);
+        powerful.commit();
+        assertThat(number(admin(), "SELECT count(*) FROM rideout.commit_guard")).isZero();
+
+        write(ordinary, 3);
+        assertThat(number(admin(), "SELECT count(*) FROM rideout.commit_guard")).isOne();
+    }
+
+    @Test
+    void aLoginThatInheritsNothingInstallsItAfterSetRole() throws Exception {
+        account = newRole("NOINHERIT IN ROLE app");
+        Connection connection = connect();
+        Connection other = begin();
+        listenTo(connection);
+        execute(connection, "SET ROLE app");
+        execute(other, "SET LOCAL ROLE app");
+        Fault fault = proxy.dropReply(commitOf(LEDGER_WRITE), 2);
+
+        write(connection, 1);
+        write(other, 2);
+        other.commit();
+
+        assertThat(fault.fired()).isEqualTo(2);
+        assertThat(ledger()).containsExactly(1L, 2L);
+        assertThat(text(connection, "SELECT current_user")).isEqualTo("app");
+        awaitEvent(Event.CommitSettled.class);
+        assertThat(eventsOf(Event.Alert.class)).isEmpty();
     }
 
     @Test

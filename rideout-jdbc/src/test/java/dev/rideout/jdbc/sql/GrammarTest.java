@@ -136,7 +136,7 @@ class GrammarTest {
             DROP TABLE x                                                       | MAY_COMMIT | RELEASES_STATE
             LOCK TABLES t WRITE                                                | MAY_COMMIT | HOLDS_STATE
             CALL p(@out)                                                       | MAY_COMMIT | SETS_AUTOCOMMIT OPAQUE_STATE
-            {? = call f(?)}                                                    | WRITE      |
+            {? = call f(?)}                                                    | WRITE      | QUERIES
             XA START 'x'                                                       | MAY_COMMIT |
             """)
     void mariaDbStatementsAreClassifiedByWhatTheyCanDo(String sql, Effect effect, String traits) {

@@ -11,6 +11,8 @@ import java.util.List;
 
 /** Chooses the database for a new guard, and creates its tables there. */
 final class GuardSetup {
+    private static final long LOCK_WAIT_SECONDS = 1;
+
     private final Client client;
     private final Connection connection;
     private final String named;
@@ -89,6 +91,20 @@ final class GuardSetup {
                 throw e;
             }
             return e.getErrorCode() != Errors.DATABASE_DENIED && e.getErrorCode() != Errors.TABLE_DENIED;
+        }
+    }
+
+    /** A backup blocks DDL and lets writes through, so the write that waits for this mustn't wait for the backup. */
+    void createAsGuest() throws SQLException {
+        String place = placeForGuest();
+        long usual = Queries.one(connection, "SELECT @@lock_wait_timeout LIMIT 1", row -> row.getLong(1));
+        client.send(connection, "SET lock_wait_timeout = " + Math.min(usual, LOCK_WAIT_SECONDS));
+        try {
+            create(place);
+        } finally {
+            if (!connection.isClosed()) {
+                client.send(connection, "SET lock_wait_timeout = " + usual);
+            }
         }
     }
 

@@ -74,6 +74,11 @@ final class MysqlGrammar extends Grammar {
     }
 
     @Override
+    protected boolean hasPackages() {
+        return true;
+    }
+
+    @Override
     protected List<Tokens> statements(Tokens script) {
         return Programs.statements(script);
     }
@@ -284,10 +289,13 @@ final class MysqlGrammar extends Grammar {
     }
 
     private void call(Tokens statement, SqlProfile profile) {
-        scanProcedureCall(statement, profile.does(Effect.WRITE));
+        scanProcedureCall(statement, profile);
         query(statement, profile);
         // A function can't commit. A procedure can, and can fill the variables that it is given.
-        if (!statement.get(1).type().equals(Token.Type.PARAMETER)) {
+        if (statement.get(1).type().equals(Token.Type.PARAMETER)) {
+            // The drivers send it as a SELECT.
+            profile.with(Trait.QUERIES);
+        } else {
             profile.does(Effect.MAY_COMMIT).with(Trait.SETS_AUTOCOMMIT);
             profile.with(statement.contains("@") ? Set.of(Trait.OPAQUE_STATE) : Set.of());
         }

@@ -159,8 +159,7 @@ final class MysqlGuard implements Guard {
 
     @Override
     public void installAsGuest(Connection connection) throws SQLException {
-        GuardSetup setup = new GuardSetup(client, connection, named);
-        setup.create(setup.placeForGuest());
+        new GuardSetup(client, connection, named).createAsGuest();
     }
 
     @Override

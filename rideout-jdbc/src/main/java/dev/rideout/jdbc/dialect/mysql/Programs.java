@@ -69,10 +69,7 @@ final class Programs {
 
     private static void programStatement(Tokens body, int at, SqlProfile profile) {
         switch (body.word(at)) {
-            case "call" ->
-                profile.routines()
-                        .add(body.get(body.matches(at + 2, ".") ? at + 3 : at + 1)
-                                .text());
+            case "call" -> profile.routines().addAll(qualifiedName(body, at + 1));
             case "set" -> {
                 if (!isLocalVariable(body, at + 1)) {
                     profile.with(Trait.OPAQUE_STATE);
@@ -84,8 +81,24 @@ final class Programs {
                 }
             }
             case "prepare", "execute", "handler", "xa" -> profile.with(Trait.OPAQUE_STATE);
-            default -> {}
+            case "declare", "end", "null", "return", "commit", "rollback" -> {}
+            default -> {
+                // In Oracle mode a procedure is called by its name alone.
+                List<String> name = qualifiedName(body, at);
+                if (body.get(at).isName() && body.matches(at + 2 * name.size() - 1, ";")) {
+                    profile.routines().addAll(name);
+                }
+            }
         }
+    }
+
+    /** Every part is looked up, since the catalog lists a package in place of its routines. */
+    private static List<String> qualifiedName(Tokens body, int at) {
+        List<String> parts = new ArrayList<>(List.of(body.get(at).text()));
+        for (int dot = at + 1; body.matches(dot, "."); dot += 2) {
+            parts.add(body.get(dot + 1).text());
+        }
+        return parts;
     }
 
     /** A bare name may be a system variable. A local one has been declared, or is a field of a row. */

@@ -11,6 +11,7 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -25,6 +26,9 @@ final class PostgresCatalog {
             JOIN pg_catalog.pg_language l ON l.oid = p.prolang
             WHERE p.proname = ANY (?::name[])""";
 
+    private static final String VIEW_NAMES =
+            "SELECT relname FROM pg_catalog.pg_class WHERE relname = ANY (?::name[]) AND relkind = 'v'";
+
     private static final String VIEWS = """
             SELECT viewname, definition FROM pg_catalog.pg_views
             WHERE viewname = ANY (?::name[]) AND schemaname NOT IN ('pg_catalog', 'information_schema')""";
@@ -38,14 +42,15 @@ final class PostgresCatalog {
     }
 
     List<Definition> routines(Connection connection, Set<String> names) throws SQLException {
-        return Queries.list(connection, ROUTINES, this::routine, (Object) names.toArray(String[]::new));
+        return Queries.list(
+                connection, ROUTINES, row -> routine(connection, row), (Object) names.toArray(String[]::new));
     }
 
     List<Definition> views(Connection connection, Set<String> names) throws SQLException {
         return Queries.list(connection, VIEWS, this::view, (Object) names.toArray(String[]::new));
     }
 
-    private Definition routine(ResultSet row) throws SQLException {
+    private Definition routine(Connection connection, ResultSet row) throws SQLException {
         String name = row.getString(1);
         boolean mayWrite = row.getBoolean(2);
         boolean builtIn = row.getBoolean(3);
@@ -59,14 +64,18 @@ final class PostgresCatalog {
         SqlProfile body = new SqlProfile("");
         String source = row.getString(5);
         grammar.scanBody(source, body);
+        Tokens code = grammar.tokens(source, false);
+        Set<String> uses = new HashSet<>(body.routines());
+        uses.addAll(Queries.list(connection, VIEW_NAMES, view -> view.getString(1), (Object)
+                code.names().toArray(String[]::new)));
         // A function that is declared stable can't change a row, but can still notify or draw a key.
         Writing writing;
-        if (!Collections.disjoint(body.traits(), ACTING) || (mayWrite && changesRows(grammar.tokens(source, false)))) {
+        if (!Collections.disjoint(body.traits(), ACTING) || (mayWrite && changesRows(code))) {
             writing = Writing.PLAINLY;
         } else {
             writing = body.has(Trait.OPAQUE_STATE) ? Writing.UNSEEN : mayWrite ? Writing.UNSURE : Writing.NEVER;
         }
-        return new Definition(name, mayWrite && body.effect() != Effect.READ, writing, body.traits(), body.routines());
+        return new Definition(name, mayWrite && body.effect() != Effect.READ, writing, body.traits(), uses);
     }
 
     /** A write to a foreign table gives the transaction no id, so the server wouldn't count it. An INSERT draws a key. */

@@ -100,7 +100,7 @@ final class PostgresGrammar extends Grammar {
             case "execute", "truncate", "refresh" -> scan(statement, profile.does(Effect.WRITE));
             case "grant", "revoke", "comment", "analyze", "reassign" -> profile.does(Effect.WRITE);
             case "create", "alter", "drop" -> definition(statement, profile);
-            case "{" -> scanProcedureCall(statement, profile.does(Effect.WRITE));
+            case "{" -> scanProcedureCall(statement, profile);
             case "call" -> scanProcedureCall(statement, profile.does(Effect.STANDALONE));
             case "do" -> block(statement, profile.does(Effect.STANDALONE));
             case "vacuum", "reindex", "cluster", "checkpoint" -> profile.does(Effect.STANDALONE);
