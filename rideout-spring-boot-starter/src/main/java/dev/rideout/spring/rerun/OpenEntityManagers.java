@@ -24,7 +24,7 @@ final class OpenEntityManagers {
      * without saving a change made before the call, or one that it makes to an entity that it was given.
      *
      * @param startsTransaction whether the session is about to be flushed anyway. If not, it isn't searched for changes,
-     *     since that is costly and runs cascades, and any entity in it is taken for a changed one
+     *     since that is costly, and any entity in it is taken for a changed one
      */
     @Nullable
     String obstacle(Collection<Object> given, boolean startsTransaction) {
@@ -33,7 +33,7 @@ final class OpenEntityManagers {
                 if (managesAny(session, given)) {
                     return MANAGED;
                 } else if (startsTransaction
-                        ? session.isDirty()
+                        ? UnsavedChanges.mayBeIn(session)
                         : session.getStatistics().getEntityCount() > 0) {
                     return "the open EntityManager may have had unsaved changes, which a rollback drops";
                 }

@@ -217,6 +217,26 @@ class ArgumentsTest {
     }
 
     @Test
+    void lookingForARequestsUnsavedChangesRunsNoCallbackAndNoCascade() throws Exception {
+        Long id = customers.save(Customer.named("ann")).id;
+        EntityManagerFactory factory = context.getBean(EntityManagerFactory.class);
+        try (EntityManager manager = factory.createEntityManager()) {
+            TransactionSynchronizationManager.bindResource(factory, new EntityManagerHolder(manager));
+            Customer ann = manager.find(Customer.class, id);
+            ann.visits++;
+            service.retried(id, it -> assertThat(ann.updates).isZero());
+            assertThat(ann.updates).isOne();
+            Hibernate.initialize(ann.addresses);
+            Object address = ann.at(1).addresses.get(0);
+            service.retried(id, it -> assertThat(manager.contains(address)).isFalse());
+        } finally {
+            TransactionSynchronizationManager.unbindResource(factory);
+        }
+        assertThat(rows("SELECT visits, number FROM customer JOIN address ON customer_id = id"))
+                .containsExactly("(1,1)");
+    }
+
+    @Test
     void anEntityThatWasNewIsNotMergedOverARowThatCameMeanwhile() {
         assertThatThrownBy(() -> service.retried(new Coupon(), coupon -> {
                     if (runs.get() == 1) {

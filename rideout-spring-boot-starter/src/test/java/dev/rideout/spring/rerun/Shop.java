@@ -15,6 +15,7 @@ import jakarta.persistence.ManyToOne;
 import jakarta.persistence.MapsId;
 import jakarta.persistence.OneToMany;
 import jakarta.persistence.PrePersist;
+import jakarta.persistence.PreUpdate;
 import jakarta.persistence.Transient;
 import jakarta.persistence.Version;
 import java.io.Serializable;
@@ -63,6 +64,14 @@ class Shop {
 
         @ElementCollection
         Set<String> tags = new HashSet<>();
+
+        @Transient
+        int updates;
+
+        @PreUpdate
+        void countUpdate() {
+            updates++;
+        }
 
         static Customer named(String name) {
             Customer customer = new Customer();
