@@ -173,6 +173,7 @@ class JdkClientTest {
                                     .DELETE()
                                     .build(),
                             BodyHandlers.discarding());
+            // Each attempt goes through a copy of its own.
             for (int attempt = 0; attempt < 2; attempt++) {
                 try (Socket dropped = server.accept()) {
                     assertThat(dropped.getInetAddress()).isEqualTo(local);

@@ -138,11 +138,7 @@ final class JdkTransport<T> implements Transport.Async<HeldResponse<T>> {
             attempt.noteHop(Origin.of(hop.uri()), hop.method());
             CompletableFuture<HeldResponse<T>> sent = Hop.send(
                     client,
-                    attempt.mayArriveTwice()
-                            ? hop
-                            : SingleSend.of(
-                                    hop,
-                                    client.canRenew() && client.authenticator().isEmpty()),
+                    attempt.mayArriveTwice() ? hop : SingleSend.of(hop, client.readsBodyOncePerSending()),
                     limit,
                     attempt.connectedSince(),
                     pushes,

@@ -171,8 +171,11 @@ public final class RetryingClient extends HttpClient {
         return pools.lease(Origin.of(uri), since);
     }
 
-    boolean canRenew() {
-        return copyable;
+    /** Whether only a second sending would make the client look at a request's body again. */
+    boolean readsBodyOncePerSending() {
+        return Clients.canCopy(delegate)
+                && !hidesRedirects()
+                && delegate.authenticator().isEmpty();
     }
 
     /** Whether the response from this address will have neither a TLS session nor a challenge before it. */
