@@ -23,6 +23,7 @@ import javax.sql.DataSource;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -36,6 +37,7 @@ import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.support.TransactionTemplate;
 
 /** The application's own timeouts, and its shutdown, end a wait long before the deadline. */
+@Tag("once")
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class WaitLimitsTest {
     private static final String LONG_DEADLINE = "rideout.jdbc.deadline=5m";
