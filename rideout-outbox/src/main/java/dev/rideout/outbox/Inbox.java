@@ -1,10 +1,12 @@
 package dev.rideout.outbox;
 
 import dev.rideout.Clock;
+import dev.rideout.outbox.consume.Fingerprints;
 import dev.rideout.outbox.relay.Pruner;
 import dev.rideout.outbox.store.InboxTable;
 import dev.rideout.outbox.store.Installation;
 import dev.rideout.outbox.store.Schema;
+import dev.rideout.outbox.store.SharedId;
 import dev.rideout.outbox.store.Sql;
 import dev.rideout.outbox.store.Store;
 import dev.rideout.outbox.store.Text;
@@ -59,6 +61,8 @@ public final class Inbox {
      * this waits for that one's end. If the work throws, it is undone, and the message is still to be done.
      *
      * @param consumer who is doing it. Each consumer gets each message once
+     * @param messageId given {@code delivery.id()} itself in a Kafka handler, it also tells apart different records to
+     *     which their producer gave one id
      * @return whether the work ran
      * @throws IllegalStateException if the connection is in autocommit
      */
@@ -73,7 +77,10 @@ public final class Inbox {
         pruner.nudge();
         Sql sql = new Sql(connection, store.schema());
         Savepoint before = connection.setSavepoint();
-        boolean first = InboxTable.record(sql, consumer, messageId, retention);
+        byte[] fingerprint = Fingerprints.of(messageId);
+        boolean first = fingerprint == null
+                ? InboxTable.record(sql, consumer, messageId, retention)
+                : new SharedId(consumer, messageId, fingerprint).record(sql, before, retention);
         if (first) {
             try {
                 work.run();

@@ -4,10 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.rideout.jdbc.Database;
+import dev.rideout.outbox.consume.Fingerprints;
 import dev.rideout.testkit.Fault;
 import dev.rideout.testkit.FaultProxy;
 import dev.rideout.testkit.RequestMatcher;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -62,6 +64,43 @@ class InboxTest extends OutboxFixture {
         handler.handle(delivery.again());
 
         assertThat(count("shipment")).isEqualTo(1);
+    }
+
+    /** As a Kafka consumer calls it, for a record with this id and this content. */
+    private boolean onceWith(String id, String content) throws SQLException {
+        Fingerprints.attach(id, () -> content.getBytes(StandardCharsets.UTF_8));
+        try {
+            return once(db, "a", id);
+        } finally {
+            Fingerprints.detach(id);
+        }
+    }
+
+    @Test
+    void differentMessagesWithOneIdEachHaveTheirEffectOnce() throws Exception {
+        for (String content : new String[] {"created", "paid", "shipped"}) {
+            assertThat(onceWith("42", content)).isTrue();
+            assertThat(onceWith("42", content)).isFalse();
+            assertThat(onceWith("42", "created")).isFalse();
+        }
+        assertThat(once(db, "a", "42"))
+                .as("for an instance that knows only ids")
+                .isFalse();
+
+        // The id's own row is the first to be pruned.
+        execute(direct(), "DELETE FROM rideout.inbox WHERE OCTET_LENGTH(message_id) = 2");
+        assertThat(onceWith("42", "shipped")).isFalse();
+        assertThat(onceWith("42", "returned")).isTrue();
+        assertThat(count("shipment")).isEqualTo(4);
+    }
+
+    @Test
+    void anIdThatWasStoredWithoutItsContentStillDropsItsDuplicate() throws Exception {
+        assertThat(once(db, "a", "42")).isTrue();
+
+        assertThat(onceWith("42", "created")).isFalse();
+        assertThat(onceWith("42", "created")).isFalse();
+        assertThat(onceWith("42", "paid")).isTrue();
     }
 
     @Test

@@ -3,6 +3,8 @@ package dev.rideout.outbox.store;
 import java.nio.charset.StandardCharsets;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -17,27 +19,42 @@ public final class InboxTable {
                     PRIMARY KEY (consumer, message_id)""", "inbox_expiry (expires_ms)")));
 
     private static final int BATCH = 500;
-    private static final String ROW =
-            " INTO {schema}.inbox (consumer, message_id, expires_ms) VALUES (?, ?, {now} + ?)";
+    private static final String ROW = "(?, ?, {now} + ?)";
     private static final String DELETE = "DELETE FROM {schema}.inbox WHERE consumer = ? AND message_id = ?";
 
     private InboxTable() {}
 
     /** Returns false if the id is there. Either way the transaction stays usable. */
     public static boolean record(Sql sql, String consumer, String id, Duration retention) throws SQLException {
-        Object[] values = {bytes(consumer), bytes(id), retention.toMillis()};
+        return insert(sql, consumer, List.of(bytes(id)), retention) == 1;
+    }
+
+    /**
+     * Adds those of the keys that aren't there, in one round trip where the database can, and returns how many. Each
+     * expires just after the one before it, so they are pruned in their order.
+     */
+    static int insert(Sql sql, String consumer, List<byte[]> keys, Duration retention) throws SQLException {
+        if (sql.dialect() == Dialect.H2 && keys.size() > 1) {
+            return insert(sql, consumer, keys.subList(0, 1), retention)
+                    + insert(sql, consumer, keys.subList(1, keys.size()), retention.plusMillis(1));
+        }
+        List<Object> values = new ArrayList<>();
+        for (int i = 0; i < keys.size(); i++) {
+            values.addAll(List.of(bytes(consumer), keys.get(i), retention.toMillis() + i));
+        }
+        String rows = " INTO {schema}.inbox (consumer, message_id, expires_ms) VALUES "
+                + String.join(", ", Collections.nCopies(keys.size(), ROW));
         try {
             return sql.update(
-                            switch (sql.dialect()) {
-                                case POSTGRESQL -> "INSERT" + ROW + " ON CONFLICT DO NOTHING";
-                                case MYSQL -> "INSERT IGNORE" + ROW;
-                                case H2 -> "INSERT" + ROW;
-                            },
-                            values)
-                    == 1;
+                    switch (sql.dialect()) {
+                        case POSTGRESQL -> "INSERT" + rows + " ON CONFLICT DO NOTHING";
+                        case MYSQL -> "INSERT IGNORE" + rows;
+                        case H2 -> "INSERT" + rows;
+                    },
+                    values.toArray());
         } catch (SQLException e) {
             if (sql.dialect() == Dialect.H2 && "23505".equals(e.getSQLState())) {
-                return false;
+                return 0;
             }
             throw e;
         }
@@ -63,7 +80,7 @@ public final class InboxTable {
         return pruned;
     }
 
-    private static byte[] bytes(String text) {
+    static byte[] bytes(String text) {
         return text.getBytes(StandardCharsets.UTF_8);
     }
 }
