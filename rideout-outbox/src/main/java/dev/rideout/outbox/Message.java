@@ -83,6 +83,14 @@ public final class Message {
         return new Message(topic, key, type, headers, bytes.clone());
     }
 
+    /**
+     * Makes it a tombstone, which deletes its key from a compacted Kafka topic: a record with no value. Any other
+     * destination gets an empty payload and the header {@code rideout-tombstone}.
+     */
+    public Message tombstone() {
+        return header("rideout-tombstone", "true").payload(new byte[0]);
+    }
+
     /** The payload, as UTF-8. */
     public Message payload(String text) {
         return new Message(topic, key, type, headers, text.getBytes(StandardCharsets.UTF_8));
