@@ -7,7 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A choice of dead letters. It is immutable, and reads the database only when asked to list, show, retry or discard.
+ * A choice of dead letters. It is immutable, and reads the database only when asked to list, show, retry, discard or park.
  * Dead jobs are at the destination {@code jobs}, with their type as the topic.
  *
  * <pre>{@code
@@ -67,5 +67,29 @@ public final class DeadLetters {
     /** Deletes them for good, and lets their keys go on. Returns how many. */
     public long discard() throws SQLException {
         return table.remove(false) + jobs.remove(false);
+    }
+
+    /**
+     * Makes a dead letter of the message {@linkplain #withId with this id}, at each chosen destination where it is still
+     * to be delivered. Its key's later messages wait until it is retried or discarded. An attempt that is under way may
+     * still deliver it.
+     *
+     * @return at how many destinations it was parked
+     * @throws IllegalStateException if no id was chosen
+     */
+    public long park() throws SQLException {
+        return park(true);
+    }
+
+    /** Like {@link #park()}, but its key's later messages go on without it. */
+    public long parkAndCarryOn() throws SQLException {
+        return park(false);
+    }
+
+    private long park(boolean holdsKey) throws SQLException {
+        if (table.id() == null) {
+            throw new IllegalStateException("Choose the message to park with withId. Nothing was changed.");
+        }
+        return table.park(holdsKey);
     }
 }

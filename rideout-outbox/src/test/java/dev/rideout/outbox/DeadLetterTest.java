@@ -87,6 +87,36 @@ class DeadLetterTest extends OutboxFixture {
     }
 
     @Test
+    void anOperatorParksAMessageThatWaitsAsInAnOutage() throws Exception {
+        bad.addAll(List.of("a1", "b1"));
+        start(Subscription.handler("d", delivery -> {
+                    if (bad.contains(delivery.text())) {
+                        failures.handle(delivery);
+                        throw new ConnectException();
+                    }
+                    arrivals.handle(delivery);
+                })
+                .policy(Policy.of(Map.of("reconnect.max-delay", "25ms", "max-attempts", "1000"))));
+        List<String> ids = add("a1", "a2", "b1", "b2");
+        eventually(() -> failures.texts().containsAll(bad));
+        DeadLetters letters = outbox.deadLetters();
+        assertThatThrownBy(letters::park).hasMessageContaining("withId");
+        assertThat(letters.withId("unknown").park()).isZero();
+
+        assertThat(letters.withId(ids.get(0)).park()).isEqualTo(1);
+        assertThat(letters.at("d").withId(ids.get(2)).parkAndCarryOn()).isEqualTo(1);
+
+        arrivals.awaitSize(1);
+        assertThat(arrivals.texts()).containsExactly("b2");
+        assertThat(letters.list(10)).map(DeadLetter::holdsKey).containsExactly(true, false);
+        assertThat(letters.withId(ids.get(0)).park()).isZero();
+        bad.remove("a1");
+        letters.withId(ids.get(0)).retry();
+        awaitDrained("d");
+        assertThat(arrivals.texts("a")).containsExactly("a1", "a2");
+    }
+
+    @Test
     void aPermanentFailureIsParkedAtOnceAndADiscardFreesTheKey() throws Exception {
         start(Subscription.handler("d", delivery -> {
             if (delivery.text().endsWith("1")) {

@@ -71,7 +71,7 @@ public record DeadTable(
 
     private long[] remove(Sql sql, Registry.Entry entry, long after, boolean retry) throws SQLException {
         Intake.lock(sql);
-        Where where = where(entry);
+        Where where = where("outbox_dead", entry);
         long[] positions = sql
                 .list(
                         "SELECT pos" + where.text() + " AND pos > ? ORDER BY destination, pos LIMIT " + BATCH,
@@ -98,10 +98,44 @@ public record DeadTable(
         return positions;
     }
 
+    /** Makes dead letters of the pending messages that match, and returns how many. */
+    public long park(boolean holdsKey) throws SQLException {
+        long parked = 0;
+        for (Registry.Entry entry : destinations()) {
+            Where where = where("outbox_pending", entry);
+            // No index serves this search, so it is made before the lock that every destination waits for.
+            for (long position : store.autocommit(
+                    sql -> sql.list("SELECT pos" + where.text(), row -> row.getLong(1), where.with()))) {
+                parked += store.transaction(sql -> park(sql, entry.id(), position, holdsKey));
+            }
+        }
+        return parked;
+    }
+
+    private static int park(Sql sql, long destination, long position, boolean holdsKey) throws SQLException {
+        Intake.lock(sql);
+        String row = " FROM {schema}.outbox_pending WHERE destination = ? AND pos = ?";
+        if (sql.number("SELECT pos" + row + " FOR UPDATE", destination, position)
+                .isEmpty()) {
+            return 0;
+        }
+        String columns = "destination, pos, key_hash, bytes, attempts, " + MESSAGE;
+        sql.update(
+                "INSERT INTO {schema}.outbox_dead (%1$s, parked_ms, holds_key, error, detail) SELECT %1$s, {now}, %2$s, ?, ''"
+                                .formatted(columns, holdsKey ? "aggregateid IS NOT NULL" : "FALSE")
+                        + row,
+                "Parked by an operator",
+                destination,
+                position);
+        sql.delete("outbox_pending", "destination = " + destination, "pos", new long[] {position});
+        Registry.disturb(sql, destination);
+        return 1;
+    }
+
     private <T> List<T> select(String columns, int limit, Read<T> read) throws SQLException {
         List<T> found = new ArrayList<>();
         for (Registry.Entry entry : destinations()) {
-            Where where = where(entry);
+            Where where = where("outbox_dead", entry);
             found.addAll(store.autocommit(sql -> sql.list(
                     "SELECT " + columns + where.text() + " ORDER BY destination, pos LIMIT ?",
                     row -> read.read(entry.name(), row),
@@ -125,8 +159,8 @@ public record DeadTable(
         return id != null && store.schema().dialect() != Dialect.MYSQL && !id.matches(UUID);
     }
 
-    private Where where(Registry.Entry entry) {
-        StringBuilder text = new StringBuilder(" FROM {schema}.outbox_dead WHERE destination = ?");
+    private Where where(String table, Registry.Entry entry) {
+        StringBuilder text = new StringBuilder(" FROM {schema}." + table + " WHERE destination = ?");
         List<@Nullable Object> arguments = new ArrayList<>(List.of(entry.id()));
         if (topic != null) {
             text.append(" AND aggregatetype = ?");
