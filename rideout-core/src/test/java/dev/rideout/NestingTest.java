@@ -2,6 +2,7 @@ package dev.rideout;
 
 import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -250,7 +251,7 @@ class NestingTest {
         assertThatThrownBy(() ->
                         patient.call(() -> middle.call(() -> bench.get(inner.callAsync(CompletableFuture::new)))))
                 .isInstanceOf(TimeoutException.class);
-        assertThat(bench.clock.elapsed()).isEqualTo(ofSeconds(120));
+        assertThat(bench.clock.elapsed()).isEqualTo(ofMinutes(2));
     }
 
     @Test
