@@ -75,7 +75,7 @@ public final class Cdc implements Source {
 
     private ChangeLog log(String schema) {
         // The name goes into SQL and into patterns as it is.
-        if (!schema.matches("[a-z_][a-z0-9_]{0,62}")) {
+        if (!schema.matches(address.isPostgres() ? "[a-z_][a-z0-9_]{0,62}" : "[\\w-]{1,64}")) {
             throw Settings.invalid("schema", schema, "up to 63 lower-case letters, digits and underscores");
         }
         return address.isPostgres() ? new PostgresLog(address, schema, pace) : new Binlog(address, schema, pace);

@@ -3,6 +3,9 @@ package dev.rideout.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import dev.rideout.cli.command.Login;
+import dev.rideout.cli.command.Vendor;
+import dev.rideout.outbox.Outbox;
 import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.Fault;
 import dev.rideout.testkit.FaultProxy;
@@ -98,9 +101,16 @@ class GuardCommandsTest {
 
     @Test
     void thePrintedScriptInstallsTheSameGuard() throws Exception {
-        String script = Run.of("schema", "--db", vendor).exited(0).out();
-        assertThat(Run.of("schema", "--url", url, "--json").json().get("sql").asText())
-                .isEqualToIgnoringWhitespace(script);
+        String script =
+                Run.of("schema", "--url", url, "--json").json().get("sql").asText();
+        String withoutUrl = Run.of("schema", "--db", vendor).exited(0).out();
+        if (vendor.equals("mariadb")) {
+            assertThat(script).contains(database + ".outbox_job").doesNotContain("rideout.");
+            assertThat(withoutUrl).contains("rideout.outbox_job");
+            execute("CREATE TABLE orders (id INT)");
+        } else {
+            assertThat(script).isEqualToIgnoringWhitespace(withoutUrl);
+        }
 
         execute(script);
 
@@ -144,7 +154,20 @@ class GuardCommandsTest {
                                 Stream.of(more))
                         .toArray(String[]::new));
 
+        execute("CREATE TABLE orders (id INT)");
         asAdmin.apply(new String[0]).exited(0);
+        if (vendor.equals("postgresql")) {
+            // The application's current schema isn't the relay's.
+            execute("CREATE SCHEMA shop");
+            try (var pool = new Login(
+                            Vendor.POSTGRESQL,
+                            url + separator() + "currentSchema=shop",
+                            "app",
+                            server.user().password())
+                    .pool()) {
+                Outbox.builder(pool).application("shop").open();
+            }
+        }
         assertThat(Run.of("relay", "--once", file).refusal()).contains("rideout schema");
         assertThat(asAdmin.apply(new String[] {"--grant", "nobody"}).refusal()).contains("were not granted");
         asAdmin.apply(new String[] {"--grant", user}).exited(0);

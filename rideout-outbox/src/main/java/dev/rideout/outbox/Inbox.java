@@ -3,8 +3,10 @@ package dev.rideout.outbox;
 import dev.rideout.Clock;
 import dev.rideout.outbox.consume.Fingerprints;
 import dev.rideout.outbox.relay.Pruner;
+import dev.rideout.outbox.store.ConnectionSource;
 import dev.rideout.outbox.store.InboxTable;
 import dev.rideout.outbox.store.Installation;
+import dev.rideout.outbox.store.Opener;
 import dev.rideout.outbox.store.Schema;
 import dev.rideout.outbox.store.SharedId;
 import dev.rideout.outbox.store.Sql;
@@ -17,6 +19,7 @@ import java.sql.Savepoint;
 import java.time.Duration;
 import java.util.List;
 import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gives a message its effect once, however often it is delivered, by recording its id in the consumer's own
@@ -46,7 +49,7 @@ public final class Inbox {
         void run() throws X;
     }
 
-    /** Opens the inbox in the schema {@code rideout}, and installs or migrates its table if need be. */
+    /** Opens the application's inbox, which is found and installed as {@linkplain Outbox#open an outbox} is. */
     public static Inbox open(DataSource dataSource) throws SQLException {
         return builder(dataSource).open();
     }
@@ -115,16 +118,29 @@ public final class Inbox {
     /** Collects the settings of an {@link Inbox}. */
     public static final class Builder {
         private final DataSource dataSource;
-        private String schema = Schema.DEFAULT;
+        private @Nullable String schema;
+        private @Nullable String application;
         private Duration retention = Duration.ofDays(30);
 
         private Builder(DataSource dataSource) {
             this.dataSource = dataSource;
         }
 
-        /** Where the table is. On MariaDB and MySQL that is a database, which may be the application's own. */
+        /**
+         * Where the table is. On MariaDB and MySQL that is a database, which may be the application's own. Applications
+         * that name the same schema share the inbox.
+         */
         public Builder schema(String name) {
             schema = Schema.checkName(name);
+            return this;
+        }
+
+        /**
+         * The application's name, which tells it from another that has the same database and current schema. The tables
+         * belong to the first name that opens them, and another is refused unless it names a {@link #schema}.
+         */
+        public Builder application(String name) {
+            application = Text.name("name of an application", name);
             return this;
         }
 
@@ -139,8 +155,8 @@ public final class Inbox {
 
         /** Connects, and installs or migrates the table if need be. Other instances may be doing the same. */
         public Inbox open() throws SQLException {
-            Store store = Store.open(dataSource, schema);
-            new Installation(List.of(InboxTable.FORMAT)).asGuest(store);
+            Store store = new Opener(new Installation(List.of(InboxTable.FORMAT)), schema, application)
+                    .open(ConnectionSource.toCallersDatabase(dataSource));
             return new Inbox(store, retention);
         }
     }

@@ -3,12 +3,17 @@ package dev.rideout.outbox;
 import dev.rideout.outbox.job.JobTable;
 import dev.rideout.outbox.relay.Signals;
 import dev.rideout.outbox.store.Census;
+import dev.rideout.outbox.store.ConnectionSource;
 import dev.rideout.outbox.store.DeadTable;
+import dev.rideout.outbox.store.Encoding;
 import dev.rideout.outbox.store.Headers;
 import dev.rideout.outbox.store.MessageTables;
+import dev.rideout.outbox.store.Opener;
+import dev.rideout.outbox.store.OwnDatabase;
 import dev.rideout.outbox.store.Schema;
 import dev.rideout.outbox.store.Sql;
 import dev.rideout.outbox.store.Store;
+import dev.rideout.outbox.store.Text;
 import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -36,14 +41,21 @@ public final class Outbox {
     final Store store;
     final Signals messageSignals = new Signals();
     final Signals jobSignals = new Signals();
+    private final OwnDatabase database;
     private final int maxSize;
 
-    private Outbox(Store store, int maxSize) {
+    private Outbox(Store store, OwnDatabase database, int maxSize) {
+        this.database = database;
         this.store = store;
         this.maxSize = maxSize;
     }
 
-    /** Opens the outbox in the schema {@code rideout}, and installs or migrates its tables if need be. */
+    /**
+     * Opens the application's outbox, and installs or migrates its tables if need be. They are in the schema {@code
+     * rideout}, or on MariaDB and MySQL in the URL's database.
+     *
+     * @throws SQLException with SQLState 55000 if they belong to another application
+     */
     public static Outbox open(DataSource dataSource) throws SQLException {
         return builder(dataSource).open();
     }
@@ -56,8 +68,8 @@ public final class Outbox {
     /**
      * Adds a message in the connection's open transaction, and returns the id that every delivery will carry.
      *
-     * @throws IllegalStateException if the connection is in autocommit
-     * @throws IllegalArgumentException if the message is too large
+     * @throws IllegalStateException if the connection is in autocommit, or leads to another database
+     * @throws IllegalArgumentException if the message is too large, or has a name that the database's encoding can't hold
      */
     public String add(Connection connection, Message message) throws SQLException {
         return add(connection, List.of(message)).get(0);
@@ -86,8 +98,8 @@ public final class Outbox {
      *
      * @return false if it was dropped, because a job with its type and unique key is waiting for its first run. That
      *     job then doesn't start before this transaction has ended
-     * @throws IllegalStateException if the connection is in autocommit
-     * @throws IllegalArgumentException if the job is too large
+     * @throws IllegalStateException if the connection is in autocommit, or leads to another database
+     * @throws IllegalArgumentException if the job is too large, or has a name that the database's encoding can't hold
      */
     public boolean add(Connection connection, Job job) throws SQLException {
         Sql sql = joining(connection, "job");
@@ -97,6 +109,11 @@ public final class Outbox {
         // Also after a drop, since a relay may have passed over the locked job.
         jobSignals.added(connection);
         return added;
+    }
+
+    /** The schema that the tables are in. */
+    public String schema() {
+        return store.schema().name();
     }
 
     /** Counts what waits. It reads the whole backlog, so don't call it in a tight loop. */
@@ -119,11 +136,18 @@ public final class Outbox {
             throw new IllegalStateException("The outbox adds only inside a transaction, and this connection is in"
                     + " autocommit: your rows and the " + noun + " would not commit together. Nothing was written.");
         }
-        return new Sql(connection, store.schema());
+        Sql sql = new Sql(connection, store.schema());
+        database.require(sql, noun);
+        return sql;
     }
 
     private @Nullable String checkedHeaders(Message message, String noun) {
-        String headers = Headers.write(message.headers);
+        Encoding encoding = store.schema().encoding();
+        encoding.require("topic or job type", message.topic);
+        encoding.require("key", message.key);
+        encoding.require("type", message.type);
+        String json = Headers.write(message.headers);
+        String headers = json == null ? null : encoding.escape(json);
         int headerBytes = headers == null ? 0 : headers.getBytes(StandardCharsets.UTF_8).length;
         // H2 counts two bytes for each character.
         if (2 * headerBytes > MessageTables.LARGEST_HEADERS) {
@@ -143,16 +167,29 @@ public final class Outbox {
     /** Collects the settings of an {@link Outbox}. */
     public static final class Builder {
         private final DataSource dataSource;
-        private String schema = Schema.DEFAULT;
+        private @Nullable String schema;
+        private @Nullable String application;
         private int maxSize = DEFAULT_MAX_SIZE;
 
         private Builder(DataSource dataSource) {
             this.dataSource = dataSource;
         }
 
-        /** Where the tables are. On MariaDB and MySQL that is a database, which may be the application's own. */
+        /**
+         * Where the tables are. On MariaDB and MySQL that is a database, which may be the application's own. Applications
+         * that name the same schema share the outbox.
+         */
         public Builder schema(String name) {
             schema = Schema.checkName(name);
+            return this;
+        }
+
+        /**
+         * The application's name, which tells it from another that has the same database and current schema. The tables
+         * belong to the first name that opens them, and another is refused unless it names a {@link #schema}.
+         */
+        public Builder application(String name) {
+            application = Text.name("name of an application", name);
             return this;
         }
 
@@ -168,9 +205,9 @@ public final class Outbox {
 
         /** Connects, and installs or migrates the tables if need be. Other instances may be doing the same. */
         public Outbox open() throws SQLException {
-            Store store = Store.open(dataSource, schema);
-            OutboxSchema.ALL.asGuest(store);
-            return new Outbox(store, maxSize);
+            Store store =
+                    new Opener(OutboxSchema.ALL, schema, application).open(ConnectionSource.toOneDatabase(dataSource));
+            return new Outbox(store, OwnDatabase.of(store), maxSize);
         }
     }
 }

@@ -5,6 +5,7 @@ import dev.rideout.outbox.store.Dialect;
 import dev.rideout.outbox.store.Grants;
 import dev.rideout.outbox.store.InboxTable;
 import dev.rideout.outbox.store.Installation;
+import dev.rideout.outbox.store.Location;
 import dev.rideout.outbox.store.MessageTables;
 import dev.rideout.outbox.store.Schema;
 import dev.rideout.outbox.store.Sql;
@@ -17,8 +18,9 @@ import java.util.stream.Collectors;
  * The outbox's tables, for an administrator. {@link Outbox#open} installs them by itself where it may.
  *
  * <pre>{@code
- * OutboxSchema.install(adminConnection, "rideout");
- * OutboxSchema.grant(adminConnection, "rideout", "app");
+ * String schema = OutboxSchema.locate(adminConnection);
+ * OutboxSchema.install(adminConnection, schema);
+ * OutboxSchema.grant(adminConnection, schema, "app");
  * }</pre>
  */
 public final class OutboxSchema {
@@ -39,6 +41,16 @@ public final class OutboxSchema {
                 .collect(Collectors.joining(";\n\n", "", ";\n"));
     }
 
+    /**
+     * The schema in which the application of this connection's database has its tables, or will get them, if it names
+     * none. It changes nothing.
+     *
+     * @throws SQLException with SQLState 55000 if the only tables in sight belong to another database's application
+     */
+    public static String locate(Connection connection) throws SQLException {
+        return Location.findForAll(on(connection, Schema.DEFAULT), ALL).schema();
+    }
+
     /** Installs or migrates the tables, on a connection in autocommit. Returns false if they were up to date. */
     public static boolean install(Connection connection, String schema) throws SQLException {
         return ALL.asAdministrator(on(connection, schema));
@@ -55,7 +67,7 @@ public final class OutboxSchema {
      * @param user as the database spells it. On MariaDB and MySQL it may end in {@code @host}
      */
     public static void grant(Connection connection, String schema, String user) throws SQLException {
-        Grants.give(on(connection, schema), user);
+        Grants.give(on(connection, schema), ALL, user);
     }
 
     private static Sql on(Connection connection, String schema) throws SQLException {

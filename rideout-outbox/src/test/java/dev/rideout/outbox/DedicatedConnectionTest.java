@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.zaxxer.hikari.HikariDataSource;
+import dev.rideout.outbox.store.ConnectionSource;
 import dev.rideout.outbox.store.Store;
 import dev.rideout.testkit.FaultProxy;
 import java.sql.Connection;
@@ -80,11 +81,12 @@ class DedicatedConnectionTest extends OutboxFixture {
         pool.setPassword("secret");
         pool.setMaximumPoolSize(1);
 
-        assertThat(backend(dedicated(pool))).isEqualTo(backend(Store.open(pool, schema)));
+        assertThat(backend(dedicated(pool)))
+                .isEqualTo(backend(Store.open(ConnectionSource.toOneDatabase(pool), schema)));
     }
 
     private Store dedicated(HikariDataSource pool) throws SQLException {
-        Store store = Store.open(pool, schema).dedicated();
+        Store store = Store.open(ConnectionSource.toOneDatabase(pool), schema).dedicated();
         closeLater(store::release);
         return store;
     }

@@ -52,9 +52,8 @@ record Installer(Connection connection, Vendor vendor, String guardSchema, Strin
     String advice() {
         String place = vendor.isMysqlFamily() ? "database" : "schema";
         return "this user may not create tables in the " + place + " " + outboxSchema
-                + ". Have an administrator run this command with --grant USER, or give --schema the name of "
-                + (vendor.isMysqlFamily() ? "the application's own database" : "a schema that the user owns")
-                + ", and give the application and its relays the same schema.";
+                + ". Have an administrator run this command with --grant USER, or give --schema the name of a " + place
+                + " that the user owns, and give the application and its relays the same schema.";
     }
 
     void grant(String user) {

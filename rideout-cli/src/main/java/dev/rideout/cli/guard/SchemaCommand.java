@@ -16,6 +16,8 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -31,6 +33,8 @@ import picocli.CommandLine.Option;
             "  rideout schema --apply --grant app --url jdbc:postgresql://db/shop --user dba"
         })
 public final class SchemaCommand implements Callable<Integer> {
+    private static final Pattern DATABASE_IN_URL = Pattern.compile("^[^/?]*//[^/?]*/([\\w-]+)(?:\\?|$)");
+
     private final Terminal terminal;
 
     @Option(
@@ -67,15 +71,15 @@ public final class SchemaCommand implements Callable<Integer> {
             throw new UsageException("--grant needs --apply.");
         }
         if (apply) {
-            install(schema.name());
+            install();
             return 0;
         }
         Vendor vendor = options.url()
                 .map(Vendor::ofUrl)
                 .orElseGet(() -> database == null ? Vendor.POSTGRESQL : Vendor.named(database));
-        String script =
-                CommitGuard.schema(Vendor.forCarriedDriver(options.url().orElse(vendor.toString())))
-                                .stripTrailing() + "\n\n" + OutboxSchema.script(vendor.toString(), schema.name());
+        String script = CommitGuard.schema(Vendor.forCarriedDriver(options.url().orElse(vendor.toString())))
+                        .stripTrailing()
+                + "\n\n" + OutboxSchema.script(vendor.toString(), schemaToPrint(vendor));
         if (json) {
             terminal.print(JsonNodeFactory.instance
                     .objectNode()
@@ -87,12 +91,24 @@ public final class SchemaCommand implements Callable<Integer> {
         return 0;
     }
 
-    private void install(String outboxSchema) {
+    /** Printing connects to nothing, so it can't know of tables that are there. */
+    private String schemaToPrint(Vendor vendor) {
+        return schema.given(vendor)
+                .or(() -> options.url()
+                        .filter(url -> vendor.isMysqlFamily())
+                        .map(DATABASE_IN_URL::matcher)
+                        .filter(Matcher::find)
+                        .map(url -> url.group(1)))
+                .orElse(SchemaOption.DEFAULT);
+    }
+
+    private void install() {
         Login login = options.logIn(terminal);
         Map<String, String> settings = RideoutDriver.settings(options.url().orElseThrow());
         RideoutDriver.policy(settings);
         String guardSchema = settings.getOrDefault("guard-schema", SchemaOption.DEFAULT);
         try (Connection connection = login.connect()) {
+            String outboxSchema = outboxSchema(login, connection);
             var installer = new Installer(connection, login.vendor(), guardSchema, outboxSchema);
             Result guard = installer.guard();
             Result outbox = installer.outbox();
@@ -109,6 +125,14 @@ public final class SchemaCommand implements Callable<Integer> {
             report(guard, outbox, outboxSchema);
         } catch (SQLException e) {
             throw new UsageException("Cannot connect", e);
+        }
+    }
+
+    private String outboxSchema(Login login, Connection connection) {
+        try {
+            return schema.on(login.vendor(), connection);
+        } catch (SQLException e) {
+            throw new UsageException("Nothing was installed", e);
         }
     }
 

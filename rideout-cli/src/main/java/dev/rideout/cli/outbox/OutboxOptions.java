@@ -36,9 +36,11 @@ final class OutboxOptions {
 
     /** Works on an outbox that is there, through the vendor's driver: Rideout's would install its commit guard. */
     <T> T use(Terminal terminal, Work<T> work) {
-        String name = schema.name();
-        try (HikariDataSource pool = login.logIn(terminal).pool()) {
+        Login given = login.logIn(terminal);
+        try (HikariDataSource pool = given.pool()) {
+            String name;
             try (Connection connection = pool.getConnection()) {
+                name = schema.on(given.vendor(), connection);
                 if (!OutboxSchema.exists(connection, name)) {
                     throw new UsageException("This user sees no outbox in the schema " + name
                             + ". Check --url and --schema, or run: rideout schema --apply --grant USER");
@@ -52,8 +54,8 @@ final class OutboxOptions {
 
     /** It needs no outbox, since a slot outlives the tables. */
     boolean dropSlot(Terminal terminal) {
-        String name = schema.name();
         Login given = login.logIn(terminal);
+        String name = schema.given(given.vendor()).orElse(SchemaOption.DEFAULT);
         try {
             return Cdc.of(given.url(), given.user(), given.password()).dropSlot(name);
         } catch (SQLException e) {

@@ -65,8 +65,8 @@ final class Daemon {
         monitor.ifPresent(present -> present.listeners().forEach(builder::listener));
         try (Relay relay = builder.start()) {
             running = true;
-            monitor.ifPresent(present -> present.watch(file.database().schema(), outbox, relay));
-            log.info("The relay is running, from schema " + file.database().schema() + " to " + file.summary() + ".");
+            monitor.ifPresent(present -> present.watch(outbox.schema(), outbox, relay));
+            log.info("The relay is running, from schema " + outbox.schema() + " to " + file.summary() + ".");
             return supervisor.awaitStop(Supervisor.FOR_EVER);
         }
     }

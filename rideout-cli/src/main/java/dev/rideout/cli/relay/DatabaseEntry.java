@@ -11,15 +11,19 @@ import dev.rideout.cli.command.Vendor;
 import dev.rideout.cli.yaml.Value;
 import dev.rideout.jdbc.Database;
 import dev.rideout.jdbc.RideoutDriver;
+import dev.rideout.outbox.Outbox;
+import dev.rideout.outbox.OutboxSchema;
 import dev.rideout.outbox.Outcome;
 import dev.rideout.outbox.Source;
 import dev.rideout.spi.Causes;
 import java.security.cert.CertificateException;
+import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.sql.SQLTransientException;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Properties;
 import java.util.regex.Pattern;
 
@@ -28,7 +32,7 @@ import java.util.regex.Pattern;
  *
  * @param login its URL keeps the {@code rideout.*} settings
  */
-record DatabaseEntry(Value place, Login login, String schema) {
+record DatabaseEntry(Value place, Login login, Optional<String> schema) {
 
     static DatabaseEntry read(Value value) {
         Value.Section section = value.section(List.of("url", "user", "password", "schema"));
@@ -44,9 +48,8 @@ record DatabaseEntry(Value place, Login login, String schema) {
                 url,
                 section.optional("user").map(Value::text).orElse(null),
                 section.optional("password").map(Value::text).orElse(null));
-        String schema = section.optional("schema")
-                .map(name -> name.as(SchemaOption::checked))
-                .orElse(SchemaOption.DEFAULT);
+        Optional<String> schema =
+                section.optional("schema").map(name -> name.as(text -> SchemaOption.checked(vendor, text)));
         return new DatabaseEntry(value, login, schema);
     }
 
@@ -65,6 +68,23 @@ record DatabaseEntry(Value place, Login login, String schema) {
         Database.Builder builder = Database.builder(login.url()).policy(policy).poolSize(poolSize);
         login.properties(Map.of()).forEach((key, value) -> builder.property(key.toString(), value.toString()));
         listeners.forEach(builder::listener);
+        return builder.open();
+    }
+
+    /**
+     * A relay serves whichever application has its outbox at this URL, and its login may have another current schema. So
+     * it names the shared schema, and claims only tables in the URL's own database.
+     */
+    Outbox outbox(Database database) throws SQLException {
+        Outbox.Builder builder = Outbox.builder(database.dataSource());
+        if (schema.isPresent()) {
+            return builder.schema(schema.get()).open();
+        }
+        try (Connection connection = database.dataSource().getConnection()) {
+            if (OutboxSchema.locate(connection).equals(SchemaOption.DEFAULT)) {
+                builder.schema(SchemaOption.DEFAULT);
+            }
+        }
         return builder.open();
     }
 

@@ -39,9 +39,7 @@ record Opener(RelayFile file, Supervisor supervisor, Log log, List<Listener> lis
         Duration nextLine = Duration.ZERO;
         for (int attempt = 1; ; attempt = Math.min(attempt + 1, 1000)) {
             try (Database database = entry.open(journaled, poolSize, all)) {
-                return Optional.of(work.run(Outbox.builder(database.dataSource())
-                        .schema(entry.schema())
-                        .open()));
+                return Optional.of(work.run(entry.outbox(database)));
             } catch (SQLException e) {
                 if (!entry.mayPass(e)) {
                     throw entry.refusal(e);

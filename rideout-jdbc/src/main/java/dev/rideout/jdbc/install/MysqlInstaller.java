@@ -36,6 +36,12 @@ public record MysqlInstaller(Connection connection, String database) {
                 connection, "SELECT " + LogFormat.SQL + " LIMIT 1", row -> LogFormat.valueOf(row.getString(1)));
     }
 
+    public static boolean isReadOnly(Connection connection) throws SQLException {
+        return Queries.test(
+                connection,
+                "SELECT CONCAT(@@global.read_only) NOT IN ('0', 'OFF') OR @@global.innodb_read_only LIMIT 1");
+    }
+
     public static String quote(String name) {
         return "`" + name.replace("`", "``") + "`";
     }
@@ -66,9 +72,7 @@ public record MysqlInstaller(Connection connection, String database) {
 
     /** A privileged user could create them there, and the replica would then differ from its primary. */
     public void refuseIfReadOnly() throws SQLException {
-        if (Queries.test(
-                connection,
-                "SELECT CONCAT(@@global.read_only) NOT IN ('0', 'OFF') OR @@global.innodb_read_only LIMIT 1")) {
+        if (isReadOnly(connection)) {
             throw Obstacle.passing("This server is read-only. Connect to its primary.", "25006");
         }
     }

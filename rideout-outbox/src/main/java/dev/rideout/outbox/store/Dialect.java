@@ -22,6 +22,7 @@ public enum Dialect {
             entry("text", "TEXT"),
             entry("now", "CAST(date_part('epoch', clock_timestamp()) * 1000 AS BIGINT)"),
             entry("hash", "hashtext(COALESCE(aggregateid, CAST(seq AS TEXT))) & 2147483647"),
+            entry("table_schema", "LOWER(table_schema)"),
             entry("by_primary", ""),
             entry("table_options", ""))),
 
@@ -36,6 +37,7 @@ public enum Dialect {
             entry("text", "MEDIUMTEXT"),
             entry("now", "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', UTC_TIMESTAMP(3)) DIV 1000)"),
             entry("hash", "CRC32(COALESCE(aggregateid, seq)) & 2147483647"),
+            entry("table_schema", "table_schema"),
             entry("by_primary", "FORCE INDEX (PRIMARY)"),
             entry("table_options", " ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin"))),
 
@@ -49,6 +51,7 @@ public enum Dialect {
             entry("text", "VARCHAR"),
             entry("now", "CAST(FLOOR(EXTRACT(EPOCH FROM CURRENT_TIMESTAMP) * 1000) AS BIGINT)"),
             entry("hash", "ORA_HASH(COALESCE(aggregateid, CAST(seq AS VARCHAR)), 2147483647)"),
+            entry("table_schema", "LOWER(table_schema)"),
             entry("by_primary", ""),
             entry("table_options", "")));
 

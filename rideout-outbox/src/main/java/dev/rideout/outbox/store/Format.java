@@ -4,8 +4,13 @@ import dev.rideout.outbox.Outcome;
 import java.sql.SQLException;
 import java.sql.SQLNonTransientException;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * A versioned set of tables. MySQL's and H2's DDL commits step by step, so no lock or transaction guards a migration.
@@ -15,6 +20,10 @@ import java.util.function.Function;
  * @param versions the steps to each version from the one before, starting with version 1
  */
 public record Format(String part, List<Function<Dialect, List<String>>> versions) {
+    static final String TABLE = "outbox_format";
+
+    private static final Pattern CREATE_TABLE = Pattern.compile("CREATE TABLE IF NOT EXISTS \\{schema}\\.(\\w+) \\(");
+    private static final Pattern COLUMN = Pattern.compile("(?m)^ {4}([a-z_]+) ");
     private static final int ATTEMPTS = 20;
     private static final String CREATE_SCHEMA = "CREATE SCHEMA IF NOT EXISTS {schema}";
 
@@ -33,7 +42,7 @@ public record Format(String part, List<Function<Dialect, List<String>>> versions
         }
         // IF NOT EXISTS still demands the right to create, which the owner of a ready-made schema may lack.
         if (sql.number(
-                        "SELECT 1 FROM information_schema.schemata WHERE LOWER(schema_name) = ?",
+                        "SELECT 1 FROM information_schema.schemata WHERE LOWER(schema_name) = LOWER(?)",
                         sql.schema().name())
                 .isEmpty()) {
             step(sql, CREATE_SCHEMA);
@@ -45,10 +54,7 @@ public record Format(String part, List<Function<Dialect, List<String>>> versions
 
     /** The installed version, or 0. A later one than this code knows is refused. */
     public int version(Sql sql) throws SQLException {
-        boolean visible = sql.number("""
-                        SELECT 1 FROM information_schema.tables
-                        WHERE LOWER(table_schema) = ? AND LOWER(table_name) = 'outbox_format'""", sql.schema().name()).isPresent();
-        long version = visible
+        long version = sql.tables().contains(TABLE)
                 ? sql.number("SELECT version FROM {schema}.outbox_format WHERE part = ?", part)
                         .orElse(0L)
                 : 0;
@@ -61,6 +67,42 @@ public record Format(String part, List<Function<Dialect, List<String>>> versions
         return (int) version;
     }
 
+    /** Each table that the steps create, with the columns that it starts with. */
+    Map<String, List<String>> tables(Dialect dialect) {
+        Map<String, List<String>> tables = new LinkedHashMap<>();
+        for (String step : stepsFrom(0, dialect)) {
+            Matcher create = CREATE_TABLE.matcher(step);
+            if (create.lookingAt()) {
+                tables.put(
+                        create.group(1),
+                        COLUMN.matcher(step)
+                                .results()
+                                .map(column -> column.group(1))
+                                .toList());
+            }
+        }
+        return tables;
+    }
+
+    /** A table that has one of our names but not its columns. The steps would pass over it, and then use it. */
+    Optional<String> foreignTable(Sql sql) throws SQLException {
+        if (version(sql) > 0) {
+            return Optional.empty();
+        }
+        for (Map.Entry<String, List<String>> table : tables(sql.dialect()).entrySet()) {
+            List<String> columns = sql.list(
+                    "SELECT LOWER(column_name) FROM information_schema.columns"
+                            + " WHERE {table_schema} = ? AND LOWER(table_name) = ?",
+                    row -> row.getString(1),
+                    sql.schema().name(),
+                    table.getKey());
+            if (!columns.isEmpty() && !columns.containsAll(table.getValue())) {
+                return Optional.of(table.getKey());
+            }
+        }
+        return Optional.empty();
+    }
+
     /** A step that inserts a row unless it is there. */
     public static String seed(String table, String values, String condition) {
         return "INSERT INTO {schema}.%s SELECT %s FROM (SELECT 1 AS n) one\n    WHERE NOT EXISTS (SELECT 1 FROM {schema}.%s WHERE %s)"
@@ -68,8 +110,8 @@ public record Format(String part, List<Function<Dialect, List<String>>> versions
     }
 
     private List<String> stepsFrom(int installed, Dialect dialect) {
-        List<String> steps = new ArrayList<>(
-                dialect.table("outbox_format", "part VARCHAR(32) PRIMARY KEY,\nversion INTEGER NOT NULL"));
+        List<String> steps =
+                new ArrayList<>(dialect.table(TABLE, "part VARCHAR(32) PRIMARY KEY,\nversion INTEGER NOT NULL"));
         steps.add(seed("outbox_format", "'" + part + "', 0", "part = '" + part + "'"));
         for (int version = installed + 1; version <= versions.size(); version++) {
             steps.addAll(versions.get(version - 1).apply(dialect));

@@ -2,20 +2,24 @@ package dev.rideout.outbox.store;
 
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.List;
 import java.util.Locale;
+import java.util.Set;
+import java.util.TreeSet;
 
 /** Gives a user the rights to the outbox's tables, and to no others in the schema. */
 public final class Grants {
     private Grants() {}
 
-    public static void give(Sql sql, String user) throws SQLException {
-        String schema = sql.schema().name();
+    public static void give(Sql sql, Installation installation, String user) throws SQLException {
+        String schema = sql.schema().identifier();
         String grantee = grantee(sql, user);
-        List<String> tables = sql.list(
-                "SELECT LOWER(table_name) FROM information_schema.tables WHERE LOWER(table_schema) = ?",
-                row -> row.getString(1),
-                schema);
+        Set<String> tables = new TreeSet<>();
+        for (Format format : installation.formats()) {
+            if (format.version(sql) > 0) {
+                tables.addAll(format.tables(sql.dialect()).keySet());
+            }
+        }
+        tables.retainAll(sql.tables());
         // Not through Sql, which would read braces in the name as words of its own.
         try (Statement statement = sql.connection().createStatement()) {
             statement.setEscapeProcessing(false);
@@ -23,10 +27,7 @@ public final class Grants {
                 statement.execute("GRANT USAGE ON SCHEMA " + schema + " TO " + grantee);
             }
             for (String table : tables) {
-                if (table.matches(Installation.TABLES)) {
-                    statement.execute(
-                            "GRANT SELECT, INSERT, UPDATE, DELETE ON " + schema + "." + table + " TO " + grantee);
-                }
+                statement.execute("GRANT SELECT, INSERT, UPDATE, DELETE ON " + schema + "." + table + " TO " + grantee);
             }
         }
     }

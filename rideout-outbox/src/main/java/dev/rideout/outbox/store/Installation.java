@@ -6,6 +6,7 @@ import dev.rideout.outbox.Outcome;
 import java.sql.SQLException;
 import java.sql.SQLNonTransientException;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** Brings some formats' tables up to date: unasked, only where that harms nothing, or at an administrator's wish. */
@@ -15,15 +16,18 @@ public record Installation(List<Format> formats) {
 
     private static final int ATTEMPTS = 20;
 
+    public void asGuest(Store store) throws SQLException {
+        untilDone(store, sql -> run(sql, true));
+    }
+
     /**
      * Starts again, on another connection, if a lost one has left the work undone or in doubt. Besides an outage, H2's
      * internal errors in a race between two installers look like that.
      */
-    public void asGuest(Store store) throws SQLException {
+    static <T> T untilDone(Store store, Store.Work<T> repeatable) throws SQLException {
         for (int attempt = 1; ; attempt++) {
             try {
-                store.autocommit(sql -> run(sql, true));
-                return;
+                return store.autocommit(repeatable);
             } catch (SQLException e) {
                 if (attempt == ATTEMPTS || !Set.of("08007", "40001").contains(String.valueOf(e.getSQLState()))) {
                     throw e;
@@ -37,11 +41,47 @@ public record Installation(List<Format> formats) {
         return run(sql, false);
     }
 
+    /** A table of the user's that stands in the way. */
+    Optional<String> foreignTable(Sql sql) throws SQLException {
+        for (Format format : wanted(sql).formats) {
+            Optional<String> table = format.foreignTable(sql);
+            if (table.isPresent()) {
+                return table;
+            }
+        }
+        return Optional.empty();
+    }
+
+    /** The outbox brings the inbox along only as a convenience, so it leaves that out for a user's table of its name. */
+    private Installation wanted(Sql sql) throws SQLException {
+        return InboxTable.FORMAT.foreignTable(sql).isPresent() ? withoutExtraInbox() : this;
+    }
+
+    private Installation withoutExtraInbox() {
+        return formats.indexOf(InboxTable.FORMAT) > 0
+                ? new Installation(formats.stream()
+                        .filter(format -> !format.equals(InboxTable.FORMAT))
+                        .toList())
+                : this;
+    }
+
     private boolean run(Sql sql, boolean guest) throws SQLException {
+        return !(guest && withoutExtraInbox().isCurrent(sql)) && wanted(sql).install(sql, guest);
+    }
+
+    private boolean install(Sql sql, boolean guest) throws SQLException {
         if (isCurrent(sql)) {
             return false;
         }
         String schema = sql.schema().name();
+        Optional<String> taken = foreignTable(sql);
+        if (taken.isPresent()) {
+            throw new SQLNonTransientException(
+                    "The schema " + schema + " has a table " + taken.get() + " that isn't Rideout's. Nothing was"
+                            + " changed. Name another schema. "
+                            + Location.howToName(formats.get(0).part()),
+                    "55000");
+        }
         try {
             switch (sql.dialect()) {
                 case POSTGRESQL -> onPostgres(new PostgresInstaller(sql.connection(), schema, TABLES), sql, guest);

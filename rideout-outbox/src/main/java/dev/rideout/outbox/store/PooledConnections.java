@@ -19,11 +19,11 @@ final class PooledConnections implements Connections {
             "org.apache.tomcat.jdbc.pool.DataSource", "getMaxActive",
             "com.mchange.v2.c3p0.ComboPooledDataSource", "getMaxPoolSize");
 
-    private final DataSource dataSource;
+    private final ConnectionSource source;
     private final AtomicInteger kept = new AtomicInteger();
 
-    PooledConnections(DataSource dataSource) {
-        this.dataSource = dataSource;
+    PooledConnections(ConnectionSource source) {
+        this.source = source;
     }
 
     @Override
@@ -42,7 +42,7 @@ final class PooledConnections implements Connections {
     public void release() {}
 
     Connection borrow() throws SQLException {
-        return dataSource.getConnection();
+        return source.take();
     }
 
     /** Counts one more connection as kept, or returns false if the pool can't spare it. */
@@ -67,6 +67,7 @@ final class PooledConnections implements Connections {
     }
 
     private int sizeAs(String className, String getter) {
+        DataSource dataSource = source.dataSource();
         try {
             Class<?> type =
                     Class.forName(className, false, dataSource.getClass().getClassLoader());

@@ -2,21 +2,49 @@ package dev.rideout.outbox.store;
 
 import dev.rideout.spi.Settings;
 import java.util.Objects;
+import java.util.regex.Pattern;
 
-/** Where the tables are, and how SQL on them is spelled. */
-public record Schema(Dialect dialect, String name) {
+/** Where the tables are, how SQL on them is spelled, and what text they hold. */
+public record Schema(Dialect dialect, String name, Encoding encoding) {
     public static final String DEFAULT = "rideout";
 
+    private static final Pattern PLAIN = Pattern.compile("[a-z_][a-z0-9_]{0,62}");
+
+    /** On MariaDB and MySQL a schema may be the application's database, whose name we don't choose. */
+    private static final Pattern DATABASE = Pattern.compile("[\\w-]{1,64}");
+
     public Schema {
-        checkName(name);
+        if (!isName(dialect, name)) {
+            throw invalid(name);
+        }
     }
 
-    /** The name goes into SQL as it is. */
+    public Schema(Dialect dialect, String name) {
+        this(dialect, name, Encoding.UNICODE);
+    }
+
+    /** Refuses a name that no database takes. */
     public static String checkName(String name) {
-        if (!name.matches("[a-z_][a-z0-9_]{0,62}")) {
-            throw Settings.invalid("schema", name, "up to 63 lower-case letters, digits and underscores");
+        if (!isName(Dialect.MYSQL, name)) {
+            throw invalid(name);
         }
         return name;
+    }
+
+    static boolean isName(Dialect dialect, String name) {
+        return (dialect == Dialect.MYSQL ? DATABASE : PLAIN).matcher(name).matches();
+    }
+
+    private static IllegalArgumentException invalid(String name) {
+        return Settings.invalid(
+                "schema",
+                name,
+                "up to 63 lower-case letters, digits and underscores; on MariaDB and MySQL also capitals and hyphens");
+    }
+
+    /** The name as it goes into SQL. */
+    String identifier() {
+        return dialect != Dialect.MYSQL || PLAIN.matcher(name).matches() ? name : "`" + name + "`";
     }
 
     /** Every pair of braces in a template holds a word. */
@@ -33,7 +61,7 @@ public record Schema(Dialect dialect, String name) {
 
     private String word(String word) {
         return word.equals("schema")
-                ? name
+                ? identifier()
                 : Objects.requireNonNull(dialect.words().get(word), word);
     }
 }

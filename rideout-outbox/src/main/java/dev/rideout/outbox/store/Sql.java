@@ -9,6 +9,7 @@ import java.sql.Types;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -26,6 +27,19 @@ public record Sql(Connection connection, Schema schema) {
 
     public Dialect dialect() {
         return schema.dialect();
+    }
+
+    /** The same connection, for the tables of another schema. */
+    Sql in(String otherSchema) {
+        return new Sql(connection, new Schema(dialect(), otherSchema, schema.encoding()));
+    }
+
+    /** The schema's tables that this login may see, in lower case. */
+    List<String> tables() throws SQLException {
+        return list(
+                "SELECT LOWER(table_name) FROM information_schema.tables WHERE {table_schema} = ?",
+                row -> row.getString(1),
+                schema.name());
     }
 
     public void execute(String template) throws SQLException {
@@ -120,6 +134,13 @@ public record Sql(Connection connection, Schema schema) {
         return list(template, row -> row.getLong(1), arguments).stream().findFirst();
     }
 
+    /** The first row's first column. NULL and no row read as the empty text. */
+    public String text(String template, @Nullable Object... arguments) throws SQLException {
+        return list(template, row -> Objects.toString(row.getString(1), ""), arguments).stream()
+                .findFirst()
+                .orElse("");
+    }
+
     private PreparedStatement prepare(String template, @Nullable Object[] arguments) throws SQLException {
         List<@Nullable Object> values = new ArrayList<>();
         String text = template;
@@ -153,11 +174,13 @@ public record Sql(Connection connection, Schema schema) {
         return "IN (" + "?, ".repeat(places - 1) + "?)";
     }
 
-    private static void bind(PreparedStatement statement, List<@Nullable Object> values) throws SQLException {
+    private void bind(PreparedStatement statement, List<@Nullable Object> values) throws SQLException {
         int index = 0;
         for (Object value : values) {
             if (value == null) {
                 statement.setNull(++index, Types.VARCHAR);
+            } else if (value instanceof Text.ErrorText error) {
+                statement.setString(++index, schema.encoding().escape(error.text()));
             } else {
                 statement.setObject(++index, value);
             }

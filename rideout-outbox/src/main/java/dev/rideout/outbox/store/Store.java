@@ -4,7 +4,6 @@ import dev.rideout.jdbc.RideoutConnection;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
-import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
 /** Borrows a connection for one piece of work, and gives it back as it found it. */
@@ -30,18 +29,19 @@ public final class Store {
         this.afterwards = afterwards;
     }
 
-    public static Store open(DataSource dataSource, String schemaName) throws SQLException {
-        Schema schema;
-        try (Connection connection = dataSource.getConnection()) {
-            schema = new Schema(Dialect.of(connection), schemaName);
-        }
-        Connections pool = new PooledConnections(dataSource);
+    public static Store open(ConnectionSource source, String schemaName) throws SQLException {
+        Connections pool = new PooledConnections(source);
+        Schema schema = new Schema(pool.use(Dialect::of), schemaName);
         Store store = new Store(pool, schema, List.of(), false);
         if (schema.dialect() != Dialect.MYSQL) {
             return store;
         }
         long usual = store.autocommit(sql -> sql.number("SELECT @@wait_timeout").orElseThrow());
         return new Store(pool, schema, List.of("SET SESSION wait_timeout = " + usual), false);
+    }
+
+    Store with(Schema other) {
+        return new Store(connections, other, afterwards, impatient);
     }
 
     /** For work that is always short: a plain driver gives up on a silent server. Rideout's finds that out by itself. */

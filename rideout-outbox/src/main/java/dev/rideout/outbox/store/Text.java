@@ -25,11 +25,14 @@ public final class Text {
         return text;
     }
 
+    /** An argument for {@link Sql}, which spells out the characters that the database's {@link Encoding} lacks. */
+    public record ErrorText(String text) {}
+
     /** An error's text, cut and mended so that storing it can't fail. */
-    public static String error(String text) {
+    public static ErrorText error(String text) {
         StringBuilder kept = new StringBuilder();
         text.codePoints().limit(LONGEST_ERROR).forEach(point -> kept.appendCodePoint(isStorable(point) ? point : '?'));
-        return kept.toString();
+        return new ErrorText(kept.toString());
     }
 
     private static boolean isStorable(int point) {

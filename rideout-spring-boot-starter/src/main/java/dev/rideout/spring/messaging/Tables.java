@@ -55,6 +55,7 @@ final class Tables {
             if (open == null) {
                 var builder = dev.rideout.outbox.Outbox.builder(dataSource(outboxSettings));
                 outboxSettings.with("schema", builder::schema);
+                applicationName().ifPresent(builder::application);
                 outboxSettings.with(
                         "max-size",
                         text -> builder.maxSize(
@@ -73,6 +74,7 @@ final class Tables {
     dev.rideout.outbox.Inbox openInbox() {
         var builder = dev.rideout.outbox.Inbox.builder(dataSource(inboxSettings));
         inboxSettings.with("schema", builder::schema);
+        applicationName().ifPresent(builder::application);
         inboxSettings.duration("retention", builder::retention);
         try {
             return builder.open();
@@ -87,6 +89,11 @@ final class Tables {
 
     CurrentTransaction inboxTransaction() {
         return transaction("inbox", inboxSettings);
+    }
+
+    private Optional<String> applicationName() {
+        return Optional.ofNullable(context.getEnvironment().getProperty("spring.application.name"))
+                .filter(name -> !name.isBlank());
     }
 
     private CurrentTransaction transaction(String user, Section settings) {

@@ -493,6 +493,22 @@ class OutboxTest {
     }
 
     @Test
+    void anApplicationOfAnotherNameSharesTheOutboxOnlyByNamingItsSchema() {
+        server.createDatabase("owned");
+        List<Class<?>> sources = List.of(Early.class, App.class);
+        List<String> database = Apps.on(server, "owned");
+        String blog = "spring.application.name=blog";
+        Apps.start(sources, database, Apps.NO_JPA, "spring.application.name=shop")
+                .close();
+
+        assertThatThrownBy(() -> Apps.start(sources, database, Apps.NO_JPA, blog))
+                .rootCause()
+                .hasMessageContainingAll("whose name is shop", "rideout.outbox.schema");
+        Apps.start(sources, database, Apps.NO_JPA, blog, "rideout.outbox.schema=rideout")
+                .close();
+    }
+
+    @Test
     void aWebhookIsADestination() throws IOException {
         List<String> received = new CopyOnWriteArrayList<>();
         var receiver = com.sun.net.httpserver.HttpServer.create(
