@@ -22,11 +22,11 @@ import org.springframework.util.function.SingletonSupplier;
 final class RequestFactories implements BeanPostProcessor {
     private static final Logger LOG = LoggerFactory.getLogger("dev.rideout");
 
+    /** Boot shows a client's builder and then its factory on one thread. Only the builder has all the settings. */
+    private static final ThreadLocal<HttpClient.Builder> BUILDING = new ThreadLocal<>();
+
     private final Policy policy;
     private final ObjectProvider<RideoutHttp> http;
-
-    /** Boot shows a client's builder and then its factory on one thread. Only the builder has all the settings. */
-    private final ThreadLocal<HttpClient.Builder> building = new ThreadLocal<>();
 
     RequestFactories(Policy policy, ObjectProvider<RideoutHttp> http) {
         this.policy = policy;
@@ -36,7 +36,7 @@ final class RequestFactories implements BeanPostProcessor {
     @Override
     public Object postProcessAfterInitialization(Object bean, String name) {
         if (bean instanceof JdkClientHttpRequestFactoryBuilder jdk) {
-            return jdk.withHttpClientCustomizer(building::set).withCustomizer(this::protect);
+            return jdk.withHttpClientCustomizer(BUILDING::set).withCustomizer(this::protect);
         }
         if (bean instanceof ClientHttpRequestFactoryBuilder) {
             LOG.warn(
@@ -50,8 +50,8 @@ final class RequestFactories implements BeanPostProcessor {
 
     /** Neither Boot nor Spring has a hook between making the client and making its factory, so the field is replaced. */
     private void protect(JdkClientHttpRequestFactory factory) {
-        HttpClient.Builder settings = building.get();
-        building.remove();
+        HttpClient.Builder settings = BUILDING.get();
+        BUILDING.remove();
         DirectFieldAccessor fields = new DirectFieldAccessor(factory);
         if (fields.getPropertyValue("httpClient") instanceof SpringClient) {
             return;
