@@ -12,6 +12,8 @@ module dev.rideout.outbox {
     requires org.slf4j;
 
     exports dev.rideout.outbox;
+    exports dev.rideout.outbox.slot to
+            dev.rideout.cdc;
     exports dev.rideout.outbox.engine to
             dev.rideout.kafka,
             dev.rideout.rabbitmq;

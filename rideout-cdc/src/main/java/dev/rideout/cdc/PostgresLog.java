@@ -1,13 +1,11 @@
 package dev.rideout.cdc;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import dev.rideout.outbox.slot.SlotNames;
 import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.UUID;
 
 /**
  * Logical replication. An outbox has one slot, so that relays that die leave no more than one behind. The slot belongs
@@ -95,11 +93,8 @@ record PostgresLog(Address address, String schema, Pace pace) implements ChangeL
         return address.connect("SELECT NOT pg_is_in_recovery()", pace.patience());
     }
 
-    /** Of the slot and the publication. A slot's name has 63 characters at most, and is unique across databases. */
     private String name(Link link) throws SQLException {
-        String whole = link.text("SELECT current_database()") + "." + schema;
-        return "rideout_" + schema.substring(0, Math.min(schema.length(), 40)) + "_"
-                + UUID.nameUUIDFromBytes(whole.getBytes(UTF_8)).toString().substring(0, 8);
+        return SlotNames.of(link.text("SELECT current_database()"), schema);
     }
 
     private boolean take(Link link, String name) throws SQLException {
@@ -107,7 +102,7 @@ record PostgresLog(Address address, String schema, Pace pace) implements ChangeL
             // Or a relay that freezes while it starts would keep the lock.
             link.execute("SET idle_session_timeout = " + Session.LONGEST_START.toMillis());
         }
-        return link.is("SELECT pg_try_advisory_lock(hashtextextended(?, 0))", name)
+        return link.is("SELECT pg_try_advisory_lock(" + SlotNames.LOCK + ")", name)
                 && !link.is("SELECT active FROM pg_replication_slots WHERE slot_name = ?", name);
     }
 

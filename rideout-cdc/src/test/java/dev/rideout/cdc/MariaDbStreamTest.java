@@ -4,6 +4,9 @@ import static dev.rideout.Event.Alert.Kind.STREAM_LOST;
 import static dev.rideout.cdc.Site.await;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.rideout.outbox.Outbox;
+import dev.rideout.outbox.Relay;
+import dev.rideout.outbox.Subscription;
 import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.MariaDbServer;
 import dev.rideout.testkit.Replication;
@@ -65,6 +68,29 @@ class MariaDbStreamTest extends StreamContract {
                             .compareTo(file)
                     > 0;
         });
+    }
+
+    @Test
+    void anOutboxInTheApplicationsDatabaseIsFollowedWhateverThatIsCalled() throws Exception {
+        site.administer(
+                "DROP DATABASE IF EXISTS `My-shop`",
+                "CREATE DATABASE `My-shop`",
+                "CREATE TABLE `My-shop`.orders (id INT)",
+                "GRANT ALL ON `My-shop`.* TO app");
+        String url = site.url().replace("/rideout", "/My-shop");
+        site.administer("DROP DATABASE rideout");
+        Outbox outbox = Outbox.open(closeLater(site.pool(url)));
+        Spy spy = new Spy(site.cdc(url));
+        closeLater(Relay.builder(outbox)
+                .source(spy)
+                .add(Subscription.handler("d", delivery -> arrivals.add(delivery.text())))
+                .start());
+        spy.awaitRest();
+
+        new Site(site.server(), "app")
+                .administer("INSERT INTO `My-shop`.outbox (aggregatetype, payload) VALUES ('t', 'logged')");
+
+        await().until(() -> arrivals.contains("logged"));
     }
 
     @Test

@@ -10,6 +10,8 @@ import dev.rideout.outbox.relay.Courier;
 import dev.rideout.outbox.relay.Part;
 import dev.rideout.outbox.relay.Route;
 import dev.rideout.outbox.relay.Router;
+import dev.rideout.outbox.slot.SlotWatch;
+import dev.rideout.outbox.store.Dialect;
 import dev.rideout.outbox.store.Registry;
 import dev.rideout.spi.Gate;
 import dev.rideout.spi.Settings;
@@ -20,6 +22,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
@@ -114,6 +117,8 @@ public final class Relay implements AutoCloseable {
             if (workers.size() == Foreman.MOST_TYPES) {
                 throw new IllegalArgumentException("A relay takes at most " + Foreman.MOST_TYPES + " workers.");
             }
+            // One query claims the jobs of every type, and this type would make it fail.
+            outbox.store.schema().encoding().require("job type", worker.type);
             if (workers.putIfAbsent(worker.type, worker) != null) {
                 throw new IllegalArgumentException("A worker for " + worker.type + " was added twice.");
             }
@@ -193,6 +198,7 @@ public final class Relay implements AutoCloseable {
                         .toList();
                 parts.add(new Foreman(outbox.store, outbox.jobSignals, crews, pollInterval, lease, once));
             }
+            slotWatch(once).ifPresent(parts::add);
             parts.forEach(Part::start);
             return new Relay(parts, stopTimeout);
         }
@@ -230,6 +236,18 @@ public final class Relay implements AutoCloseable {
             return journal == null || policy.journal().isPresent()
                     ? policy
                     : policy.with(Map.of("journal", journal.toAbsolutePath().toString()));
+        }
+
+        /** A relay that reads the log replaces an old slot by itself. */
+        private Optional<Part> slotWatch(boolean once) {
+            boolean readsLog = source != null && !once && !subscriptions.isEmpty();
+            if (readsLog || outbox.store.schema().dialect() != Dialect.POSTGRESQL) {
+                return Optional.empty();
+            }
+            Gate.Builder alerts =
+                    Gate.builder("outbox-slot", journaled(Policy.defaults())).kind(CircuitHandle.Kind.RELAY);
+            listeners.forEach(alerts::listener);
+            return Optional.of(new SlotWatch(outbox.store, alerts));
         }
 
         private static Duration within(String key, Duration value, Duration least) {

@@ -10,7 +10,12 @@ import java.util.List;
  * boolean late = outbox.status().of("events").oldest().toMinutes() > 5;
  * }</pre>
  */
-public record Status(List<Backlog> destinations, List<Unwanted> unwanted, List<Jobs> jobs) {
+public record Status(List<Backlog> destinations, List<Unwanted> unwanted, List<Jobs> jobs, List<Slot> slots) {
+    /** The status of an outbox that has no replication slot. */
+    public Status(List<Backlog> destinations, List<Unwanted> unwanted, List<Jobs> jobs) {
+        this(destinations, unwanted, jobs, List.of());
+    }
+
     /**
      * One registered destination.
      *
@@ -39,6 +44,14 @@ public record Status(List<Backlog> destinations, List<Unwanted> unwanted, List<J
      * @param oldest how long the most overdue of them has been due, or zero
      */
     public record Jobs(String type, long waiting, long running, long deadLetters, Duration oldest) {}
+
+    /**
+     * The replication slot that CDC has on PostgreSQL. An outbox has at most one.
+     *
+     * @param active whether a relay reads it. If none does for half a minute, any relay drops it
+     * @param retainedBytes how much of the server's log it keeps from being recycled
+     */
+    public record Slot(String name, boolean active, long retainedBytes) {}
 
     /**
      * The backlog of one destination.

@@ -88,6 +88,8 @@ class EncodingTest {
             return outbox.add(connection, Message.to("t").key("café").payload(TEXT));
         });
 
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> Relay.builder(outbox).add(Worker.of(TEXT, delivery -> {})));
         assertThat(Databases.drain(outbox)).containsExactly(TEXT);
     }
 

@@ -23,7 +23,9 @@ public final class OutboxCommand {
         this.terminal = terminal;
     }
 
-    @Command(name = "status", description = "Shows what waits for each destination, unwanted topics, and jobs.")
+    @Command(
+            name = "status",
+            description = "Shows what waits for each destination, unwanted topics, jobs, and CDC's slot.")
     void status(@Mixin OutboxOptions options) {
         var report = new StatusReport(options.use(terminal, Outbox::status));
         if (options.json()) {

@@ -46,6 +46,14 @@ record StatusReport(Status status) {
             out.println();
             table.print(out);
         }
+        for (Status.Slot slot : status.slots()) {
+            out.println();
+            out.println(
+                    "The replication slot " + slot.name() + " keeps " + slot.retainedBytes() + " bytes of WAL"
+                            + (slot.active()
+                                    ? ", and a relay reads it."
+                                    : ", and no relay reads it. Unless one with CDC is starting, run: rideout outbox drop-slot"));
+        }
     }
 
     JsonNode json() {
@@ -78,6 +86,13 @@ record StatusReport(Status status) {
                     .put("overdue_ms", one.oldest().toMillis())
                     .put("running", one.running())
                     .put("dead_letters", one.deadLetters());
+        }
+        ArrayNode slots = all.putArray("slots");
+        for (Status.Slot one : status.slots()) {
+            slots.addObject()
+                    .put("name", one.name())
+                    .put("active", one.active())
+                    .put("retained_bytes", one.retainedBytes());
         }
         return all;
     }

@@ -148,7 +148,7 @@ class OutboxCommandsTest {
         assertThat(shop.run("outbox", "discard", "--topic", ODD).exited(0).out())
                 .contains("1 unwanted message");
         assertThat(shop.run("outbox", "status", "--json").json())
-                .hasToString("{\"destinations\":[],\"unwanted\":[],\"jobs\":[]}");
+                .hasToString("{\"destinations\":[],\"unwanted\":[],\"jobs\":[],\"slots\":[]}");
     }
 
     @Test

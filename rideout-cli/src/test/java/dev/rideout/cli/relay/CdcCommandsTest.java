@@ -39,6 +39,14 @@ class CdcCommandsTest {
             Cdc.of(server.url(), "app", server.user().password()).check("rideout");
             statement.execute("SELECT pg_create_logical_replication_slot(pubname, 'pgoutput') FROM pg_publication");
 
+            assertThat(Run.on(server, server.url(), "outbox", "status")
+                            .exited(0)
+                            .out())
+                    .contains("slot rideout_rideout_", "no relay reads it", "drop-slot");
+            assertThat(Run.on(server, server.url(), "outbox", "status", "--json")
+                            .json()
+                            .at("/slots/0/active"))
+                    .hasToString("false");
             assertThat(Run.on(server, server.url(), "outbox", "drop-slot")
                             .exited(0)
                             .out())

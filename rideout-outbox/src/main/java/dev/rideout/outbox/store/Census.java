@@ -2,6 +2,7 @@ package dev.rideout.outbox.store;
 
 import dev.rideout.outbox.Status;
 import dev.rideout.outbox.job.JobTable;
+import dev.rideout.outbox.slot.ReplicationSlot;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -51,7 +52,8 @@ public final class Census {
                                 topic.getValue().messages(),
                                 topic.getValue().oldest()))
                         .toList(),
-                JobTable.count(sql));
+                JobTable.count(sql),
+                ReplicationSlot.find(sql).map(ReplicationSlot::status).stream().toList());
     }
 
     private static Status.Backlog backlog(Sql sql, Registry.Entry destination, Map<String, Count> unrouted)

@@ -46,6 +46,11 @@ public final class Notes {
         }
     }
 
+    /** Removes those whose keys start so. */
+    public static void remove(Sql sql, String prefix) throws SQLException {
+        sql.update("DELETE FROM {schema}.outbox_format WHERE part LIKE ?", prefix + "%");
+    }
+
     /** Asked first, since a failed write looks like a failover, and MySQL lets an administrator write to a replica. */
     private static boolean isWritable(Sql sql) throws SQLException {
         return switch (sql.dialect()) {
