@@ -91,7 +91,8 @@ public final class Endpoint implements AutoCloseable {
         this.logins =
                 new Logins(name, dialect.servers(), clock, options.stallAfter().dividedBy(2));
         this.sideConnections = new SideConnections(this);
-        this.history = new History(reason -> alert(Event.Alert.Kind.DATA_LOST, "Check the data: " + reason + "."));
+        this.history = new History(
+                dialect.servers(), reason -> alert(Event.Alert.Kind.DATA_LOST, "Check the data: " + reason + "."));
         this.janitor = new Janitor(this);
         this.spare = new Spare(clock);
         this.watchdog = new Watchdog(this);

@@ -2,6 +2,7 @@ package dev.rideout.jdbc.endpoint;
 
 import dev.rideout.jdbc.dialect.Backend;
 import dev.rideout.jdbc.dialect.Guard;
+import dev.rideout.jdbc.dialect.Servers;
 import dev.rideout.jdbc.dialect.Ticket;
 import java.sql.SQLException;
 import java.util.Comparator;
@@ -29,14 +30,16 @@ public final class History {
     private final AtomicLong losses = new AtomicLong();
     private final AtomicInteger era = new AtomicInteger();
     private final ReentrantLock lock = new ReentrantLock();
+    private final Servers servers;
     private final Consumer<String> alarm;
     private long lossesChecked;
     private String identity = "";
-    private String server = "";
+    private @Nullable Backend lastChecked;
     private @Nullable String droppedOn;
     private volatile String lastBreak = "";
 
-    History(Consumer<String> alarm) {
+    History(Servers servers, Consumer<String> alarm) {
+        this.servers = servers;
         this.alarm = alarm;
     }
 
@@ -97,7 +100,8 @@ public final class History {
         lock.lock();
         try {
             // Where only the guard identifies a database, removing or emptying the guard doesn't make it another.
-            boolean wiped = backend.cluster().isEmpty() && (link.guard().wasEmptied() || !mayBeAnother(backend));
+            boolean wiped = backend.cluster().isEmpty()
+                    && (!mayBeAnother(backend) || (link.guard().wasEmptied() && mayHaveRestarted(backend)));
             if ((backend.cluster().isEmpty() && backend.server().equals(droppedOn))
                     || (wiped && !identity.equals(seen))) {
                 identity = "";
@@ -117,7 +121,7 @@ public final class History {
             }
             identity = seen.isEmpty() ? identity : seen;
             if (checks) {
-                server = backend.server();
+                lastChecked = backend;
                 lossesChecked = Math.max(lossesChecked, lossesSeen);
             }
             link.era(era.get());
@@ -136,7 +140,14 @@ public final class History {
     }
 
     private boolean mayBeAnother(Backend backend) {
-        return backend.server().isEmpty() || !backend.server().equals(server);
+        return backend.server().isEmpty()
+                || lastChecked == null
+                || !backend.server().equals(lastChecked.server());
+    }
+
+    /** On any other server, an empty guard may be part of a copy that was made without the rows. */
+    private boolean mayHaveRestarted(Backend backend) {
+        return backend.server().isEmpty() || lastChecked == null || servers.isRestartOf(backend, lastChecked);
     }
 
     private boolean missesCommit(Link link) throws SQLException {

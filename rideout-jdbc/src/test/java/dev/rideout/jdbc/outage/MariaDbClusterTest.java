@@ -17,6 +17,7 @@ import dev.rideout.testkit.MariaDbServer;
 import dev.rideout.testkit.Replication;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -98,6 +99,24 @@ class MariaDbClusterTest extends OutageTest {
         assertThat(stateOf(connection::commit)).isEqualTo(UNKNOWN_OUTCOME);
         assertThat(awaitEvent(Event.Alert.class).kind()).isEqualTo(Event.Alert.Kind.DATA_LOST);
         assertThat(ledger()).isEmpty();
+    }
+
+    @Test
+    void aHarmlessFunctionDoesNotWaitForADeadSynchronousReplica() throws Exception {
+        directly("CREATE FUNCTION one() RETURNS INT READS SQL DATA RETURN (SELECT 1 FROM account WHERE id = 0)");
+        installGuard();
+        replica(Replication.SYNCHRONOUS).kill();
+
+        var reads = inBackground(() -> {
+            Connection connection = connect();
+            long sum = number(connection, "SELECT one()");
+            connection.setAutoCommit(false);
+            sum += number(connection, "SELECT one()");
+            connection.commit();
+            return sum;
+        });
+
+        assertThat(reads).succeedsWithin(Duration.ofSeconds(20)).isEqualTo(2L);
     }
 
     @Test

@@ -50,11 +50,45 @@ class MariaDbIdentityTest extends OutageTest {
     }
 
     @Test
+    void aCopyOfTheTablesWithoutTheirRowsIsNotTakenForTheSameDatabase() throws Exception {
+        Connection connection = openTransaction();
+
+        redirectToAnotherServer();
+        installGuard();
+        emptyTheGuard();
+        execute(admin(), "ALTER USER app IDENTIFIED BY '" + account.password() + "'");
+        loseConnections();
+
+        assertNothingIsReplayed(() -> write(connection, 2));
+    }
+
+    @Test
+    void aWipeAndThenARestartCostNothing() throws Exception {
+        Connection connection = connect();
+        listenTo(connection);
+        write(connection, 1);
+        emptyTheGuard();
+
+        server.stop();
+        server.start();
+        write(connection, 2);
+
+        assertThat(ledger()).containsExactly(1L, 2L);
+        awaitEvent(Event.Reconnected.class);
+        assertThat(eventsOf(Event.Alert.class)).noneMatch(alert -> alert.kind() == Event.Alert.Kind.DATA_LOST);
+    }
+
+    private void emptyTheGuard() throws SQLException {
+        directly("TRUNCATE rideout_commit_guard", "TRUNCATE rideout_guard_format");
+    }
+
+    @Test
     void aGuardThatIsLockedForAMomentIsNotTakenForNone() throws Exception {
         Connection connection = openTransaction("sessionVariables=lock_wait_timeout=0");
         Connection admin = admin();
         // To Rideout that makes it another server.
         execute(admin, "SET GLOBAL server_id = @@global.server_id + 1");
+        closeLater(() -> execute(admin, "SET GLOBAL server_id = @@global.server_id - 1"));
         execute(admin, "LOCK TABLES rideout_guard_format WRITE");
         AtomicInteger looks = countRequests(running("swept_ms"));
         loseConnections();

@@ -179,6 +179,24 @@ class MariaDbInstallTest extends MariaDbTest {
     }
 
     @Test
+    void theJanitorsBatchesShrinkUntilTheyFitMaxStatementTime() throws Exception {
+        installGuard();
+        directly(
+                "INSERT INTO rideout_commit_guard SELECT UNHEX(MD5('one')), seq, 1e15, TRUE, 0 FROM seq_1_to_400",
+                "CREATE TRIGGER crawl BEFORE DELETE ON rideout_commit_guard FOR EACH ROW DO SLEEP(0.002)",
+                "UPDATE rideout_guard_format SET swept_ms = 0");
+        String kills = "SELECT variable_value FROM information_schema.global_status"
+                + " WHERE variable_name = 'MAX_STATEMENT_TIME_EXCEEDED'";
+        long before = number(admin(), kills);
+
+        write(connect("sessionVariables=max_statement_time=0.5"), 1);
+
+        Connection watcher = direct();
+        Sql.eventually(() -> number(watcher, "SELECT count(*) FROM rideout_commit_guard") == 2);
+        assertThat(number(admin(), kills)).isGreaterThan(before);
+    }
+
+    @Test
     void anotherUsersTriggerOnTheGuardNeverRuns() throws Exception {
         installGuard();
         directly("CREATE TRIGGER planted BEFORE INSERT ON rideout_commit_guard FOR EACH ROW SET @planted = 1");

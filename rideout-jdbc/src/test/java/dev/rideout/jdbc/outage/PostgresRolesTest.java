@@ -17,6 +17,7 @@ import dev.rideout.jdbc.UnpooledDatabase;
 import dev.rideout.testkit.Account;
 import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.Fault;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -189,6 +190,19 @@ class PostgresRolesTest extends OutageTest {
         assertThat(text(connection, "SELECT current_user")).isEqualTo("app");
         awaitEvent(Event.CommitSettled.class);
         assertThat(eventsOf(Event.Alert.class)).isEmpty();
+    }
+
+    @Test
+    void theScriptCanBeAppliedByHandAndAgain(@TempDir Path folder) throws Exception {
+        Path script = Files.writeString(folder.resolve("guard.sql"), CommitGuard.schema(url()));
+        for (int run = 0; run < 2; run++) {
+            client(server.admin(), "psql", "-v", "ON_ERROR_STOP=1", "-f", script.toString(), database);
+        }
+
+        client(account, "pg_dump", "-f", folder.resolve("dump").toString(), database);
+        assertGuarded(1);
+        account = newLimitedUser();
+        assertGuarded(2);
     }
 
     @Test
