@@ -46,6 +46,8 @@ public final class KafkaServer extends Sandboxed {
             // The default is 128 MB of heap.
             Map.entry("log.cleaner.dedupe.buffer.size", "2097152"));
 
+    private String controller = "";
+
     private KafkaServer() {
         super("kafka");
     }
@@ -76,12 +78,30 @@ public final class KafkaServer extends Sandboxed {
         return server;
     }
 
+    /** Creates and starts a further broker of this one's cluster, with a {@code node.id} above 1. Close it first. */
+    public KafkaServer launchBroker(int id) {
+        KafkaServer broker = new KafkaServer();
+        broker.controller = controller;
+        broker.sandbox.setUp(() -> {
+            broker.configure(Map.of("process.roles", "broker", "node.id", Integer.toString(id)));
+            broker.start();
+        });
+        return broker;
+    }
+
     private void configure(Map<String, String> settings) throws IOException {
-        String controller = DatabaseServer.HOST + ":" + sandbox.furtherPort();
+        String listeners = "CLIENT://" + bootstrapServers();
+        if (controller.isEmpty()) {
+            controller = DatabaseServer.HOST + ":" + sandbox.furtherPort();
+            listeners += ",CONTROLLER://" + controller;
+        }
         Map<String, String> places = Map.of(
-                "listeners", "CLIENT://" + bootstrapServers() + ",CONTROLLER://" + controller,
-                "controller.quorum.voters", "1@" + controller,
-                "log.dirs", sandbox.folder().resolve(KafkaMain.DATA).toString());
+                "listeners",
+                listeners,
+                "controller.quorum.voters",
+                "1@" + controller,
+                "log.dirs",
+                sandbox.folder().resolve(KafkaMain.DATA).toString());
         for (String key : places.keySet()) {
             if (settings.containsKey(key)) {
                 throw new IllegalArgumentException("A private Kafka broker chooses its own " + key);
