@@ -7,16 +7,24 @@ import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.common.Metric;
 import org.apache.kafka.common.MetricName;
+import org.apache.kafka.common.errors.TopicExistsException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
 /** A producer and an admin client, which are made and replaced together. */
-record Clients(Producer<byte[], byte[]> producer, Admin admin, Topics topics, Splits splits, long born) {
+record Clients(
+        Producer<byte[], byte[]> producer,
+        Admin admin,
+        Topics topics,
+        Splits splits,
+        PartitionWatch partitions,
+        long born) {
     /** May block, on name resolution or a login service. */
     static Clients create(ClientSettings settings, ScheduledExecutorService timer) {
         Admin admin = Admin.create(settings.forAdmin());
@@ -27,6 +35,7 @@ record Clients(Producer<byte[], byte[]> producer, Admin admin, Topics topics, Sp
                     admin,
                     new Topics(producer, admin, timer, settings.timeout()),
                     new Splits(),
+                    new PartitionWatch(producer),
                     System.nanoTime());
         } catch (RuntimeException e) {
             admin.close(Duration.ZERO);
@@ -67,6 +76,17 @@ record Clients(Producer<byte[], byte[]> producer, Admin admin, Topics topics, Sp
                 return Optional.empty();
             }
             throw e;
+        }
+    }
+
+    /** Someone else may be doing the same. */
+    static void createTopic(Admin admin, NewTopic topic) throws ExecutionException, InterruptedException {
+        try {
+            admin.createTopics(List.of(topic)).all().get();
+        } catch (ExecutionException e) {
+            if (!(e.getCause() instanceof TopicExistsException)) {
+                throw e;
+            }
         }
     }
 

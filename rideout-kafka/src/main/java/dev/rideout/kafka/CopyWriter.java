@@ -25,7 +25,6 @@ import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.RecordBatchTooLargeException;
 import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
-import org.apache.kafka.common.errors.TopicExistsException;
 import org.jspecify.annotations.Nullable;
 
 /** Writes to a group's own topics, and creates those that are missing. It has clients only while they work. */
@@ -93,13 +92,7 @@ final class CopyWriter implements AutoCloseable {
             }
             return;
         }
-        try {
-            admin.createTopics(List.of(topics.definition(topic))).all().get();
-        } catch (ExecutionException e) {
-            if (!(e.getCause() instanceof TopicExistsException)) {
-                throw e;
-            }
-        }
+        Clients.createTopic(admin, topics.definition(topic));
     }
 
     /** Someone else may have made the topic, or a broker that makes topics on demand. */

@@ -116,29 +116,54 @@ final class DeadScan implements AutoCloseable {
         return null;
     }
 
+    /** Whether a letter with this id has been written since the pass began. It ends the pass. */
+    boolean hasNewLetter(String id) throws IOException, ExecutionException, InterruptedException {
+        if (Clients.describe(admin, topics.dead()).isEmpty()) {
+            return false;
+        }
+        fetched.clear();
+        next = Math.max(end, startOf(dead));
+        end = endOf(dead);
+        for (Envelope letter = next(); letter != null; letter = next()) {
+            if (letter.id().equals(id)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     /** The letter with its key, value and headers, unless it only points to a record that Kafka no longer keeps. */
     Optional<Envelope> withBody(Envelope letter) throws IOException, ExecutionException, InterruptedException {
         Envelope.Place place = letter.bodyAt().orElse(null);
         if (place == null) {
             return Optional.of(letter);
         }
-        TopicPartition partition = new TopicPartition(place.topic(), place.partition());
-        if (Clients.describe(admin, place.topic())
-                        .filter(topic -> place.partition() < topic.partitions().size())
-                        .isEmpty()
-                || place.offset() < startOf(partition)
-                || place.offset() >= endOf(partition)) {
-            return Optional.empty();
-        }
-        List<ConsumerRecord<byte[], byte[]>> records;
-        do {
-            records = read(partition, place.offset());
-        } while (records.isEmpty() && reader.position(partition) == place.offset());
-        return records.stream()
+        return firstFrom(new TopicPartition(place.topic(), place.partition()), place.offset())
                 .filter(record -> record.offset() == place.offset())
                 .filter(record -> new Envelope(record, topics).id().equals(letter.id()))
-                .findFirst()
                 .map(letter::withBody);
+    }
+
+    /** The record at this offset, or the next that Kafka has. */
+    Optional<ConsumerRecord<byte[], byte[]>> firstFrom(TopicPartition partition, long offset)
+            throws IOException, ExecutionException, InterruptedException {
+        if (Clients.describe(admin, partition.topic())
+                .filter(topic -> partition.partition() < topic.partitions().size())
+                .isEmpty()) {
+            return Optional.empty();
+        }
+        long last = endOf(partition);
+        for (long at = Math.max(offset, startOf(partition)); at < last; at = reader.position(partition)) {
+            List<ConsumerRecord<byte[], byte[]>> records = read(partition, at);
+            if (!records.isEmpty()) {
+                return Optional.of(records.get(0));
+            }
+        }
+        return Optional.empty();
+    }
+
+    Admin admin() {
+        return admin;
     }
 
     /** Records that the letter was replayed or discarded. */

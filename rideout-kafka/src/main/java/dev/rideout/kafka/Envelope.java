@@ -5,16 +5,24 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.rideout.outbox.DeadLetter;
 import dev.rideout.outbox.Delivery;
 import dev.rideout.outbox.Outcome;
+import dev.rideout.outbox.engine.History;
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.AbstractMap;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.regex.Pattern;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.header.Header;
@@ -27,6 +35,8 @@ import org.jspecify.annotations.Nullable;
  * some other consumer's.
  */
 final class Envelope {
+    static final String TOMBSTONE = "rideout-tombstone";
+
     private static final String ID = "rideout-id";
     private static final String ORIGIN = "rideout-origin";
     private static final String ADDED = "rideout-added";
@@ -37,9 +47,11 @@ final class Envelope {
     private static final String ERROR = "rideout-error";
     private static final String DETAIL = "rideout-detail";
     private static final String BODY_AT = "rideout-body-at";
-    private static final String TOMBSTONE = "rideout-tombstone";
     private static final Set<String> OURS =
             Set.of(ID, ORIGIN, ADDED, ATTEMPTS, REPLAYS, TIME, WAIT, ERROR, DETAIL, BODY_AT, TOMBSTONE, Format.HEADER);
+    private static final Pattern TEXT_ID = Pattern.compile("[^\\p{Cc}\\x{FFFD}]+");
+    private static final Pattern OUTBOX_ID = Pattern.compile("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}");
+    private static final int FINGERPRINT_BYTES = 16;
     private static final int LONGEST_ERROR = 200;
     private static final int LONGEST_DETAIL = 2000;
 
@@ -86,20 +98,63 @@ final class Envelope {
     }
 
     String id() {
-        String id = copy ? ours(ID) : text(record, "id");
-        // Bytes that aren't text could make two ids look alike, and an inbox would drop one of the messages.
-        if (id != null && id.length() <= 255 && id.matches("[^\\p{Cc}\\x{FFFD}]+")) {
-            return id;
-        }
+        String id = storedId();
         // The time tells a record from the one that had its offset before the topic was made anew.
-        return UUID.nameUUIDFromBytes((origin() + "/" + added()).getBytes(UTF_8))
-                .toString();
+        return id != null
+                ? id
+                : UUID.nameUUIDFromBytes((origin() + "/" + added()).getBytes(UTF_8))
+                        .toString();
     }
 
-    /** Equal for records that must not be handled at the same time. */
-    String turn() {
+    private @Nullable String storedId() {
+        String id = copy ? ours(ID) : text(record, "id");
+        // Bytes that aren't text could make two ids look alike, and an inbox would drop one of the messages.
+        return id != null && id.length() <= 255 && TEXT_ID.matcher(id).matches() ? id : null;
+    }
+
+    /** Whether its id is the header's, which the producer may have given to other records too. */
+    boolean hasProducersId() {
+        return id().equals(text(body, "id"));
+    }
+
+    /**
+     * Equal for every copy of one message. The relay and Debezium's router write a message's other headers differently,
+     * and a tracing library changes them with each send, so they count only beside an id that can't be an outbox's.
+     */
+    byte[] fingerprint() {
+        List<byte @Nullable []> parts = new ArrayList<>();
+        parts.add(origin().topic().getBytes(UTF_8));
+        parts.add(body.key());
+        parts.add(body.value());
+        boolean fromOutbox = OUTBOX_ID.matcher(id()).matches();
+        for (Header header : headers()) {
+            if (!fromOutbox || (header.key().equals("type") && header.value() != null)) {
+                parts.add(header.key().getBytes(UTF_8));
+                parts.add(header.value());
+            }
+        }
+        try {
+            MessageDigest digest = MessageDigest.getInstance("SHA-256");
+            for (byte[] part : parts) {
+                byte[] bytes = part == null ? new byte[0] : part;
+                digest.update(
+                        ByteBuffer.allocate(Integer.BYTES).putInt(bytes.length).array());
+                digest.update(bytes);
+            }
+            return Arrays.copyOf(digest.digest(), FINGERPRINT_BYTES);
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException("Every Java platform has SHA-256", e);
+        }
+    }
+
+    /** Equal for records that must not be handled at the same time, such as a retry and its key's next record. */
+    String exclusionKey() {
         Place origin = origin();
         return origin.topic() + "/" + origin.partition() + (body.key() == null ? "/" + origin.offset() : ":" + key());
+    }
+
+    History history() {
+        return History.of(count(ATTEMPTS), Duration.ofMillis(Math.max(0, number(WAIT, 0))));
     }
 
     boolean isOfLaterFormat() {
@@ -141,7 +196,7 @@ final class Envelope {
         return headers;
     }
 
-    Delivery delivery() {
+    Delivery delivery(int attempt) {
         byte[] payload = body.value() == null ? new byte[0] : body.value();
         return new Delivery(
                 id(),
@@ -151,7 +206,7 @@ final class Envelope {
                 new TextHeaders(),
                 payload,
                 Instant.ofEpochMilli(added()),
-                count(ATTEMPTS) + 1);
+                attempt);
     }
 
     DeadLetter letter(String group) {
@@ -169,7 +224,7 @@ final class Envelope {
     }
 
     DeadLetter.Whole whole(String group) {
-        Delivery delivery = delivery();
+        Delivery delivery = delivery(1);
         String detail = Objects.requireNonNullElse(ours(DETAIL), "");
         return new DeadLetter.Whole(letter(group), detail, new LinkedHashMap<>(delivery.headers()), delivery.payload());
     }

@@ -42,6 +42,11 @@ record GroupTopics(String group) {
         return group + ".rideout";
     }
 
+    /** A group without members, whose offsets are the records that an operator wants parked. */
+    String parkGroup() {
+        return name("park");
+    }
+
     String dead() {
         return name("dead");
     }

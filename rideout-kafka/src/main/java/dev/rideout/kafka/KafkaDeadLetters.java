@@ -2,8 +2,10 @@ package dev.rideout.kafka;
 
 import dev.rideout.outbox.DeadLetter;
 import dev.rideout.outbox.DeadLetterQueue;
+import dev.rideout.spi.Settings;
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -11,6 +13,7 @@ import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.function.Predicate;
 import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -27,6 +30,18 @@ import org.slf4j.LoggerFactory;
 public final class KafkaDeadLetters implements DeadLetterQueue {
     private static final Logger LOG = LoggerFactory.getLogger(KafkaDeadLetters.class);
     private static final int MOST_SHOWN = 10;
+
+    private static final Duration PARKING_TIME = Duration.ofSeconds(15);
+
+    /** What came of asking to park a record. */
+    public enum Parked {
+        /** It is a dead letter, and its partition has moved on. */
+        YES,
+        /** It was handled meanwhile, or went to a retry topic, and its partition has moved on. */
+        NO_LONGER_BLOCKING,
+        /** No consumer has parked it within 15 s. The request stands, also for one that starts later. */
+        NOT_YET
+    }
 
     private interface Work<T> {
         T run(DeadScan scan, CopyWriter writer) throws IOException, ExecutionException, InterruptedException;
@@ -130,6 +145,45 @@ public final class KafkaDeadLetters implements DeadLetterQueue {
         });
     }
 
+    /**
+     * Has the group make a dead letter of the record with this id, which one of its partitions is waiting for. A
+     * handler that is running is interrupted, and the record is parked once that has returned.
+     *
+     * @throws IllegalArgumentException unless exactly one partition waits for such a record
+     */
+    public Parked park(String id) throws IOException {
+        return park(partition -> true, id::equals, "with the id " + Settings.quote(id));
+    }
+
+    /** Like {@link #park(String)}, for whichever record this partition is waiting for. */
+    public Parked park(String topic, int partition) throws IOException {
+        TopicPartition chosen = new TopicPartition(topic, partition);
+        return park(chosen::equals, id -> true, "in partition " + partition + " of " + Settings.quote(topic));
+    }
+
+    private Parked park(Predicate<TopicPartition> partitions, Predicate<String> ids, String which) throws IOException {
+        return scan((scan, writer) -> {
+            Parking parking = new Parking(scan, topics);
+            List<Envelope> found = parking.firstRecords(partitions).stream()
+                    .filter(record -> ids.test(record.id()))
+                    .toList();
+            if (found.size() != 1) {
+                List<Envelope.Place> places =
+                        found.stream().map(Envelope::place).toList();
+                throw new IllegalArgumentException("The group " + topics.group() + " is waiting for "
+                        + (found.isEmpty()
+                                ? "no record " + which + "."
+                                : "several records " + which + ": " + places + ". Name the topic and the partition.")
+                        + " Nothing was changed.");
+            }
+            Envelope record = found.get(0);
+            if (!parking.request(record, PARKING_TIME)) {
+                return Parked.NOT_YET;
+            }
+            return scan.hasNewLetter(record.id()) ? Parked.YES : Parked.NO_LONGER_BLOCKING;
+        });
+    }
+
     /** Nothing is open between calls. */
     @Override
     public void close() {}
@@ -147,7 +201,7 @@ public final class KafkaDeadLetters implements DeadLetterQueue {
             scan.begin();
             return work.run(scan, writer);
         } catch (ExecutionException | KafkaException e) {
-            throw new IOException("Could not read " + topics.dead() + ": " + Notices.describe(e), e);
+            throw new IOException("Could not use the dead letters in " + topics.dead() + ": " + Notices.describe(e), e);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new InterruptedIOException("Interrupted while going through " + topics.dead());

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class KafkaDestination implements Destination {
     private final ClientSettings settings;
-    private volatile @Nullable Dispatcher dispatcher;
+    private volatile @Nullable RecordSender sender;
 
     private KafkaDestination(ClientSettings settings) {
         this.settings = settings;
@@ -39,12 +39,14 @@ public final class KafkaDestination implements Destination {
 
     @Override
     public void start(String name, Policy policy) {
-        if (dispatcher != null) {
+        if (sender != null) {
             throw new IllegalStateException("This Kafka destination was started before: give each its own");
         }
-        Dispatcher started = new Dispatcher(
-                name, policy.attemptTimeout().map(settings::withTimeout).orElse(settings));
-        dispatcher = started;
+        RecordSender started = new RecordSender(
+                name,
+                policy.attemptTimeout().map(settings::withTimeout).orElse(settings),
+                policy.maxConcurrent().orElse(concurrency()));
+        sender = started;
         started.start();
     }
 
@@ -67,14 +69,14 @@ public final class KafkaDestination implements Destination {
     /** Gives what is under way two seconds, and reports the rest as unavailable. */
     @Override
     public void close() {
-        Dispatcher started = dispatcher;
+        RecordSender started = sender;
         if (started != null) {
             started.close();
         }
     }
 
-    private Dispatcher started() {
-        Dispatcher started = dispatcher;
+    private RecordSender started() {
+        RecordSender started = sender;
         if (started == null) {
             throw new IllegalStateException("This Kafka destination has not been started");
         }

@@ -5,16 +5,17 @@ import dev.rideout.spi.Deadline;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.TopicPartition;
 
 /**
  * Keeps a member in one group until it is stopped. A Kafka client without a broker reconnects for ever and logs each
@@ -31,16 +32,17 @@ final class Poller implements Runnable {
     record Shared(
             ConsumerSettings settings,
             GroupTopics topics,
-            Settler settler,
-            CopyWriter writer,
+            Handling handling,
+            Copies copies,
             Notices notices,
-            Executor threads,
+            boolean ordered,
             Duration stopTimeout,
             CountDownLatch stop) {}
 
     private final Shared shared;
     private final Map<String, Object> settings;
     private final List<String> topics;
+    private final Map<TopicPartition, Claim> leaving = new HashMap<>();
 
     Poller(Shared shared, Map<String, Object> settings, List<String> topics) {
         this.shared = shared;
@@ -59,7 +61,7 @@ final class Poller implements Runnable {
                     connect();
                 } catch (IOException e) {
                     shared.notices().lost(e);
-                    shared.writer().disconnect();
+                    shared.copies().disconnect();
                     wait = BETWEEN_KNOCKS;
                 } catch (ExecutionException | RuntimeException | Error e) {
                     // The broker is there, and asking again at once is unlikely to change its answer.
@@ -78,19 +80,30 @@ final class Poller implements Runnable {
         Admin admin = Admin.create(shared.settings().writing().forAdmin());
         try {
             Consumer<byte[], byte[]> consumer = new KafkaConsumer<>(settings);
-            Membership member = new Membership(consumer, shared, ConsumerSettings.startsAtEarliest(settings));
-            Duration leaving = LEAVING;
+            ParkRequests requests = new ParkRequests(() ->
+                    admin.listConsumerGroupOffsets(shared.topics().parkGroup()).partitionsToOffsetAndMetadata());
+            Membership member =
+                    new Membership(consumer, shared, ConsumerSettings.startsAtEarliest(settings), requests, leaving);
+            Duration grace = LEAVING;
             try {
                 consume(admin, consumer, member);
+                member.finish();
+                if (!leaving.isEmpty()) {
+                    String unread = shared.topics().settled();
+                    if (Clients.describe(admin, unread).isEmpty()) {
+                        Clients.createTopic(admin, shared.topics().definition(unread));
+                    }
+                    member.linger(unread);
+                }
             } catch (IOException gone) {
-                leaving = Duration.ZERO;
+                grace = Duration.ZERO;
                 member.abandon();
                 throw gone;
             } finally {
                 try {
                     member.finish();
                 } finally {
-                    Clients.close(consumer, leaving);
+                    Clients.close(consumer, grace);
                 }
             }
         } finally {

@@ -5,7 +5,6 @@ import dev.rideout.Clock;
 import dev.rideout.Listener;
 import dev.rideout.Policy;
 import dev.rideout.outbox.Handler;
-import dev.rideout.outbox.consume.Attempts;
 import dev.rideout.spi.Deadline;
 import dev.rideout.spi.Settings;
 import java.time.Duration;
@@ -14,8 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.stream.Stream;
 import org.apache.kafka.common.serialization.Deserializer;
 import org.jspecify.annotations.Nullable;
@@ -34,8 +31,7 @@ public final class RetryingKafkaConsumer implements AutoCloseable {
     /** For the last commit, and for leaving the group. */
     private static final Duration FAREWELL = Duration.ofSeconds(5);
 
-    private final Attempts attempts;
-    private final ExecutorService lanes;
+    private final CountDownLatch closed = new CountDownLatch(1);
     private final Poller.Shared shared;
     private final List<Thread> pollers;
 
@@ -43,21 +39,35 @@ public final class RetryingKafkaConsumer implements AutoCloseable {
         GroupTopics own = builder.own;
         ConsumerSettings settings = builder.settings;
         String name = "rideout-" + own.group();
-        attempts = new Attempts(own.group(), new KafkaOutages(handler), builder.policy, builder.listeners);
-        lanes = Executors.newCachedThreadPool(work -> {
-            Thread thread = new Thread(work, name + "-partition");
-            thread.setDaemon(true);
-            return thread;
-        });
+        Handling handling = new Handling(own.group(), new KafkaOutages(handler), builder.policy, builder.listeners);
         Notices notices = new Notices(own.group(), builder.policy, builder.listeners);
-        CopyWriter writer = new CopyWriter(settings.writing(), own, notices::warn);
-        Settler settler = new Settler(attempts, writer, own, notices, builder.ordered);
+        Copies copies = new Copies(settings.writing(), own, notices, handling);
         shared = new Poller.Shared(
-                settings, own, settler, writer, notices, lanes, builder.stopTimeout, new CountDownLatch(1));
+                settings, own, handling, copies, notices, builder.ordered, builder.stopTimeout, new CountDownLatch(1));
         pollers = List.of(
                 new Thread(new Poller(shared, settings.forSource(own.group()), builder.topics), name + "-poll"),
                 new Thread(
                         new Poller(shared, settings.forCopies(own.copiesGroup()), own.withWork()), name + "-copies"));
+    }
+
+    /** A poller may outlast {@link #close} for a handler that ignores its interrupt, and must not keep the JVM up then. */
+    private void start() {
+        for (Thread poller : pollers) {
+            poller.setDaemon(true);
+            poller.start();
+        }
+        Thread keepAlive =
+                new Thread(this::awaitClose, "rideout-" + shared.topics().group() + "-keep-alive");
+        keepAlive.setDaemon(false);
+        keepAlive.start();
+    }
+
+    private void awaitClose() {
+        try {
+            closed.await();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
     }
 
     /**
@@ -75,12 +85,12 @@ public final class RetryingKafkaConsumer implements AutoCloseable {
 
     /** Where the circuit of the handler's dependencies stands. */
     public CircuitState state() {
-        return attempts.state();
+        return shared.handling().state();
     }
 
     /**
      * Gives running handlers the stop timeout, commits and leaves the group, which takes at most 5 s more. A handler
-     * that is still running is then interrupted, and its record comes again.
+     * that is still running is then interrupted, and its partition's next owner waits until it has returned.
      */
     @Override
     public void close() {
@@ -93,10 +103,10 @@ public final class RetryingKafkaConsumer implements AutoCloseable {
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
-        attempts.close();
-        lanes.shutdownNow();
-        shared.writer().close();
+        shared.handling().close();
+        shared.copies().close();
         shared.notices().close();
+        closed.countDown();
     }
 
     /** Collects the settings of a {@link RetryingKafkaConsumer}. */
@@ -163,10 +173,7 @@ public final class RetryingKafkaConsumer implements AutoCloseable {
                 throw new IllegalStateException("The consumer " + own.group() + " has no topics: name them first");
             }
             RetryingKafkaConsumer consumer = new RetryingKafkaConsumer(this, handler);
-            for (Thread poller : consumer.pollers) {
-                poller.setDaemon(false);
-                poller.start();
-            }
+            consumer.start();
             return consumer;
         }
 

@@ -1,17 +1,24 @@
 package dev.rideout.kafka;
 
 import dev.rideout.outbox.Outcome;
+import dev.rideout.outbox.engine.PartialOutageException;
 import dev.rideout.spi.Causes;
 import org.apache.kafka.common.InvalidRecordException;
 import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.ClusterAuthorizationException;
 import org.apache.kafka.common.errors.InvalidTimestampException;
 import org.apache.kafka.common.errors.InvalidTopicException;
+import org.apache.kafka.common.errors.KafkaStorageException;
+import org.apache.kafka.common.errors.LeaderNotAvailableException;
+import org.apache.kafka.common.errors.NotEnoughReplicasAfterAppendException;
+import org.apache.kafka.common.errors.NotEnoughReplicasException;
+import org.apache.kafka.common.errors.NotLeaderOrFollowerException;
 import org.apache.kafka.common.errors.RecordBatchTooLargeException;
 import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.apache.kafka.common.errors.UnsupportedVersionException;
+import org.jspecify.annotations.Nullable;
 
 /** What Kafka's exceptions mean for a message. One that isn't known to be the message's fault never parks it. */
 final class Verdicts {
@@ -43,7 +50,19 @@ final class Verdicts {
         if (failure instanceof InvalidRecordException) {
             return failed("Kafka refused the record as invalid, as a compacted topic does one with no key", failure);
         }
-        return Outcome.unavailable(failure);
+        return isAboutPartition(failure) ? partitionAway(failure) : Outcome.unavailable(failure);
+    }
+
+    static Outcome partitionAway(@Nullable Throwable cause) {
+        return Outcome.unavailable(new PartialOutageException("Its Kafka partition takes no records for now", cause));
+    }
+
+    static boolean isAboutPartition(Throwable failure) {
+        return failure instanceof LeaderNotAvailableException
+                || failure instanceof NotLeaderOrFollowerException
+                || failure instanceof NotEnoughReplicasException
+                || failure instanceof NotEnoughReplicasAfterAppendException
+                || failure instanceof KafkaStorageException;
     }
 
     /** When several records of a batch have a bad time, only the text tells that from any other invalid record. */

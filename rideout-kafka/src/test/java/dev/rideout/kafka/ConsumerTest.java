@@ -1,23 +1,38 @@
 package dev.rideout.kafka;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.InstanceOfAssertFactories.type;
 
 import dev.rideout.Event;
 import dev.rideout.Policy;
+import dev.rideout.outbox.DeadLetter;
 import dev.rideout.outbox.Delivery;
 import dev.rideout.outbox.PermanentFailureException;
+import dev.rideout.outbox.consume.Fingerprints;
 import java.net.ConnectException;
+import java.net.SocketTimeoutException;
 import java.time.Duration;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.errors.TimeoutException;
+import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.resource.ResourceType;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Order, retries and commits, on a broker that stays up. */
 class ConsumerTest extends ConsumerFixture {
@@ -109,6 +124,7 @@ class ConsumerTest extends ConsumerFixture {
         int moved = seenIds().contains("failed 0") ? 0 : 1;
         awaitCommit(topic, moved, 3);
         assertThat(seenIds()).containsExactly("failed " + moved, "behind " + moved);
+        assertThat(attemptsOf("failed " + moved)).containsExactly(2);
         assertThat(committed(topic, 1 - moved)).isEqualTo(1);
     }
 
@@ -176,16 +192,149 @@ class ConsumerTest extends ConsumerFixture {
                 throw seen.size() == 1 ? new ConnectException() : new ExecutionException(new TimeoutException());
             }
         });
-        await().until(() -> seen.size() >= 3);
-        assertThat(seenIds()).containsOnly("a");
+        await().until(() ->
+                Stream.of("a", "b", "c").allMatch(id -> attemptsOf(id).size() >= 4));
         assertThat(committed(topic, 0)).isZero();
 
         down.set(false);
 
         awaitCommit(topic, 0, 3);
-        assertThat(seenIds()).endsWith("a", "b", "c");
         assertThat(seen).map(Delivery::attempt).containsOnly(1);
         assertThat(dead.list(10)).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aRecordThatTimesOutWhileOthersSucceedIsParked(boolean ordered) throws Exception {
+        String topic = topic(2);
+        put(topic, 0, "bad", "behind");
+        var builder = builder(topic).policy(waits(2, BRIEF));
+        start(ordered ? builder : builder.unordered(), delivery -> {
+            if (delivery.id().equals("bad")) {
+                throw new SocketTimeoutException();
+            }
+        });
+
+        await().until(() -> {
+            put(topic, ordered ? 1 : 0, "healthy");
+            return events.stream().anyMatch(Event.Parked.class::isInstance)
+                    && seenIds().contains("behind");
+        });
+
+        assertThat(dead.list(10)).singleElement().returns("bad", DeadLetter::id).returns(2, DeadLetter::attempts);
+    }
+
+    @Test
+    void decorrelatedJitterGrowsFromTheWaitThatARetryTopicKept() throws Exception {
+        String topic = topic(1);
+        String retries = Broker.create(own.retry(BRIEF), 1, Map.of());
+        List<Header> waitedAnHour = List.of(
+                header("rideout-attempts", bytes("1")),
+                header("rideout-wait", bytes("3600000")),
+                header("rideout-time", bytes("0")));
+        put(new ProducerRecord<>(retries, 0, bytes("k"), bytes("v"), waitedAnHour));
+        Policy policy = Policy.of(Map.of("jitter", "decorrelated", "initial-delay", "1ms", "max-delay", "10h"));
+
+        start(builder(topic).unordered().policy(policy), delivery -> {
+            throw new IllegalStateException();
+        });
+
+        awaitEvents(Event.Retrying.class, 1);
+        assertThat(events)
+                .filteredOn(Event.Retrying.class::isInstance)
+                .first(type(Event.Retrying.class))
+                .satisfies(retry -> assertThat(retry.delay()).isGreaterThan(Duration.ofMillis(3)));
+    }
+
+    @Test
+    void anOperatorParksTheRecordsThatBlockTheirPartitions() throws Exception {
+        String topic = topic(2);
+        put(topic, 0, "backs off", "behind 0");
+        put(topic, 1, "hangs", "behind 1");
+        start(builder(topic).policy(waits(5, AGES)), delivery -> {
+            if (delivery.id().equals("hangs")) {
+                new CountDownLatch(1).await();
+            } else if (delivery.id().equals("backs off")) {
+                throw new IllegalStateException();
+            }
+        });
+        await().until(() -> seen.size() == 2);
+        KafkaDeadLetters letters = KafkaDeadLetters.of(settings("admin"), group);
+        assertThatThrownBy(() -> letters.park("behind 0")).hasMessageContaining("no record with the id");
+
+        assertThat(letters.park("backs off")).isEqualTo(KafkaDeadLetters.Parked.YES);
+        assertThat(letters.park(topic, 1)).isEqualTo(KafkaDeadLetters.Parked.YES);
+
+        awaitCommit(topic, 0, 2);
+        awaitCommit(topic, 1, 2);
+        assertThat(dead.list(10)).map(DeadLetter::id).containsExactly("backs off", "hangs");
+        assertThat(seenIds()).hasSize(4).doesNotHaveDuplicates();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void theNextOwnerWaitsForAHandlerThatOutlivesItsConsumer(boolean classic) throws Exception {
+        String topic = topic(2);
+        put(topic, 0, "slow", "later");
+        Map<String, Object> settings = settings("admin");
+        if (!classic) {
+            settings.remove("session.timeout.ms");
+            settings.put("group.protocol", "consumer");
+        }
+        Semaphore release = new Semaphore(0);
+        RetryingKafkaConsumer first = start(
+                builder(settings, topic).stopTimeout(Duration.ZERO), delivery -> release.acquireUninterruptibly());
+        await().until(() -> seen.size() == 1);
+        CompletableFuture<Void> closing = CompletableFuture.runAsync(first::close);
+        start(builder(settings, topic), delivery -> {});
+        try {
+            await().until(() -> checkpoint(topic).state() == Checkpoint.State.LEAVING);
+            put(topic, 1, "free");
+            awaitCommit(topic, 1, 1);
+            long beat = checkpoint(topic).beat();
+            await().until(() -> checkpoint(topic).beat() > beat);
+            assertThat(seenIds()).containsExactly("slow", "free");
+        } finally {
+            release.release();
+        }
+
+        awaitCommit(topic, 0, 2);
+        assertThat(seenIds()).containsExactly("slow", "free", "later");
+        closing.join();
+    }
+
+    private Checkpoint checkpoint(String topic) throws Exception {
+        return Checkpoint.parse(admin.listConsumerGroupOffsets(group)
+                .partitionsToOffsetAndMetadata()
+                .get()
+                .get(new TopicPartition(topic, 0))
+                .metadata());
+    }
+
+    @Test
+    void theInboxIsToldWhichRecordsWithOneIdAreTheSame() throws Exception {
+        String topic = topic(1);
+        Header ours = header("id", bytes(UUID.randomUUID().toString()));
+        Header theirs = header("id", bytes("42"));
+        List<List<Header>> sameValue = List.of(
+                List.of(ours, header("traceparent", bytes("1"))),
+                // Debezium's router writes that message so.
+                List.of(ours, header("type", null), header("headers", bytes("{\"traceparent\":\"1\"}"))),
+                List.of(ours, header("type", bytes("Paid"))),
+                List.of(theirs, header("event", bytes("paid"))),
+                List.of(theirs, header("event", bytes("paid"))),
+                List.of(theirs, header("event", bytes("shipped"))));
+        for (List<Header> headers : sameValue) {
+            put(new ProducerRecord<>(topic, 0, bytes("k"), bytes("v"), headers));
+        }
+        put(new ProducerRecord<>(topic, 0, bytes("k"), bytes("other"), List.of(ours)));
+        List<String> prints = new CopyOnWriteArrayList<>();
+
+        start(builder(topic), delivery -> prints.add(HexFormat.of().formatHex(Fingerprints.of(delivery.id()))));
+
+        awaitCommit(topic, 0, 7);
+        assertThat(prints).map(prints::indexOf).containsExactly(0, 0, 2, 3, 3, 5, 6);
+        assertThat(seenIds()).allMatch(id -> Fingerprints.of(id) == null);
     }
 
     @Test

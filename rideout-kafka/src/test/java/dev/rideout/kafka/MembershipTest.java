@@ -4,16 +4,18 @@ import static dev.rideout.kafka.DestinationFixture.await;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rideout.Policy;
-import dev.rideout.outbox.consume.Attempts;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
+import java.util.function.BooleanSupplier;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.MockConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
@@ -31,20 +33,27 @@ class MembershipTest {
     private final Semaphore results = new Semaphore(0);
     private final List<String> steps = new CopyOnWriteArrayList<>();
     private final List<Long> commits = new ArrayList<>();
-    private final List<Thread> lanes = new ArrayList<>();
+    private final Map<TopicPartition, OffsetAndMetadata> stored = new HashMap<>();
     private final MockConsumer<byte[], byte[]> consumer = new MockConsumer<>("earliest") {
         @Override
         public synchronized void commitAsync(
                 Map<TopicPartition, OffsetAndMetadata> offsets, OffsetCommitCallback callback) {
             offsets.values().forEach(offset -> commits.add(offset.offset()));
+            stored.putAll(offsets);
             super.commitAsync(offsets, callback);
         }
+
+        @Override
+        public synchronized Map<TopicPartition, OffsetAndMetadata> committed(
+                Set<TopicPartition> partitions, Duration timeout) {
+            return stored;
+        }
     };
-    private final Attempts attempts = new Attempts(
+    private final Handling handling = new Handling(
             "group",
             delivery -> {
                 steps.add("begin");
-                results.acquire();
+                results.acquireUninterruptibly();
                 steps.add("end");
             },
             Policy.defaults(),
@@ -54,22 +63,30 @@ class MembershipTest {
     private Membership member() {
         var settings = new ConsumerSettings(Map.of("bootstrap.servers", "127.0.0.1:1"));
         var topics = new GroupTopics("group");
-        var writer = new CopyWriter(settings.writing(), topics, warning -> {});
         var notices = new Notices("group", Policy.defaults(), List.of());
-        var settler = new Settler(attempts, writer, topics, notices, true);
-        Executor threads = work -> {
-            lanes.add(new Thread(work));
-            lanes.get(lanes.size() - 1).start();
-        };
+        var copies = new Copies(settings.writing(), topics, notices, handling);
         var shared = new Poller.Shared(
-                settings, topics, settler, writer, notices, threads, Duration.ZERO, new CountDownLatch(1));
-        return new Membership(consumer, shared, true);
+                settings, topics, handling, copies, notices, true, Duration.ZERO, new CountDownLatch(1));
+        var requests = new ParkRequests(() -> CompletableFuture.completedFuture(Map.of()));
+        return new Membership(consumer, shared, true, requests, new HashMap<>());
     }
 
     @AfterEach
     void stop() {
         member.abandon();
-        attempts.close();
+        handling.close();
+        results.release(2);
+    }
+
+    private Checkpoint checkpoint() {
+        return Checkpoint.parse(stored.get(PARTITION).metadata());
+    }
+
+    private void pollUntil(BooleanSupplier condition) {
+        await().until(() -> {
+            member.poll();
+            return condition.getAsBoolean();
+        });
     }
 
     private void assignAndFetch(int records, int size) {
@@ -99,31 +116,46 @@ class MembershipTest {
     }
 
     @Test
-    void aHandlerThatOutlivesItsPartitionCommitsNothingAndStartsNothing() throws Exception {
+    void aHandlerThatOutlivesItsPartitionKeepsTheNextOwnerWaitingAndStartsNothing() {
         assignAndFetch(3, 1);
         results.release();
         await().until(() -> steps.size() == 3);
 
         revoke();
+        assertThat(checkpoint().state()).isEqualTo(Checkpoint.State.LEAVING);
+        assertThat(commits).last().isEqualTo(1L);
+        long beat = checkpoint().beat();
+        pollUntil(() -> checkpoint().beat() > beat);
         results.release(2);
-        lanes.get(0).join();
-        member.finish();
+        pollUntil(() -> checkpoint().state() == Checkpoint.State.CLOSED);
 
-        assertThat(commits).containsOnly(1L);
+        assertThat(commits).last().isEqualTo(2L);
         assertThat(steps).hasSize(4);
     }
 
     @Test
-    void aPartitionThatComesBackWaitsForItsOldHandler() {
+    void aPartitionThatWasLostAndComesBackWaitsForItsOldHandlerAndCountsNoCrash() {
         assignAndFetch(1, 1);
         await().until(() -> steps.size() == 1);
-        revoke();
+        member.abandon();
+        consumer.unsubscribe();
 
         assignAndFetch(1, 1);
-        await().until(() -> lanes.get(1).getState() == Thread.State.TIMED_WAITING);
+        pollUntil(() -> commits.size() == 2);
+        assertThat(checkpoint().crashes()).isZero();
+        assertThat(steps).hasSize(1);
         results.release(2);
 
         await().untilAsserted(() -> assertThat(steps).containsExactly("begin", "end", "begin", "end"));
+    }
+
+    @Test
+    void anotherProgramsMetadataSaysNothing() {
+        stored.put(PARTITION, new OffsetAndMetadata(0, "rideout=2 state=LEAVING"));
+
+        assignAndFetch(1, 1);
+
+        pollUntil(() -> steps.size() == 1);
     }
 
     @Test

@@ -101,6 +101,40 @@ class RecordsTest extends DestinationFixture {
     }
 
     @Test
+    void aKeyOrHeaderThatKafkaCannotTakeFailsAlone() throws Exception {
+        String topic = topic();
+        var messages = List.of(
+                message(topic, "half \ud800", 1),
+                withHeader(topic, "h", "half \ud800"),
+                withHeader(topic, "h", "x".repeat(6000)),
+                message(topic, "k".repeat(6000), 1),
+                message(topic, "whole \ud83d\ude00", 1));
+
+        List<Outcome> outcomes = attemptAll(start(Map.of("max.request.size", 5000)), messages);
+
+        outcomes.subList(0, 2).forEach(outcome -> assertPermanent(outcome, "surrogate"));
+        outcomes.subList(2, 4).forEach(outcome -> assertPermanent(outcome, "max.request.size"));
+        assertThat(idsIn(topic)).containsExactly(messages.get(4).id());
+    }
+
+    @Test
+    void aTombstoneHasNoValueAndAnEmptyMessageHasOne() throws Exception {
+        String topic = topic(Map.of("cleanup.policy", "compact"));
+        KafkaDestination kafka = start(Map.of());
+
+        deliver(kafka, message(topic, "k", 0));
+        deliver(kafka, withHeader(topic, "rideout-tombstone", "true"));
+
+        var records = Broker.read(topic);
+        assertThat(records.get(0).value()).isEmpty();
+        assertThat(records.get(1).value()).isNull();
+    }
+
+    private static Delivery withHeader(String topic, String name, String value) {
+        return new Delivery("id", topic, "k", null, Map.of(name, value), new byte[0], Instant.EPOCH, 1);
+    }
+
+    @Test
     void aClockThatTheTopicRefusesParksNothing() throws Exception {
         String topic = topic(Map.of("message.timestamp.before.max.ms", "1"));
         KafkaDestination kafka = start(Map.of("linger.ms", LINGER));

@@ -25,7 +25,7 @@ class TopicWatchTest {
                     "request.timeout.ms", 100,
                     "default.api.timeout.ms", 100));
             try {
-                var shared = new Poller.Shared(null, new GroupTopics("watch"), null, null, notices, null, null, null);
+                var shared = new Poller.Shared(null, new GroupTopics("watch"), null, null, notices, true, null, null);
                 TopicWatch watch = new TopicWatch(admin, List.of("orders"), shared);
 
                 await().atMost(Broker.PATIENCE)

@@ -4,8 +4,11 @@ import dev.rideout.outbox.Delivery;
 import dev.rideout.outbox.Outcome;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.CompletionStage;
@@ -27,13 +30,14 @@ import org.jspecify.annotations.Nullable;
  * waits on the timer's thread for clients, for its topic or for room. Nothing on that thread blocks.
  */
 @SuppressWarnings("FutureReturnValueIgnored") // the sweep ends any attempt that a task has dropped
-final class Dispatcher {
+final class RecordSender {
     private static final long SWEEP_MILLIS = 100;
     private static final long ROOM_POLL_MILLIS = 2;
     private static final Duration SLOW = Duration.ofSeconds(1);
     private static final Duration IDLE_CHECK = Duration.ofSeconds(2);
 
     private final Duration timeout;
+    private final int places;
     private final ScheduledExecutorService timer;
     private final Connector connector;
     private final Queue<Attempt> underWay = new ConcurrentLinkedQueue<>();
@@ -41,7 +45,9 @@ final class Dispatcher {
     private volatile boolean full;
     private volatile boolean closed;
 
-    Dispatcher(String name, ClientSettings settings) {
+    /** @param places how many attempts the relay has under way at most */
+    RecordSender(String name, ClientSettings settings, int places) {
+        this.places = places;
         ThreadFactory threads = task -> {
             Thread thread = new Thread(task, "rideout-kafka-" + name);
             thread.setDaemon(true);
@@ -117,6 +123,10 @@ final class Dispatcher {
         if (record == null) {
             return true;
         }
+        if (!clients.partitions().admits(attempt)) {
+            attempt.end(Verdicts.partitionAway(null));
+            return true;
+        }
         Handover handover = new Handover(attempt, clients);
         attempt.holder = clients;
         try {
@@ -143,6 +153,7 @@ final class Dispatcher {
         @Override
         public void onCompletion(@Nullable RecordMetadata written, @Nullable Exception failure) {
             if (failure == null) {
+                clients.partitions().written(attempt, Objects.requireNonNull(written));
                 attempt.end(Outcome.delivered());
                 return;
             }
@@ -159,6 +170,8 @@ final class Dispatcher {
                 timer.execute(() -> route(attempt));
             } else if (isBystander(failure) && clients.equals(connector.current())) {
                 timer.execute(() -> route(attempt));
+            } else if (failure instanceof TimeoutException) {
+                timer.execute(() -> expired(attempt, clients, failure));
             } else {
                 fail(attempt, clients, failure);
             }
@@ -173,10 +186,26 @@ final class Dispatcher {
     /** An outage costs the clients their place, which also replaces a producer that can't recover by itself. */
     private void fail(Attempt attempt, Clients clients, Throwable failure) {
         Outcome outcome = Verdicts.of(failure);
-        if (outcome instanceof Outcome.Unavailable) {
+        if (outcome instanceof Outcome.Unavailable && !Verdicts.isAboutPartition(failure)) {
             connector.retire(clients, failure);
         }
         attempt.end(outcome);
+    }
+
+    /** The producer has given the record up, and so is itself in working order, unless it splits batches in vain. */
+    private void expired(Attempt attempt, Clients clients, Throwable failure) {
+        if (!isPartitionAway(attempt, clients)) {
+            fail(attempt, clients, failure);
+            return;
+        }
+        if (clients.splits().areGoingOn()) {
+            connector.retire(clients, failure);
+        }
+        attempt.end(Verdicts.partitionAway(failure));
+    }
+
+    private static boolean isPartitionAway(Attempt attempt, Clients clients) {
+        return clients.partitions().findsAway(attempt) && !clients.isDisconnected();
     }
 
     private void awaitRoom(Attempt attempt) {
@@ -207,25 +236,47 @@ final class Dispatcher {
         underWay.removeIf(Attempt::hasEnded);
         long now = System.nanoTime();
         Map<String, Optional<Throwable>> lost = new HashMap<>();
+        List<Attempt> held = new ArrayList<>();
         Clients counted = null;
+        boolean connected = false;
         for (Attempt attempt : underWay) {
             Clients holder = attempt.holder;
             long age = now - attempt.began;
+            boolean away = false;
             if (holder != null && age > Math.min(SLOW.toNanos(), timeout.toNanos())) {
                 if (!holder.equals(counted)) {
                     holder.countSplits();
+                    connected = !holder.isDisconnected();
                     counted = holder;
                 }
                 lost.computeIfAbsent(attempt.topic, holder.topics()::whyLost)
                         .ifPresent(reason -> attempt.end(Verdicts.of(reason)));
+                away = connected && !attempt.hasEnded() && holder.partitions().findsAway(attempt);
             }
-            if (age > timeout.toNanos() && !attempt.hasEnded()) {
+            if (away) {
+                held.add(attempt);
+            }
+            // Where only a partition is away, the producer gets time to say so itself, and is kept if it does.
+            if (age > timeout.toNanos() * (away ? 2 : 1) && !attempt.hasEnded()) {
                 if (holder != null) {
                     connector.retire(holder, null);
                 }
-                attempt.end(Outcome.unavailable(timedOut()));
+                attempt.end(away ? Verdicts.partitionAway(timedOut()) : Outcome.unavailable(timedOut()));
             }
         }
+        if (held.size() > places / 2) {
+            // They would leave the other partitions no place. The producer may still write them, which makes
+            // duplicates.
+            held.stream()
+                    .filter(RecordSender::isSpare)
+                    .forEach(attempt -> attempt.end(Verdicts.partitionAway(timedOut())));
+        }
+    }
+
+    /** Whether another attempt will show when its partition is back. */
+    private static boolean isSpare(Attempt attempt) {
+        Clients holder = attempt.holder;
+        return holder != null && !holder.partitions().admits(attempt);
     }
 
     private static TimeoutException timedOut() {
