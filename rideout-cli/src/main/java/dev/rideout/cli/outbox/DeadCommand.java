@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import dev.rideout.cli.command.Terminal;
 import dev.rideout.cli.command.UsageException;
+import dev.rideout.kafka.KafkaDeadLetters;
 import dev.rideout.outbox.DeadLetter;
 import dev.rideout.outbox.DeadLetterQueue;
 import dev.rideout.outbox.DeadLetters;
@@ -26,7 +27,9 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** {@code rideout dead list --url URL}. */
-@Command(name = "dead", description = "Lists, shows, retries and discards the dead letters of an outbox or a consumer.")
+@Command(
+        name = "dead",
+        description = "Lists, shows, retries, discards and parks the dead letters of an outbox or a consumer.")
 public final class DeadCommand {
     private static final int MOST_AT_ONCE = 1000;
 
@@ -110,6 +113,58 @@ public final class DeadCommand {
         options.report(terminal, "discarded", count, "Discarded " + count(count, "dead letter") + ".");
     }
 
+    @Command(
+            name = "park",
+            description = "Makes a dead letter of a pending message, or of the record that blocks a Kafka partition.")
+    int park(@Mixin Blocker blocker, @Mixin Filter filter, @Mixin OutboxOptions options) {
+        if (!filter.broker.isChosen()) {
+            parkMessage(blocker, filter, options);
+            return ExitCode.OK;
+        }
+        if (options.namesDatabase() || filter.destination != null || blocker.carryOn) {
+            throw new UsageException(
+                    "--url, --destination and --carry-on are for an outbox's messages, not a consumer's.");
+        }
+        KafkaDeadLetters.Parked parked = filter.broker.use(terminal, queue -> blocker.parkIn(queue, filter.topic));
+        options.report(
+                terminal,
+                "parked",
+                parked == KafkaDeadLetters.Parked.YES ? 1 : 0,
+                switch (parked) {
+                    case YES -> "Parked 1 record.";
+                    case NO_LONGER_BLOCKING -> "Parked nothing: its partition has moved on meanwhile.";
+                    case NOT_YET -> "Parked nothing yet.";
+                });
+        if (parked != KafkaDeadLetters.Parked.NOT_YET) {
+            return ExitCode.OK;
+        }
+        terminal.err()
+                .println("The request stands. It is followed once a consumer runs, may describe the group"
+                        + " GROUP.rideout.park, and has no handler still running on the record.");
+        return ExitCode.SOFTWARE;
+    }
+
+    private void parkMessage(Blocker blocker, Filter filter, OutboxOptions options) {
+        String id = blocker.id;
+        if (id == null || blocker.partition != null) {
+            throw new UsageException("Give the message's id. --partition is for a Kafka consumer's records.");
+        }
+        long count = options.use(terminal, outbox -> {
+            DeadLetters chosen = filter.on(outbox).withId(id);
+            return blocker.carryOn ? chosen.parkAndCarryOn() : chosen.park();
+        });
+        if (count == 0) {
+            throw new UsageException("No message that a destination still waits for has the id " + Settings.quote(id)
+                    + " and passes the filters. Nothing was changed.");
+        }
+        options.report(
+                terminal,
+                "parked",
+                count,
+                "Parked it at " + count(count, "destination") + "."
+                        + (blocker.carryOn ? "" : " Later messages of its key wait until it is retried or discarded."));
+    }
+
     private static Set<String> oldest(DeadLetterQueue queue) throws IOException {
         return queue.list(MOST_AT_ONCE).stream().map(DeadLetter::id).collect(Collectors.toSet());
     }
@@ -159,6 +214,38 @@ public final class DeadCommand {
                 throw new UsageException(all ? "Give ids or --all, not both." : "Give the ids, or --all.");
             }
             return new LinkedHashSet<>(ids);
+        }
+    }
+
+    static final class Blocker {
+        @Parameters(
+                paramLabel = "ID",
+                arity = "0..1",
+                description = "The message's or record's id, as an alert names it.")
+        private @Nullable String id;
+
+        @Option(
+                names = "--partition",
+                paramLabel = "N",
+                description = "With --topic, in place of an id: the record that this Kafka partition waits for.")
+        private @Nullable Integer partition;
+
+        @Option(
+                names = "--carry-on",
+                description = "Lets the later messages of an outbox message's key go on without it.")
+        private boolean carryOn;
+
+        KafkaDeadLetters.Parked parkIn(DeadLetterQueue queue, @Nullable String topic) throws IOException {
+            if (!(queue instanceof KafkaDeadLetters kafka)) {
+                throw new UsageException("Only an outbox's message or a Kafka consumer's record can be parked.");
+            }
+            if (id != null && topic == null && partition == null) {
+                return kafka.park(id);
+            }
+            if (id == null && topic != null && partition != null) {
+                return kafka.park(topic, partition);
+            }
+            throw new UsageException("Give the record's id, or --topic with --partition.");
         }
     }
 

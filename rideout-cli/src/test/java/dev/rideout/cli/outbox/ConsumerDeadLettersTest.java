@@ -16,6 +16,7 @@ import dev.rideout.outbox.PermanentFailureException;
 import dev.rideout.rabbitmq.RetryingRabbitMqConsumer;
 import dev.rideout.testkit.KafkaServer;
 import dev.rideout.testkit.RabbitMqServer;
+import java.net.ConnectException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -23,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.KafkaProducer;
@@ -61,6 +63,27 @@ class ConsumerDeadLettersTest {
                     .start(this::handle)) {
                 listShowRetryAndDiscard(Map.of(), "--kafka", server.bootstrapServers(), "--group", "shipping");
             }
+            parkWhatBlocks(settings, server.bootstrapServers());
+        }
+    }
+
+    private void parkWhatBlocks(Map<String, Object> settings, String servers) throws Exception {
+        Function<String, Run> dead =
+                words -> Run.of(("dead " + words + " --group billing --kafka " + servers).split(" ", 0));
+        CountDownLatch blocked = new CountDownLatch(1);
+        try (var consumer = RetryingKafkaConsumer.builder(settings, "billing")
+                .topics("orders")
+                .start(delivery -> {
+                    blocked.countDown();
+                    throw new ConnectException();
+                })) {
+            blocked.await();
+            assertThat(dead.apply("park second").refusal()).contains("no record with the id 'second'");
+            assertThat(dead.apply("park --topic orders").refusal()).contains("--topic with --partition");
+
+            assertThat(dead.apply("park first").exited(0).out()).contains("Parked 1 record.");
+
+            assertThat(dead.apply("list").out()).contains("first", "Parked by an operator");
         }
     }
 

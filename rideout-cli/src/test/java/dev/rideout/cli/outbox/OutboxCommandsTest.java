@@ -118,6 +118,23 @@ class OutboxCommandsTest {
     }
 
     @Test
+    void aPendingMessageIsParkedByItsId() throws Exception {
+        park();
+        String waiting =
+                shop.add(Message.to("orders").key(ODD).payload("unwelcome")).get(0);
+        shop.once(file).exited(1);
+
+        assertThat(shop.run("dead", "park").refusal()).contains("Give the message's id");
+        assertThat(shop.run("dead", "park", text).refusal()).contains("Nothing was changed");
+        assertThat(shop.run("dead", "park", waiting, "--carry-on", "--json").json())
+                .hasToString("{\"parked\":1}");
+
+        assertThat(shop.run("dead", "show", waiting).exited(0).out())
+                .contains("Parked by an operator", "unwelcome")
+                .containsPattern("holds its key +no");
+    }
+
+    @Test
     void anUnclearOrUnmatchedChoiceChangesNothing() throws Exception {
         park();
 
