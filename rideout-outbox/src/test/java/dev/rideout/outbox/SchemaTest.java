@@ -84,6 +84,22 @@ class SchemaTest extends OutboxFixture {
     }
 
     @Test
+    void thePooledConnectionThatInstalledThemStillRecovers() throws Exception {
+        FaultProxy proxy = proxy();
+        Database one = closeLater(Database.builder(server.url(proxy))
+                .user(vendor.owner().name())
+                .password(vendor.owner().password())
+                .poolSize(1)
+                .open());
+        Outbox opened = Outbox.builder(one.dataSource()).schema(schema + "_own").open();
+        Fault lost = proxy.dropReply(RequestMatcher.running("outbox_unwanted"), 1);
+
+        assertThat(opened.status().unwanted()).isEmpty();
+
+        assertThat(lost.fired()).isEqualTo(1);
+    }
+
+    @Test
     void aMigrationKeepsTheMessagesAndAnOlderReleaseThenRefusesTheTables() throws Exception {
         add("a1");
         Format next = new Format(

@@ -94,8 +94,14 @@ public record PostgresInstaller(Connection connection, String schema, String tab
         Queries.execute(connection, "SELECT set_config('role', ?, true)", role);
     }
 
+    /**
+     * One by one, since the connection may be from the application's pool. After dynamic SQL in a block, Rideout's driver
+     * could no longer vouch for its settings, and would not recover it.
+     */
     private void shareWithOwners() throws SQLException {
-        Queries.execute(connection, PostgresRoles.shareWithOwners(schema, tables));
+        for (String statement : names(PostgresRoles.sharingStatements(schema, tables))) {
+            Queries.execute(connection, statement);
+        }
     }
 
     private String pattern() {

@@ -82,44 +82,52 @@ public final class PostgresRoles {
         return found.stream().findFirst();
     }
 
-    /**
-     * A statement that lets those who own the database or its tables dump and empty some tables of Rideout's, and that takes
-     * back any right to put a trigger on them, which default privileges may have given.
-     *
-     * @param schema a plain name
-     * @param tables a regular expression with no quote in it
-     */
+    /** One statement that runs all of {@link #sharingStatements}, for a script. */
     public static String shareWithOwners(String schema, String tables) {
         return """
                 DO $$
                 DECLARE
-                    own record;
-                    other name;
+                    step text;
                 BEGIN
-                    FOR own IN SELECT c.oid, c.relowner, c.relacl, c.relkind, n.nspowner FROM pg_catalog.pg_class c
-                               JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
-                               WHERE n.nspname = '%1$s' AND c.relkind IN ('r', 'S') AND c.relname ~ '^(%2$s)$'
-                                 AND pg_catalog.pg_has_role(c.relowner, 'USAGE') LOOP
-                        FOR other IN SELECT CASE grantee WHEN 0 THEN 'public' ELSE pg_catalog.pg_get_userbyid(grantee) END
-                                     FROM pg_catalog.aclexplode(own.relacl)
-                                     WHERE privilege_type = 'TRIGGER' AND grantee <> own.relowner LOOP
-                            EXECUTE pg_catalog.format('REVOKE TRIGGER ON %%s FROM %%I CASCADE', own.oid::regclass, other);
-                        END LOOP;
-                        FOR other IN SELECT rolname FROM pg_catalog.pg_roles WHERE NOT rolsuper AND oid <> own.relowner
-                                     AND oid IN (%3$s,
-                                         (SELECT pg_catalog.min(relowner) FROM (
-                %4$s
-                                             AND t.relnamespace <> '"%1$s"'::regnamespace) owners
-                                          HAVING pg_catalog.count(*) = 1)) LOOP
-                            EXECUTE pg_catalog.format('GRANT %%s ON %%s TO %%I',
-                                CASE own.relkind WHEN 'S' THEN 'SELECT' ELSE 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE' END,
-                                own.oid::regclass, other);
-                            IF pg_catalog.pg_has_role(own.nspowner, 'USAGE') THEN
-                                EXECUTE pg_catalog.format('GRANT USAGE, CREATE ON SCHEMA "%1$s" TO %%I', other);
-                            END IF;
-                        END LOOP;
+                    FOR step IN
+                %s
+                    LOOP
+                        EXECUTE step;
                     END LOOP;
-                END $$""".formatted(
-                        schema, tables, DATABASE_OWNER, TABLE_OWNERS.indent(29).stripTrailing());
+                END $$""".formatted(sharingStatements(schema, tables).indent(8).stripTrailing());
+    }
+
+    /**
+     * A query for the statements that let those who own the database or its tables dump and empty some tables of Rideout's,
+     * and that take back any right to put a trigger on them, which default privileges may have given.
+     *
+     * @param schema a plain name
+     * @param tables a regular expression with no quote in it
+     */
+    static String sharingStatements(String schema, String tables) {
+        return """
+                WITH own AS (
+                    SELECT c.oid, c.relowner, c.relacl, c.relkind, n.nspowner FROM pg_catalog.pg_class c
+                    JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+                    WHERE n.nspname = '%1$s' AND c.relkind IN ('r', 'S') AND c.relname ~ '^(%2$s)$'
+                      AND pg_catalog.pg_has_role(c.relowner, 'USAGE')
+                ), shared AS (
+                    SELECT own.*, other.rolname FROM own JOIN pg_catalog.pg_roles other
+                    ON NOT other.rolsuper AND other.oid <> own.relowner AND other.oid IN (%3$s,
+                        (SELECT pg_catalog.min(relowner) FROM (
+                %4$s
+                              AND t.relnamespace <> '"%1$s"'::regnamespace) owners
+                         HAVING pg_catalog.count(*) = 1))
+                )
+                SELECT pg_catalog.format('REVOKE TRIGGER ON %%s FROM %%I CASCADE', own.oid::regclass,
+                    CASE grantee WHEN 0 THEN 'public' ELSE pg_catalog.pg_get_userbyid(grantee) END)
+                FROM own, pg_catalog.aclexplode(own.relacl) WHERE privilege_type = 'TRIGGER' AND grantee <> own.relowner
+                UNION SELECT pg_catalog.format('GRANT %%s ON %%s TO %%I',
+                    CASE relkind WHEN 'S' THEN 'SELECT' ELSE 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE' END,
+                    oid::regclass, rolname)
+                FROM shared
+                UNION SELECT pg_catalog.format('GRANT USAGE, CREATE ON SCHEMA "%1$s" TO %%I', rolname)
+                FROM shared WHERE pg_catalog.pg_has_role(nspowner, 'USAGE')""".formatted(
+                        schema, tables, DATABASE_OWNER, TABLE_OWNERS.indent(12).stripTrailing());
     }
 }
