@@ -6,6 +6,7 @@ import com.rabbitmq.client.Connection;
 import com.rabbitmq.client.Return;
 import com.rabbitmq.client.ShutdownSignalException;
 import dev.rideout.outbox.Outcome;
+import dev.rideout.outbox.engine.PartialOutageException;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -84,7 +85,8 @@ final class ConfirmedChannel {
             } else if (taken) {
                 message.outcome.complete(Outcome.delivered());
             } else {
-                message.outcome.complete(new Outcome.Unroutable("A RabbitMQ queue for this topic is full or down"));
+                message.outcome.complete(Outcome.unavailable(
+                        new PartialOutageException("A RabbitMQ queue for this topic is full or down", null)));
             }
         }
     }

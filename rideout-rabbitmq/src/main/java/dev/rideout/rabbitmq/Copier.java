@@ -4,8 +4,10 @@ import com.rabbitmq.client.AMQP;
 import com.rabbitmq.client.Connection;
 import com.rabbitmq.client.ConnectionFactory;
 import dev.rideout.outbox.Outcome;
+import dev.rideout.outbox.engine.PartialOutageException;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 
 /**
  * Puts copies in queues. It has a connection of its own, because an alarm stops the broker reading from one that
@@ -32,14 +34,25 @@ final class Copier implements AutoCloseable {
 
     /** Returns only if the broker has routed the copy to the queue and confirmed it. */
     void put(String queue, AMQP.BasicProperties properties, byte[] body) throws IOException {
-        Outcome outcome = Link.await(links.current().publish(new Publication(queue, properties, body)));
+        Link.await(send(queue, properties, body));
+    }
+
+    /** As {@link #put}, without waiting. Copies reach their queue in the order of the calls. */
+    CompletableFuture<Outcome> send(String queue, AMQP.BasicProperties properties, byte[] body) throws IOException {
+        return links.current()
+                .publish(new Publication(queue, properties, body))
+                .thenCompose(outcome -> outcome instanceof Outcome.Delivered
+                        ? CompletableFuture.completedFuture(outcome)
+                        : CompletableFuture.failedFuture(failure(queue, outcome)));
+    }
+
+    private static IOException failure(String queue, Outcome outcome) {
         if (outcome instanceof Outcome.Unavailable unavailable) {
-            throw Outages.checked(unavailable.cause());
-        } else if (outcome instanceof Outcome.Failed failed) {
-            throw new RefusedException(queue, failed.error());
-        } else if (outcome instanceof Outcome.Unroutable) {
-            throw new RefusedException(queue, "it is missing, full or down");
+            return unavailable.cause() instanceof PartialOutageException
+                    ? new RefusedException(queue, "it is full or down")
+                    : Outages.checked(unavailable.cause());
         }
+        return new RefusedException(queue, outcome instanceof Outcome.Failed failed ? failed.error() : "it is missing");
     }
 
     @Override

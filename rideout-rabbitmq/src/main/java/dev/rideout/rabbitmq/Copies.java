@@ -1,7 +1,7 @@
 package dev.rideout.rabbitmq;
 
 import com.rabbitmq.client.AMQP;
-import dev.rideout.outbox.consume.Attempts;
+import dev.rideout.outbox.engine.Decision;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.HashMap;
@@ -24,16 +24,47 @@ final class Copies {
             Received.ATTEMPTS,
             Received.TIME,
             Received.DUE,
-            Received.DELIVERY_COUNT);
+            Received.WAIT,
+            Received.CRASHES,
+            Received.PLACE,
+            Received.TOKEN,
+            Received.DELIVERY_COUNT,
+            Received.ACQUIRED_COUNT);
 
     private Copies() {}
 
     /** Empty if there is no room to count the attempts, without which the retries would never end. */
-    static Optional<AMQP.BasicProperties> retry(Received message, int attempts, Instant due, int frameMax) {
-        Map<String, Object> notes = origin(message);
-        notes.put(Received.ATTEMPTS, attempts);
-        notes.put(Received.DUE, due.toEpochMilli());
+    static Optional<AMQP.BasicProperties> retry(Received message, Progress progress, int frameMax) {
+        return Optional.of(copy(message, notes(message, progress))).filter(copy -> fits(copy, frameMax));
+    }
+
+    /** As {@link #retry}, with its place in the order and a token by which its writer knows it again. */
+    static Optional<AMQP.BasicProperties> waiting(
+            Received message, Progress progress, long place, String token, int frameMax) {
+        Map<String, Object> notes = notes(message, progress);
+        notes.put(Received.PLACE, place);
+        notes.put(Received.TOKEN, token);
         return Optional.of(copy(message, notes)).filter(copy -> fits(copy, frameMax));
+    }
+
+    private static Map<String, Object> notes(Received message, Progress progress) {
+        Map<String, Object> notes = origin(message);
+        notes.put(Received.ATTEMPTS, progress.history().attempts());
+        notes.put(Received.DUE, progress.due().toEpochMilli());
+        notes.put(Received.WAIT, progress.history().lastWait().toMillis());
+        if (progress.crashes() > 0) {
+            notes.put(Received.CRASHES, progress.crashes());
+        }
+        return notes;
+    }
+
+    /** The same letter, without the broker's count of its deliveries. */
+    static AMQP.BasicProperties renewed(Received letter, int frameMax) {
+        Map<String, Object> notes = new HashMap<>(letter.headers);
+        notes.keySet().retainAll(OF_ONE_STAY);
+        notes.keySet().removeAll(List.of(Received.DELIVERY_COUNT, Received.ACQUIRED_COUNT));
+        AMQP.BasicProperties whole = copy(letter, notes);
+        return fits(whole, frameMax) ? whole : bare(letter, kept(letter));
     }
 
     /** Empty if there is no room to count the replay. */
@@ -44,7 +75,7 @@ final class Copies {
     }
 
     /** Where room is short, our notes give way first, and the message's own headers last. */
-    static AMQP.BasicProperties dead(Received message, String consumer, Attempts.Park park, int frameMax) {
+    static AMQP.BasicProperties dead(Received message, String consumer, Decision.Park park, int frameMax) {
         Map<String, Object> brief = origin(message);
         brief.put(Received.CONSUMER, cut(consumer, LONGEST_NAME));
         brief.put(Received.ERROR, cut(park.failure().error(), LONGEST_ERROR));

@@ -1,231 +1,316 @@
 package dev.rideout.rabbitmq;
 
-import com.rabbitmq.client.AMQP;
-import com.rabbitmq.client.Channel;
-import dev.rideout.outbox.consume.Attempts;
+import dev.rideout.Event;
+import dev.rideout.outbox.Handler;
+import dev.rideout.outbox.Outcome;
+import dev.rideout.outbox.engine.Decision;
+import dev.rideout.outbox.engine.Dispatcher;
+import dev.rideout.outbox.engine.KeyedQueue;
+import dev.rideout.outbox.engine.Line;
+import dev.rideout.outbox.engine.Rules;
+import dev.rideout.spi.Gate;
 import java.io.IOException;
 import java.time.Duration;
-import java.time.Instant;
-import java.util.LinkedHashMap;
-import java.util.Map;
-import java.util.Optional;
-import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Takes each delivery to its acknowledgement, which follows only a success or a confirmed copy. */
-final class Handling {
-    private static final Duration SLICE = Duration.ofMillis(50);
+/**
+ * Gives each delivery to the engine, and carries out what that decides. An acknowledgement follows only a success or a
+ * confirmed copy.
+ */
+final class Handling implements Dispatcher.Owner<Held> {
     private static final Logger LOG = LoggerFactory.getLogger(RetryingRabbitMqConsumer.class);
-    private static final int MOST_REMEMBERED = 10_000;
+    private static final long LOOK_MILLIS = 5;
 
-    /** How far a message has come: its next attempt and when that is due, or else the verdict to carry out. */
-    private record Progress(int attempt, Instant due, Attempts.@Nullable Verdict verdict) {}
-
-    private final String name;
+    final HandlerRuns runs;
+    final Storage storage;
+    final Rules rules;
+    private final Gate gate;
     private final Queues queues;
     private final boolean ordered;
-    final Attempts attempts;
+    private final int prefetch;
+    private final int maxAttempts;
     private final Copier copier;
-    private final Lanes lanes;
     private final Trouble copying;
+    private final KeyedQueue<Held> queue;
+    private final Dispatcher<Held> dispatcher;
+    private final SuspectRuns suspects;
+    private final ThreadPoolExecutor threads;
     private final AtomicBoolean metLaterFormat = new AtomicBoolean();
 
-    /** By fingerprint, for the messages whose connection ended under them. */
-    private final Map<String, Progress> remembered = new LinkedHashMap<>();
+    // The dispatcher's lock guards the rest.
+    private final Leftovers leftovers = new Leftovers();
+    private @Nullable Session session;
+    private boolean mayFollowCrash;
+    private int parking;
 
-    private volatile boolean stopping;
-
-    Handling(String name, Queues queues, boolean ordered, Attempts attempts, Copier copier) {
-        this.name = name;
+    Handling(Gate gate, Handler handler, Queues queues, boolean ordered, int prefetch, Copier copier) {
+        this.gate = gate;
         this.queues = queues;
         this.ordered = ordered;
-        this.attempts = attempts;
+        this.prefetch = prefetch;
         this.copier = copier;
-        lanes = new Lanes("rideout-" + name);
-        copying = new Trouble(name, "write retries and dead letters");
+        maxAttempts = Rules.withDefaultAttempts(gate.policy()).maxAttempts();
+        copying = new Trouble(gate.name(), "write retries and dead letters");
+        threads = new ThreadPoolExecutor(
+                0,
+                Integer.MAX_VALUE,
+                1,
+                TimeUnit.MINUTES,
+                new SynchronousQueue<>(),
+                work -> Link.daemon(work, "rideout-" + gate.name() + "-store"),
+                new ThreadPoolExecutor.DiscardPolicy());
+        runs = new HandlerRuns(handler, gate);
+        rules = new Rules(gate.policy(), gate.random());
+        queue = new KeyedQueue<>(rules, gate.policy().maxConcurrent().orElse(prefetch));
+        dispatcher = new Dispatcher<>(queue, gate, this);
+        var parts = new Storage.Parts(gate, dispatcher, queue, queues, prefetch, copier, copying, threads);
+        storage = ordered ? new WaitingQueue(parts) : new RetryQueues(parts, this::handOverBusy);
+        suspects = new SuspectRuns(dispatcher, queue, storage, runs, threads);
     }
 
-    /** @param tier the retry queue that it came from, if any */
-    void accept(Link link, Channel channel, Received message, Queues.@Nullable Tier tier) {
-        // Any producer can write the header to the main queue, where it must not hold a message up.
+    void start() {
+        dispatcher.start();
+    }
+
+    /** @param afterCleanStop whether the last consumer is known to have been closed, and so not to have crashed */
+    void connect(Session opened, boolean afterCleanStop) {
+        dispatcher.change(() -> {
+            session = opened;
+            mayFollowCrash = !afterCleanStop;
+        });
+    }
+
+    void accept(Receipt receipt, Received message) {
+        Queues.Tier tier = receipt.tier();
+        // Any producer can write our headers to the main queue, where they must not hold a message up.
         if (tier != null && message.isOfLaterFormat()) {
             if (!metLaterFormat.getAndSet(true)) {
-                LOG.warn("{} leaves a retry in {} for an upgrade, since it {}", name, tier.queue(), Received.LATER);
+                LOG.warn(
+                        "{} leaves a retry in {} for an upgrade, since it {}",
+                        gate.name(),
+                        tier.queue(),
+                        Received.LATER);
             }
             return;
         }
-        Turn turn = new Turn(link, channel, message, tier);
-        String key = message.key();
-        lanes.add(ordered && key != null ? "key " + key : turn.fingerprint, turn);
+        Progress stored = tier == null ? Progress.NONE : Progress.of(message, tier);
+        Held held = new Held(message, ordered ? message.key() : null, receipt, stored);
+        dispatcher.change(() -> {
+            if (receipt.session().isAlive()) {
+                admit(held, receipt);
+            }
+        });
     }
 
-    void linkEnded() {
-        lanes.dropUnwanted();
-    }
-
-    /** Starts no further attempt, and interrupts those that outlast the patience. */
-    void stop(Duration patience) {
-        stopping = true;
-        try {
-            lanes.finish(patience);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
-        attempts.close();
-        lanes.interrupt();
-    }
-
-    /** The pause after this many failures to subscribe. A policy without waits must not make that spin. */
-    Duration reconnectWait(int failures) {
-        Duration wait = attempts.policy().reconnect().next(failures, Duration.ZERO, ThreadLocalRandom.current());
-        Duration least = SLICE.multipliedBy(Math.min(failures, 10));
-        return wait.compareTo(least) < 0 ? least : wait;
-    }
-
-    private synchronized void remember(String fingerprint, Progress progress) {
-        remembered.put(fingerprint, progress);
-        if (remembered.size() > MOST_REMEMBERED) {
-            remembered.remove(remembered.keySet().iterator().next());
+    private void admit(Held held, Receipt receipt) {
+        Leftovers.State known = leftovers.take(held.message, held.key, receipt);
+        if (known instanceof Leftovers.Done) {
+            receipt.acknowledge();
+        } else if (known instanceof Leftovers.Busy busy) {
+            busy.held().receipt = receipt;
+            storage.readmit(busy.held(), held.message);
+        } else {
+            // Another instance may have got further meanwhile, but a crash that we stored in advance hasn't happened.
+            if (known instanceof Leftovers.Waiting ours
+                    && (held.progress.crashes() > 0
+                            || ours.progress().history().attempts()
+                                    >= held.progress.history().attempts())) {
+                held.progress = ours.progress();
+            }
+            held.progress = held.progress.endingIfCrashesUsed(maxAttempts);
+            boolean afterCrash = mayFollowCrash && known == null && held.message.envelope.isRedeliver();
+            storage.admit(held, afterCrash, dispatcher.now());
         }
     }
 
-    private synchronized @Nullable Progress recall(String fingerprint) {
-        return remembered.remove(fingerprint);
+    /** The broker takes back all messages. Those that are busy keep their keys, so that later work can't pass them. */
+    void disconnect() {
+        dispatcher.change(this::dropAll);
     }
 
-    private static void pause(Duration wait, BooleanSupplier wanted) throws InterruptedException {
-        long start = System.nanoTime();
-        for (Duration left = wait;
-                left.compareTo(Duration.ZERO) > 0 && wanted.getAsBoolean();
-                left = wait.minusNanos(System.nanoTime() - start)) {
-            Thread.sleep(left.compareTo(SLICE) < 0 ? left.toMillis() + 1 : SLICE.toMillis());
-        }
-    }
-
-    private final class Turn implements Lanes.Turn {
-        private final Link link;
-        private final Channel channel;
-        private final Received message;
-        private final String fingerprint;
-        private Progress progress;
-
-        Turn(Link link, Channel channel, Received message, Queues.@Nullable Tier tier) {
-            this.link = link;
-            this.channel = channel;
-            this.message = message;
-            fingerprint = message.fingerprint();
-            if (tier == null) {
-                progress = new Progress(1, Instant.EPOCH, null);
-            } else {
-                // Another machine's clock may have set the time.
-                Instant latest = Instant.now().plus(tier.longest());
-                Instant due = message.time(Received.DUE, Instant.EPOCH);
-                progress = new Progress(message.count(Received.ATTEMPTS) + 1, due.isAfter(latest) ? latest : due, null);
+    private void dropAll() {
+        session = null;
+        storage.disconnect().forEach(held -> release(held, new Leftovers.Waiting(held.progress)));
+        for (Line<Held> line : queue.lines()) {
+            Held head = line.head();
+            if (head.receipt != null) {
+                release(head, line.isBusy() ? new Leftovers.Busy(head) : new Leftovers.Waiting(head.progress));
             }
         }
+        queue.removeIf(line -> true, held -> held.receipt = null);
+    }
 
-        @Override
-        public boolean isWanted() {
-            return !stopping && link.isAlive();
+    /** For a message that is still being handled, and of which a copy is confirmed. */
+    private void handOverBusy(Held held) {
+        Receipt receipt = held.receipt;
+        if (receipt != null
+                && queue.lines().stream()
+                        .anyMatch(line -> line.isBusy() && line.head().equals(held))) {
+            storage.finished(held);
+            release(held, new Leftovers.Busy(held));
+            receipt.acknowledge();
         }
+    }
 
-        @Override
-        public void run() {
-            if (!isWanted()) {
+    /** Gives up a message that will come again. */
+    private void release(Held held, Leftovers.State state) {
+        if (held.receipt == null) {
+            leftovers.update(held, state);
+        } else {
+            leftovers.keep(held, state);
+            held.receipt = null;
+        }
+    }
+
+    @Override
+    public boolean hasRoom(long now) {
+        return session != null && session.isAlive() && parking < prefetch && !suspects.keepsOthersOut(now);
+    }
+
+    @Override
+    public CompletionStage<Outcome> send(Held held, int attempt) {
+        Outcome fatal = held.progress.fatal();
+        if (fatal != null) {
+            return CompletableFuture.completedFuture(fatal);
+        }
+        return held.suspect ? suspects.start(held, attempt) : runs.start(held.message, attempt);
+    }
+
+    @Override
+    public void ended(KeyedQueue.Ending<Held> ending, long now) {
+        Held held = ending.work();
+        try {
+            if (ending.decision() instanceof Decision.Done) {
+                finish(held);
+            } else if (ending.decision() instanceof Decision.Park park) {
+                held.progress = held.progress.ending(park);
+                threads.execute(() -> park(ending.line(), held, park));
+                parking++;
+            } else {
+                postpone(ending, now);
+            }
+        } catch (RuntimeException | OutOfMemoryError e) {
+            // No thread could be started. The message would hold its key for good, so all go back to the broker.
+            if (session != null) {
+                session.link().end(e);
+            }
+            if (ending.decision() instanceof Decision.Park) {
+                queue.skipHead(ending.line(), now);
+            }
+        }
+    }
+
+    private void postpone(KeyedQueue.Ending<Held> ending, long now) {
+        Held held = ending.work();
+        if (ending.decision() instanceof Decision.Retry retry) {
+            held.progress = held.progress.waiting(retry.after(), retry.history());
+        } else if (ending.decision() instanceof Decision.Pause pause) {
+            held.progress = held.progress.waiting(pause.after(), pause.history());
+        }
+        if (held.receipt == null) {
+            queue.skipHead(ending.line(), now);
+            release(held, new Leftovers.Waiting(held.progress));
+        } else {
+            storage.failed(ending, now);
+        }
+    }
+
+    private void finish(Held held) {
+        Receipt receipt = held.receipt;
+        if (receipt != null && receipt.session().isAlive()) {
+            storage.finished(held);
+            held.receipt = null;
+            receipt.acknowledge();
+            return;
+        }
+        if (receipt != null) {
+            // This comes first, or the key's next message would take this one's place among the leftovers.
+            dropAll();
+        }
+        release(held, new Leftovers.Done());
+    }
+
+    /** The message holds its key until the broker has confirmed the dead letter. */
+    private void park(Line<Held> line, Held held, Decision.Park park) {
+        boolean refused = false;
+        for (int failures = 1; !dispatcher.get(() -> givesUpParking(line, held)); failures++) {
+            try {
+                Receipt receipt = held.receipt;
+                if (refused && receipt != null) {
+                    receipt.session().link().ask(connection -> Queues.ensure(connection, queues.dead()));
+                }
+                Received message = held.message;
+                copier.put(queues.dead(), Copies.dead(message, gate.name(), park, copier.frameMax()), message.body);
+                copying.over();
+                gate.emit(new Event.Parked(
+                        gate.name(),
+                        gate.now(),
+                        message.id,
+                        park.attempts(),
+                        park.failure().error()));
+                dispatcher.change(() -> {
+                    parking--;
+                    queue.skipHead(line, dispatcher.now());
+                    finish(held);
+                });
+                return;
+            } catch (IOException | RuntimeException e) {
+                refused = e instanceof Copier.RefusedException;
+                if (held.isConnected() && !dispatcher.isStopping()) {
+                    copying.met(e);
+                }
+            }
+            if (dispatcher.isStopping() || !slept(rules.pause(failures))) {
+                dispatcher.change(() -> parking--);
                 return;
             }
-            Progress earlier = message.envelope.isRedeliver() ? recall(fingerprint) : null;
-            if (earlier != null) {
-                progress = earlier;
-            }
-            try {
-                if (!settle()) {
-                    remember(fingerprint, progress);
-                } else if (link.isAlive()) {
-                    link.ask(connection -> {
-                        channel.basicAck(message.envelope.getDeliveryTag(), false);
-                        return true;
-                    });
-                } else if (message.identified) {
-                    // Without an id, the next that looks like it may be another message.
-                    remember(fingerprint, new Progress(progress.attempt(), Instant.EPOCH, new Attempts.Done()));
-                }
-            } catch (IOException | InterruptedException | RuntimeException | Error e) {
-                // The key's next message must not pass this one, so all go back to the broker.
-                link.end(e);
-            }
         }
+        dispatcher.change(() -> {});
+    }
 
-        /** Whether the message may be acknowledged. False only when it is no longer wanted. */
-        private boolean settle() throws InterruptedException {
-            while (true) {
-                Attempts.Verdict verdict = progress.verdict();
-                int attempt = progress.attempt();
-                if (verdict == null) {
-                    pause(Duration.between(Instant.now(), progress.due()), this::isWanted);
-                    verdict = attempts.once(message.delivery(attempt), this::isWanted);
-                }
-                if (verdict instanceof Attempts.Park park) {
-                    progress = new Progress(attempt, Instant.EPOCH, park);
-                    return park(park);
-                } else if (verdict instanceof Attempts.Retry retry) {
-                    progress = new Progress(attempt + 1, Instant.now().plus(retry.after()), null);
-                    if (!ordered && link.isAlive() && postpone(attempt, retry.after())) {
-                        return true;
-                    }
-                } else {
-                    return verdict instanceof Attempts.Done;
-                }
-            }
-        }
-
-        /** If the broker doesn't take the copy, the message waits here instead. */
-        private boolean postpone(int attempt, Duration wait) {
-            try {
-                Optional<AMQP.BasicProperties> copy = Copies.retry(message, attempt, progress.due(), copier.frameMax());
-                if (copy.isPresent()) {
-                    copier.put(queues.retry(wait), copy.get(), message.body);
-                    copying.over();
-                }
-                return copy.isPresent();
-            } catch (IOException e) {
-                failedToCopy(e);
-                return false;
-            }
-        }
-
-        private boolean park(Attempts.Park park) throws InterruptedException {
-            boolean refused = false;
-            for (int failures = 1; link.isAlive(); failures = Math.min(failures + 1, 1000)) {
-                try {
-                    if (refused) {
-                        link.ask(connection -> Queues.ensure(connection, queues.dead()));
-                    }
-                    copier.put(queues.dead(), Copies.dead(message, name, park, copier.frameMax()), message.body);
-                    copying.over();
-                    attempts.parked(message.id, park);
-                    return true;
-                } catch (IOException e) {
-                    refused = e instanceof Copier.RefusedException;
-                    failedToCopy(e);
-                }
-                // Up to 5 s, since every message of the prefetch may be doing the same.
-                pause(SLICE.multipliedBy(Math.min(failures * failures, 100)), this::isWanted);
-                if (stopping) {
-                    break;
-                }
-            }
+    /** Whoever gets the message next parks it, so that there is one letter. */
+    private boolean givesUpParking(Line<Held> line, Held held) {
+        if (held.receipt != null) {
             return false;
         }
+        parking--;
+        queue.skipHead(line, dispatcher.now());
+        release(held, new Leftovers.Waiting(held.progress));
+        return true;
+    }
 
-        private void failedToCopy(IOException failure) {
-            if (isWanted()) {
-                copying.met(failure);
-            }
+    private static boolean slept(Duration wait) {
+        try {
+            TimeUnit.NANOSECONDS.sleep(wait.toNanos());
+            return true;
+        } catch (InterruptedException closing) {
+            return false;
         }
+    }
+
+    /** Starts no further attempt, lets handlers and copies finish within the patience, and interrupts the handlers. */
+    void stop(Duration patience) throws InterruptedException {
+        long start = System.nanoTime();
+        try {
+            dispatcher.finish(patience);
+            while (dispatcher.get(() -> parking > 0) && System.nanoTime() - start < patience.toNanos()) {
+                Thread.sleep(LOOK_MILLIS);
+            }
+        } finally {
+            runs.close();
+            gate.close();
+        }
+    }
+
+    void close() {
+        threads.shutdownNow();
     }
 }

@@ -46,6 +46,7 @@ final class Link {
     private final BlockingQueue<Task> tasks = new LinkedBlockingQueue<>();
     private final Set<Task> unanswered = ConcurrentHashMap.newKeySet();
     private final AtomicReference<@Nullable Outcome> ending = new AtomicReference<>();
+    private final CompletableFuture<Boolean> over = new CompletableFuture<>();
     private volatile @Nullable Socket socket;
     private volatile @Nullable Connection connection;
     private volatile @Nullable Outcome alarm;
@@ -70,7 +71,7 @@ final class Link {
         return link;
     }
 
-    private static Thread daemon(Runnable body, String name) {
+    static Thread daemon(Runnable body, String name) {
         Thread thread = new Thread(body, name);
         thread.setDaemon(true);
         return thread;
@@ -117,6 +118,16 @@ final class Link {
         return answer.join();
     }
 
+    /** Has the call made on the link's thread, after those before it, and doesn't wait. */
+    CompletableFuture<Outcome> tell(Call<?> call) {
+        return perform(publisher -> call.on(publisher.connection()));
+    }
+
+    /** The action must not block. */
+    void whenEnded(Runnable action) {
+        var unused = over.thenRun(action);
+    }
+
     /** Ends the link after the call, or after the patience. */
     void endAfter(Call<?> last, Duration patience) {
         try {
@@ -130,14 +141,14 @@ final class Link {
         end(new IOException("Closed"));
     }
 
-    static Outcome await(CompletableFuture<Outcome> outcome) throws IOException {
+    static <T> T await(CompletableFuture<T> outcome) throws IOException {
         try {
             return outcome.get();
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new InterruptedIOException("Interrupted while waiting for RabbitMQ");
         } catch (ExecutionException e) {
-            throw new IOException(e);
+            throw Outages.checked(e.getCause() == null ? e : e.getCause());
         }
     }
 
@@ -226,6 +237,7 @@ final class Link {
             closer.start();
             unanswered.forEach(task -> task.outcome().complete(outcome));
             tasks.clear();
+            over.complete(true);
         }
     }
 

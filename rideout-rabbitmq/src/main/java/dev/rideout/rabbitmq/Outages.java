@@ -38,6 +38,20 @@ final class Outages {
         }
     }
 
+    /** The queue was deleted or its node is down, or on RabbitMQ 4.3 a delivery passed the consumer timeout. */
+    static final class ConsumerCancelledException extends IOException {
+        ConsumerCancelledException() {
+            super("RabbitMQ cancelled the subscription");
+        }
+    }
+
+    /** Someone else takes messages from the waiting queue, or it holds more than a consumer puts there. */
+    static final class WaitingQueueUnreadException extends IOException {
+        WaitingQueueUnreadException() {
+            super("RabbitMQ did not deliver all of the waiting queue");
+        }
+    }
+
     /** The virtual host is missing, forbidden, or at its limit of connections. */
     static final class VirtualHostRefusedException extends IOException {
         VirtualHostRefusedException(String reply) {

@@ -8,6 +8,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /** One attempt at one message: its form on the wire, and its outcome to come. */
@@ -80,6 +81,14 @@ final class Publication {
         return body.length;
     }
 
+    /** Marks a message as the outbox's. It depends on the content, since a service may pass on another's properties. */
+    static String stamp(String id, @Nullable String key, @Nullable String type, byte[] body) {
+        CRC32C sum = new CRC32C();
+        sum.update((id + "\0" + key + "\0" + type + "\0").getBytes(StandardCharsets.UTF_8));
+        sum.update(body);
+        return "rideout-" + Long.toHexString(sum.getValue());
+    }
+
     private static AMQP.BasicProperties properties(Delivery delivery) {
         Map<String, Object> headers = new LinkedHashMap<>(delivery.headers());
         headers.remove(KEY_HEADER);
@@ -89,6 +98,7 @@ final class Publication {
         return new AMQP.BasicProperties.Builder()
                 .messageId(delivery.id())
                 .type(delivery.type())
+                .appId(stamp(delivery.id(), delivery.key(), delivery.type(), delivery.payload()))
                 .deliveryMode(PERSISTENT)
                 .headers(headers)
                 .build();

@@ -12,8 +12,9 @@ import java.util.concurrent.TimeoutException;
 /** The queue that a consumer reads, and those that it keeps beside it. */
 record Queues(String main) {
     private static final int LONGEST_NAME = 240;
+    private static final Duration ENDLESS = Duration.ofDays(36_500);
 
-    /** A queue for the retries that wait up to this long. */
+    /** One of the consumer's own queues, whose messages wait up to this long. */
     record Tier(String queue, Duration longest) {}
 
     Queues {
@@ -27,6 +28,21 @@ record Queues(String main) {
         return main + ".dead";
     }
 
+    /** Where an ordered consumer keeps what has to wait. */
+    Tier waiting() {
+        return new Tier(main + ".waiting", ENDLESS);
+    }
+
+    /** Where an unordered consumer keeps what must run alone. */
+    Tier suspects() {
+        return new Tier(main + ".suspects", Duration.ZERO);
+    }
+
+    /** An empty queue that is there from when an ordered consumer begins to read until it stops cleanly. */
+    String mark() {
+        return main + ".reading";
+    }
+
     /** The same under every policy, so that a change of policy strands no retry. */
     List<Tier> tiers() {
         return List.of(
@@ -35,7 +51,7 @@ record Queues(String main) {
                 new Tier(main + ".retry.15s", Duration.ofSeconds(15)),
                 new Tier(main + ".retry.1m", Duration.ofMinutes(1)),
                 new Tier(main + ".retry.5m", Duration.ofMinutes(5)),
-                new Tier(main + ".retry.long", Duration.ofDays(36_500)));
+                new Tier(main + ".retry.long", ENDLESS));
     }
 
     String retry(Duration wait) {
@@ -45,6 +61,10 @@ record Queues(String main) {
                 .findFirst()
                 .orElse(tiers.get(tiers.size() - 1))
                 .queue();
+    }
+
+    static String version(Connection connection) {
+        return String.valueOf(connection.getServerProperties().get("version"));
     }
 
     static Channel channel(Connection connection) throws IOException {

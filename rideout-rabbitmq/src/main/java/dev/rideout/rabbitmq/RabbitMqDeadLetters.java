@@ -6,14 +6,17 @@ import com.rabbitmq.client.ConnectionFactory;
 import com.rabbitmq.client.GetResponse;
 import dev.rideout.outbox.DeadLetter;
 import dev.rideout.outbox.DeadLetterQueue;
+import dev.rideout.outbox.Outcome;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -33,6 +36,13 @@ public final class RabbitMqDeadLetters implements DeadLetterQueue {
     private static final int LOCK_WAIT_MILLIS = 250;
     private static final int MOST_READ = 100_000;
     private static final int MOST_SHOWN = 10;
+
+    /** Half of RabbitMQ 4's default delivery limit. A short queue is renewed sooner, which suits any limit over 1. */
+    private static final int RENEW_AT = 10;
+
+    private static final int RENEW_SHORT_AT = 2;
+    private static final int LONGEST_SHORT = 1000;
+    private static final int RENEWED_AT_ONCE = 32;
 
     private final ConnectionFactory factory;
     private final Queues queues;
@@ -101,8 +111,8 @@ public final class RabbitMqDeadLetters implements DeadLetterQueue {
     private Replay replay(Predicate<Received> chosen, int limit) throws IOException {
         long replayed = 0;
         long spent = 0;
-        try (Pass pass = new Pass();
-                Copier copier = new Copier(NAME, factory, TIMEOUT)) {
+        try (Pass pass = new Pass()) {
+            Copier copier = pass.copier;
             for (Received letter; replayed < limit && (letter = pass.next()) != null; ) {
                 if (!chosen.test(letter)) {
                     continue;
@@ -153,12 +163,22 @@ public final class RabbitMqDeadLetters implements DeadLetterQueue {
     /**
      * One walk over the letters that were there when it began, so that one which fails again isn't met twice. Those that
      * aren't removed stay unacknowledged, and go back to their places when the channel closes.
+     *
+     * <p>A quorum queue counts that as a delivery, and deletes a letter that has had too many. So a letter
+     * that nears the limit is replaced with a copy, whose count begins again.
      */
     private final class Pass implements AutoCloseable {
         private final Link link = Link.open(NAME, factory, "", TIMEOUT);
         private final Channel channel;
         private long total;
         private long read;
+        private final Copier copier = new Copier(NAME, factory, TIMEOUT);
+        private long unremoved;
+
+        /** The last that was read, unless it has been removed. */
+        private @Nullable Received last;
+
+        private boolean amongReturned;
 
         Pass() throws IOException {
             try {
@@ -194,21 +214,94 @@ public final class RabbitMqDeadLetters implements DeadLetterQueue {
 
         @Nullable
         Received next() throws IOException {
+            renewLast();
             if (read >= Math.min(total, MOST_READ)) {
                 return null;
             }
+            Received letter = get();
+            if (letter != null && read == 0 && needsRenewal(letter)) {
+                // Renewing all of them keeps their order.
+                renew(letter, total - 1);
+                letter = get();
+            }
+            read += letter == null ? 0 : 1;
+            last = letter;
+            return letter;
+        }
+
+        private @Nullable Received get() throws IOException {
             GetResponse got = link.ask(connection -> Optional.ofNullable(channel.basicGet(queues.dead(), false)))
                     .orElse(null);
             if (got == null) {
                 return null;
             }
-            if (read++ == 0) {
+            if (read == 0) {
                 total = got.getMessageCount() + 1L;
             }
-            return new Received(got.getEnvelope(), got.getProps(), got.getBody());
+            unremoved++;
+            Received letter = new Received(got.getEnvelope(), got.getProps(), got.getBody());
+            amongReturned = letter.isReturnedToQuorumQueue();
+            return letter;
+        }
+
+        private void renewLast() throws IOException {
+            Received letter = last;
+            last = null;
+            if (letter != null && needsRenewal(letter)) {
+                renew(letter, 0);
+            }
+        }
+
+        private boolean needsRenewal(Received letter) {
+            return letter.deliveries() >= (total <= LONGEST_SHORT ? RENEW_SHORT_AT : RENEW_AT);
+        }
+
+        /** Puts copies of this letter and of so many more at the back. */
+        private void renew(Received first, long more) throws IOException {
+            Map<Received, CompletableFuture<Outcome>> copies = new LinkedHashMap<>();
+            try {
+                int frameMax = copier.frameMax();
+                long left = more;
+                for (Received letter = first; letter != null; letter = left-- > 0 ? get() : null) {
+                    copies.put(letter, copier.send(queues.dead(), Copies.renewed(letter, frameMax), letter.body));
+                    // The first goes alone, so that a broker which takes no copy costs no other letter a delivery.
+                    if (left == more || copies.size() == RENEWED_AT_ONCE) {
+                        removeOnceCopied(copies);
+                    }
+                }
+                removeOnceCopied(copies);
+            } catch (IOException e) {
+                amongReturned = false;
+                throw new IOException(
+                        "The letters in " + queues.dead()
+                                + " must be written again before they are read, or its delivery"
+                                + " limit deletes them, and that failed. Mend this before the next call: " + e,
+                        e);
+            }
+        }
+
+        /**
+         * A quorum queue puts letters back behind those that it has taken back before, so those are read too. In a long
+         * queue that would cost too much, and the order changes.
+         */
+        private void finishWalk() throws IOException {
+            while (amongReturned && total <= LONGEST_SHORT && next() != null) {
+                // Reading it is all that is needed.
+            }
+            renewLast();
+        }
+
+        private void removeOnceCopied(Map<Received, CompletableFuture<Outcome>> copies) throws IOException {
+            for (Map.Entry<Received, CompletableFuture<Outcome>> copy : copies.entrySet()) {
+                Link.await(copy.getValue());
+                remove(copy.getKey());
+            }
+            copies.clear();
         }
 
         void remove(Received letter) throws IOException {
+            unremoved--;
+            last = null;
             link.ask(connection -> {
                 channel.basicAck(letter.envelope.getDeliveryTag(), false);
                 return true;
@@ -222,20 +315,30 @@ public final class RabbitMqDeadLetters implements DeadLetterQueue {
             }
         }
 
+        /** From RabbitMQ 4.3 on, a letter that is handed back like this doesn't count as delivered. */
+        private static boolean returnsAreFree(String version) {
+            return version.matches("(4\\.([3-9]|\\d\\d+)|[5-9]|\\d\\d+)\\..*");
+        }
+
         /** The broker answers the channel's close once it has taken the acknowledgements and put the rest back. */
         @Override
         public void close() throws IOException {
             try {
+                finishWalk();
                 link.ask(connection -> {
+                    if (unremoved > 0 && returnsAreFree(Queues.version(connection))) {
+                        channel.basicNack(0, true, true);
+                    }
                     Queues.close(channel);
                     return true;
                 });
             } catch (IOException e) {
                 // It may be the very exception that is on its way out, which can't suppress itself.
-                throw new IOException("RabbitMQ did not confirm the end of the call: " + e, e);
+                throw new IOException("The call did not end properly: " + e, e);
             } finally {
                 link.end(new IOException("Closed"));
                 link.awaitEnd();
+                copier.close();
             }
         }
     }

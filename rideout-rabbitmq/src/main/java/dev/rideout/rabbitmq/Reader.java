@@ -1,13 +1,13 @@
 package dev.rideout.rabbitmq;
 
-import com.rabbitmq.client.Channel;
-import com.rabbitmq.client.Connection;
 import com.rabbitmq.client.ConnectionFactory;
-import com.rabbitmq.client.DefaultConsumer;
-import com.rabbitmq.client.Delivery;
+import dev.rideout.Clock;
+import dev.rideout.Event;
+import dev.rideout.spi.Causes;
+import dev.rideout.spi.Gate;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.Map;
+import java.time.Instant;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -19,30 +19,40 @@ final class Reader implements Runnable {
     static final Duration TIMEOUT = Duration.ofSeconds(30);
     private static final Logger LOG = LoggerFactory.getLogger(RetryingRabbitMqConsumer.class);
     private static final Duration LOOK = Duration.ofMillis(250);
-    private static final int LOOKS_UNTIL_STEADY = 4;
+    private static final Duration QUICK_LOOK = Duration.ofMillis(10);
+    private static final Duration STEADY = Duration.ofSeconds(1);
+    private static final Duration LEAST_WAIT = Duration.ofMillis(50);
 
-    private final String name;
-    private final ConnectionFactory factory;
+    /** @param takeoverDelay how long a reader that was cut off has to come back; null if there is no order to keep */
+    record Settings(
+            ConnectionFactory factory,
+            Queues queues,
+            int prefetch,
+            @Nullable Duration takeoverDelay) {}
+
+    private final Gate gate;
+    private final Settings settings;
     private final Queues queues;
-    private final boolean ordered;
-    private final int prefetch;
     private final Handling handling;
     private final Trouble reading;
     private final CountDownLatch stop = new CountDownLatch(1);
     private volatile @Nullable Link current;
+
+    /** The last session that was allowed to read. */
+    private volatile @Nullable Session admitted;
+
     private volatile @Nullable Link subscribed;
-    private volatile @Nullable Channel consuming;
     private volatile boolean stopping;
+    private @Nullable Instant lostAt;
+    private boolean wasReader;
     private int failures;
 
-    Reader(String name, ConnectionFactory factory, Queues queues, boolean ordered, int prefetch, Handling handling) {
-        this.name = name;
-        this.factory = factory;
-        this.queues = queues;
-        this.ordered = ordered;
-        this.prefetch = prefetch;
+    Reader(Gate gate, Settings settings, Handling handling) {
+        this.gate = gate;
+        this.settings = settings;
+        this.queues = settings.queues();
         this.handling = handling;
-        reading = new Trouble(name, "read the queue " + queues.main());
+        reading = new Trouble(gate.name(), "read the queue " + queues.main());
     }
 
     boolean isActive() {
@@ -59,31 +69,56 @@ final class Reader implements Runnable {
                 } catch (IOException | RuntimeException | OutOfMemoryError e) {
                     // A JVM that can start no thread now may later, and nothing would start this one again.
                     if (!stopping) {
-                        reading.met(e);
-                        handling.attempts.brokerLost(e);
+                        reportLoss(e);
                     }
                 }
                 failures = Math.min(failures + 1, 1000);
-            } while (waited(handling.reconnectWait(failures)));
+            } while (waited(reconnectWait()));
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
+        }
+    }
+
+    /** A policy without waits must not make this spin. */
+    private Duration reconnectWait() {
+        Duration wait = handling.rules.pause(failures);
+        Duration least = LEAST_WAIT.multipliedBy(Math.min(failures, 10));
+        return wait.compareTo(least) < 0 ? least : wait;
+    }
+
+    private void reportLoss(Throwable failure) {
+        reading.met(failure);
+        if (lostAt == null) {
+            lostAt = gate.now();
+            gate.emit(new Event.ConnectionLost(gate.name(), gate.now(), Causes.describe(failure)));
+        }
+    }
+
+    private void reportReturn() {
+        if (lostAt != null) {
+            gate.emit(new Event.Reconnected(gate.name(), gate.now(), Duration.between(lostAt, gate.now())));
+            lostAt = null;
         }
     }
 
     /** The broker answers the channel's close once it has taken the last acknowledgements, so that is waited for. */
     void stop(Duration patience) {
         stopping = true;
-        Link link = current;
-        Channel channel = consuming;
-        if (link != null && channel != null && channel.isOpen()) {
-            link.endAfter(
-                    connection -> {
-                        Queues.close(channel);
-                        return true;
-                    },
-                    patience);
+        Session session = admitted;
+        if (session != null && session.isAlive()) {
+            session.link()
+                    .endAfter(
+                            connection -> {
+                                if (settings.takeoverDelay() != null) {
+                                    session.channel().queueDelete(queues.mark());
+                                }
+                                Queues.close(session.channel());
+                                return true;
+                            },
+                            patience);
         }
         stop.countDown();
+        Link link = current;
         if (link != null) {
             link.end(new IOException("Closed"));
             link.awaitEnd();
@@ -91,101 +126,76 @@ final class Reader implements Runnable {
     }
 
     private void connectAndRead() throws IOException, InterruptedException {
-        Link link = Link.open("rideout-" + name, factory, "", TIMEOUT);
+        Link link = Link.open("rideout-" + gate.name(), settings.factory(), "", TIMEOUT);
         current = link;
         try {
-            read(link);
+            if (!stopping) {
+                read(new Session(link, link.ask(Queues::channel)));
+            }
         } finally {
             link.end(new IOException("Closed"));
-            handling.linkEnded();
+            handling.disconnect();
         }
     }
 
-    private void read(Link link) throws IOException, InterruptedException {
-        if (stopping) {
+    private void read(Session session) throws IOException, InterruptedException {
+        Link link = session.link();
+        link.ask(connection -> session.channel().queueDeclarePassive(queues.main()));
+        link.ask(connection -> Queues.ensure(connection, queues.dead()));
+        Duration delay = settings.takeoverDelay();
+        Takeover.Result taken = delay == null ? Takeover.Result.AFTER_LOSS : takeOver(session, delay);
+        if (taken == null) {
             return;
         }
-        Channel channel = link.ask(Queues::channel);
-        consuming = channel;
-        link.ask(connection -> channel.queueDeclarePassive(queues.main()));
-        link.ask(connection -> Queues.ensure(connection, queues.dead()));
-        for (int looks = 0; ordered && !link.ask(connection -> takeOver(connection, channel)); looks++) {
-            if (looks == LOOKS_UNTIL_STEADY) {
-                LOG.info("{} stands by, since the queue {} has another consumer", name, queues.main());
-                handling.attempts.brokerBack();
-            }
-            if (!waited(LOOK)) {
-                return;
-            }
-        }
-        if (!ordered) {
-            for (Queues.Tier tier : queues.tiers()) {
-                link.ask(connection -> Queues.ensure(connection, tier.queue()));
-                link.ask(connection -> subscribe(link, channel, tier));
-            }
-        }
-        link.ask(connection -> subscribe(link, channel, null));
-        subscribed = link;
-        for (long looks = 1; waited(LOOK); looks++) {
+        admitted = session;
+        handling.connect(session, taken == Takeover.Result.AFTER_CLEAN_STOP);
+        handling.storage.open(session, handling::accept);
+        long start = System.nanoTime();
+        boolean steady = false;
+        do {
             link.check();
+            if (!link.equals(subscribed) && !handling.storage.isOverfull()) {
+                session.consume(queues.main(), null, settings.prefetch(), handling::accept);
+                subscribed = link;
+            }
             // A connection that ends as soon as it begins is still the same outage.
-            if (looks == LOOKS_UNTIL_STEADY) {
+            if (!steady && System.nanoTime() - start >= STEADY.toNanos()) {
+                steady = true;
                 failures = 0;
                 reading.over();
-                handling.attempts.brokerBack();
+                reportReturn();
             }
-        }
+        } while (waited(handling.storage.poll(session, handling::accept) ? QUICK_LOOK : LOOK));
     }
 
-    /**
-     * A quorum queue ignores that a consumer is exclusive, so a lock picks the one. The broker may free the lock before
-     * it has requeued the last holder's messages, which it has done once the queue counts no consumer. The first look
-     * only spares the broker's log a refusal.
-     */
-    private boolean takeOver(Connection connection, Channel channel) throws IOException {
-        return channel.consumerCount(queues.main()) == 0
-                && Queues.lock(connection, queues.main())
-                && isVacant(connection, channel);
+    /** Null if the consumer has stopped first. */
+    private Takeover.@Nullable Result takeOver(Session session, Duration delay)
+            throws IOException, InterruptedException {
+        Link link = session.link();
+        link.ask(connection -> Queues.ensure(connection, queues.waiting().queue()));
+        Takeover takeover = new Takeover(queues, delay);
+        long occupied = 0;
+        do {
+            boolean first = wasReader || !handling.runs.isIdle();
+            Takeover.Result result = link.ask(connection -> takeover.attempt(connection, session.channel(), first));
+            if (result == Takeover.Result.AFTER_CLEAN_STOP || result == Takeover.Result.AFTER_LOSS) {
+                wasReader = true;
+                link.whenEnded(() -> Clock.system().schedule(delay.dividedBy(2), () -> interruptIfCutOff(session)));
+                return result;
+            }
+            if (result == Takeover.Result.OCCUPIED && occupied++ == STEADY.dividedBy(LOOK)) {
+                LOG.info("{} stands by, since the queue {} has another consumer", gate.name(), queues.main());
+                wasReader = false;
+                reportReturn();
+            }
+        } while (waited(LOOK));
+        return null;
     }
 
-    /**
-     * A quorum queue that is slow or still recovering counts no consumer, though one from before the restart may hold
-     * messages that it will requeue later. A subscription passes through the queue's log, so the count after it is
-     * true, and one without credit takes no message. Only RabbitMQ 3 is known to offer that.
-     */
-    private boolean isVacant(Connection connection, Channel channel) throws IOException {
-        if (!String.valueOf(connection.getServerProperties().get("version")).startsWith("3.")) {
-            return channel.consumerCount(queues.main()) == 0;
-        }
-        Map<String, Object> noCredit = Map.of("x-credit", Map.of("credit", 0L, "drain", false));
-        Channel trial = Queues.channel(connection);
-        String tag = trial.basicConsume(queues.main(), false, noCredit, new DefaultConsumer(trial));
-        boolean alone = trial.consumerCount(queues.main()) == 1;
-        trial.basicCancel(tag);
-        Queues.close(trial);
-        return alone;
-    }
-
-    private String subscribe(Link link, Channel channel, Queues.@Nullable Tier tier) throws IOException {
-        channel.basicQos(prefetch);
-        return channel.basicConsume(
-                tier == null ? queues.main() : tier.queue(),
-                false,
-                (tag, message) -> accept(link, channel, message, tier),
-                tag -> link.end(new Outages.QueueNotFoundException("The queue was deleted, or its node is down")),
-                (tag, signal) -> link.end(signal));
-    }
-
-    private void accept(Link link, Channel channel, Delivery message, Queues.@Nullable Tier tier) {
-        try {
-            handling.accept(
-                    link,
-                    channel,
-                    new Received(message.getEnvelope(), message.getProperties(), message.getBody()),
-                    tier);
-        } catch (RuntimeException | Error e) {
-            // The client would hand over what it has buffered before it tells of the end, so the key's next would pass.
-            link.end(e);
+    /** Another instance may soon run these handlers' messages, and then the later ones of their keys. */
+    private void interruptIfCutOff(Session lost) {
+        if (lost.equals(admitted)) {
+            handling.runs.interrupt();
         }
     }
 

@@ -9,6 +9,7 @@ import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Base64;
 import java.util.Collections;
 import java.util.Date;
@@ -18,6 +19,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** A message as the broker gave it. Any producer may have written it, so reading it never fails. */
@@ -32,6 +34,10 @@ final class Received {
     static final String ATTEMPTS = "rideout-attempts";
     static final String TIME = "rideout-time";
     static final String DUE = "rideout-due";
+    static final String WAIT = "rideout-wait";
+    static final String CRASHES = "rideout-crashes";
+    static final String PLACE = "rideout-place";
+    static final String TOKEN = "rideout-token";
     static final String REPLAYS = "rideout-replays";
     static final String FORMAT = "rideout-format";
     static final int CURRENT_FORMAT = 1;
@@ -40,6 +46,13 @@ final class Received {
 
     /** A quorum queue counts deliveries in this header. It is about the queue, not the message. */
     static final String DELIVERY_COUNT = "x-delivery-count";
+
+    /** From RabbitMQ 4.3 on, this one also counts those that don't count towards the delivery limit. */
+    static final String ACQUIRED_COUNT = "x-acquired-count";
+
+    /** Brokers and tracers write these on the way, so two sendings of one message differ in them. */
+    private static final Pattern OF_THE_WAY = Pattern.compile("B?CC|timestamp_in_ms|traceparent|tracestate|baggage|b3"
+            + "|(?i:x-b3-.*|x-datadog-.*)|x-death|x-(first|last)-death-.*|x-received-from|x-shovelled.*");
 
     private static final int DEEPEST_SHOWN = 32;
 
@@ -80,7 +93,7 @@ final class Received {
         return value == null ? null : text(value);
     }
 
-    private long number(String name, long otherwise) {
+    long number(String name, long otherwise) {
         String text = header(name);
         return text != null && text.matches("[0-9]{1,18}") ? Long.parseLong(text) : otherwise;
     }
@@ -92,6 +105,32 @@ final class Received {
     Instant time(String name, Instant otherwise) {
         long millis = number(name, -1);
         return millis < 0 ? otherwise : Instant.ofEpochMilli(millis);
+    }
+
+    /** How often a quorum queue has counted it towards its delivery limit. A producer's own header doesn't count. */
+    int deliveries() {
+        return envelope.isRedeliver() ? count(DELIVERY_COUNT) : 0;
+    }
+
+    boolean isReturnedToQuorumQueue() {
+        return deliveries() > 0 || (envelope.isRedeliver() && count(ACQUIRED_COUNT) > 0);
+    }
+
+    /** About how many bytes it has. */
+    long size() {
+        long size = body.length;
+        for (Map.Entry<String, Object> header : headers.entrySet()) {
+            size += header.getKey().startsWith(OURS)
+                    ? 0
+                    : header.getKey().length() + text(header.getValue()).length();
+        }
+        return size;
+    }
+
+    /** Whether its producer may have given its id to other messages too. The outbox never does. */
+    boolean mayShareId() {
+        return isUsable(properties.getMessageId())
+                && !Publication.stamp(id, key(), properties.getType(), body).equals(properties.getAppId());
     }
 
     /** A copy without the header is taken for the first format. */
@@ -115,7 +154,7 @@ final class Received {
 
     /** What an operator calls it. A letter that had no room for an id still needs the same one in every listing. */
     String letterId() {
-        return identified ? id : fingerprint();
+        return identified ? id : fingerprint(false);
     }
 
     DeadLetter letter(String queue) {
@@ -137,29 +176,46 @@ final class Received {
                 letter(queue), Objects.requireNonNullElse(header(DETAIL), ""), usersHeaders(), body);
     }
 
-    /** The same for every delivery of a message, and for its exact twins. */
-    String fingerprint() {
+    /** What is in it, without its id. It is the same in every delivery, retry and replay of a message. */
+    byte[] digest() {
+        Map<String, String> stable = new TreeMap<>(usersHeaders());
+        stable.keySet().removeIf(OF_THE_WAY.asMatchPredicate());
+        List<String> parts = new ArrayList<>(
+                List.of(topic(), text(key()), text(properties.getType()), text(properties.getCorrelationId())));
+        stable.forEach((name, value) -> parts.addAll(List.of(name, value)));
+        return sha256(parts, body);
+    }
+
+    /** The same for every delivery of a message and for its exact twins, but not for its replay. */
+    String fingerprint(boolean withId) {
+        byte[] hash = sha256(List.of(withId ? id : "", Integer.toString(count(REPLAYS))), digest());
+        return HexFormat.of().formatHex(hash, 0, 16);
+    }
+
+    private static byte[] sha256(List<String> parts, byte[] last) {
         MessageDigest digest;
         try {
             digest = MessageDigest.getInstance("SHA-256");
         } catch (NoSuchAlgorithmException e) {
             throw new IllegalStateException("Every JVM has SHA-256", e);
         }
-        Map<String, Object> stable = new TreeMap<>(headers);
-        stable.remove(DELIVERY_COUNT);
-        for (String part : List.of(identified ? id : "", topic(), text(properties.getType()), text(stable))) {
+        digest.update(ByteBuffer.allocate(Integer.BYTES).putInt(parts.size()).array());
+        for (String part : parts) {
             byte[] bytes = part.getBytes(StandardCharsets.UTF_8);
             digest.update(
                     ByteBuffer.allocate(Integer.BYTES).putInt(bytes.length).array());
             digest.update(bytes);
         }
-        return HexFormat.of().formatHex(digest.digest(body), 0, 16);
+        return digest.digest(last);
     }
 
     private Map<String, String> usersHeaders() {
         Map<String, String> texts = new TreeMap<>();
         headers.forEach((name, value) -> {
-            if (!name.startsWith(OURS) && !name.equals(Publication.KEY_HEADER) && !name.equals(DELIVERY_COUNT)) {
+            if (!name.startsWith(OURS)
+                    && !name.equals(Publication.KEY_HEADER)
+                    && !name.equals(DELIVERY_COUNT)
+                    && !name.equals(ACQUIRED_COUNT)) {
                 texts.put(name, text(value));
             }
         });

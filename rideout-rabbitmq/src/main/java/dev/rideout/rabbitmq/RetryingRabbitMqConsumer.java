@@ -1,18 +1,22 @@
 package dev.rideout.rabbitmq;
 
 import com.rabbitmq.client.ConnectionFactory;
+import dev.rideout.CircuitHandle;
 import dev.rideout.CircuitState;
 import dev.rideout.Listener;
 import dev.rideout.Policy;
 import dev.rideout.outbox.Handler;
-import dev.rideout.outbox.consume.Attempts;
+import dev.rideout.spi.Gate;
 import dev.rideout.spi.Settings;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Runs a handler for each message of a queue, under a policy. A message is acknowledged only after its handler has
@@ -25,19 +29,41 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 public final class RetryingRabbitMqConsumer implements AutoCloseable {
-    private final Attempts attempts;
+    private static final Logger LOG = LoggerFactory.getLogger(RetryingRabbitMqConsumer.class);
+
+    /** How long each step of disconnecting may take once the stop timeout is over. */
+    private static final Duration GRACE = Duration.ofMillis(500);
+
+    private final Gate gate;
     private final Copier copier;
     private final Handling handling;
     private final Reader reader;
+    private final boolean ordered;
     private final Duration stopTimeout;
+    private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
 
     private RetryingRabbitMqConsumer(Builder builder, Queues queues, Handler handler) {
-        String name = builder.name;
         stopTimeout = builder.stopTimeout;
-        attempts = new Attempts(name, handler, builder.policy, List.copyOf(builder.listeners));
-        copier = new Copier("rideout-" + name, builder.factory, Reader.TIMEOUT);
-        handling = new Handling(name, queues, builder.ordered, attempts, copier);
-        reader = new Reader(name, builder.factory, queues, builder.ordered, builder.prefetch, handling);
+        ordered = builder.ordered;
+        Gate.Builder circuit = Gate.builder(builder.name, builder.policy)
+                .kind(CircuitHandle.Kind.CONSUMER)
+                .probe(() -> {});
+        builder.listeners.forEach(circuit::listener);
+        gate = circuit.build();
+        copier = new Copier("rideout-" + builder.name, builder.factory, Reader.TIMEOUT);
+        handling = new Handling(gate, handler, queues, ordered, builder.prefetch, copier);
+        Duration takeoverDelay = ordered ? builder.takeoverDelay : null;
+        reader = new Reader(
+                gate, new Reader.Settings(builder.factory, queues, builder.prefetch, takeoverDelay), handling);
+    }
+
+    private void start() {
+        handling.start();
+        // The reader may outlast close(), and must not keep the JVM alive then.
+        Link.daemon(reader, "rideout-" + gate.name() + "-reader").start();
+        Thread keeper = new Thread(closed::join, "rideout-" + gate.name() + "-keeper");
+        keeper.setDaemon(false);
+        keeper.start();
     }
 
     /**
@@ -66,18 +92,58 @@ public final class RetryingRabbitMqConsumer implements AutoCloseable {
 
     /** Where the circuit of the handler's dependencies stands. */
     public CircuitState state() {
-        return attempts.state();
+        return gate.state();
     }
 
     /**
-     * Lets running handlers finish for up to the stop timeout, interrupts the rest, and disconnects within 4 s more.
-     * What is unacknowledged goes back to its queue.
+     * Lets running handlers finish for up to the stop timeout, interrupts the rest, and returns within 6 s more. What is
+     * unacknowledged goes back to its queue. An ordered consumer keeps other instances out until its last handler has
+     * returned or the JVM has ended, so that the handler can't overwrite their work.
      */
     @Override
     public void close() {
+        if (closed.isDone()) {
+            return;
+        }
         long start = System.nanoTime();
-        handling.stop(stopTimeout);
-        reader.stop(stopTimeout.minusNanos(System.nanoTime() - start));
+        try {
+            handling.stop(stopTimeout);
+            if (ordered) {
+                handling.runs.awaitIdle(GRACE);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        if (ordered && !handling.runs.isIdle()) {
+            LOG.warn("{} is closed, but keeps its queue from other instances until its handlers return", gate.name());
+            Link.daemon(this::disconnectWhenIdle, "rideout-" + gate.name() + "-closer")
+                    .start();
+        } else {
+            Duration left = stopTimeout.minusNanos(System.nanoTime() - start);
+            disconnect(left.compareTo(GRACE) < 0 ? GRACE : left);
+        }
+        closed.complete(true);
+    }
+
+    private void disconnectWhenIdle() {
+        try {
+            handling.runs.awaitIdle(Duration.ofNanos(Long.MAX_VALUE));
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        disconnect(Reader.TIMEOUT);
+    }
+
+    private void disconnect(Duration patience) {
+        long start = System.nanoTime();
+        try {
+            handling.storage.flush(patience);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        Duration left = patience.minusNanos(System.nanoTime() - start);
+        reader.stop(left.compareTo(GRACE) < 0 ? GRACE : left);
+        handling.close();
         copier.close();
     }
 
@@ -93,6 +159,7 @@ public final class RetryingRabbitMqConsumer implements AutoCloseable {
         private boolean ordered = true;
         private int prefetch = 64;
         private Duration stopTimeout = Duration.ofSeconds(10);
+        private Duration takeoverDelay = Takeover.DEFAULT_DELAY;
 
         private Builder(ConnectionFactory factory, String name) {
             if (name.isBlank() || Publication.isTooLong(name)) {
@@ -120,7 +187,7 @@ public final class RetryingRabbitMqConsumer implements AutoCloseable {
             return this;
         }
 
-        /** How many messages of a queue are unacknowledged, and so in memory, at a time: 64 by default. */
+        /** How many messages of a queue are unacknowledged, and how many handlers run, at a time: 64 by default. */
         public Builder prefetch(int count) {
             if (count < 1 || count > MOST_PREFETCH) {
                 throw Settings.invalid("prefetch", Integer.toString(count), "a number from 1 to " + MOST_PREFETCH);
@@ -144,15 +211,19 @@ public final class RetryingRabbitMqConsumer implements AutoCloseable {
             return this;
         }
 
+        /** All instances must have the same, so only tests set it. */
+        Builder takeoverDelay(Duration time) {
+            takeoverDelay = time;
+            return this;
+        }
+
         /** Returns at once, also while the broker is down. The consumer keeps the JVM alive until it is closed. */
         public RetryingRabbitMqConsumer start(Handler handler) {
             if (queues == null) {
                 throw new IllegalStateException("The consumer " + name + " has no queue. Call queue(name) first.");
             }
             var consumer = new RetryingRabbitMqConsumer(this, queues, Objects.requireNonNull(handler, "handler"));
-            Thread thread = new Thread(consumer.reader, "rideout-" + name + "-reader");
-            thread.setDaemon(false);
-            thread.start();
+            consumer.start();
             return consumer;
         }
     }

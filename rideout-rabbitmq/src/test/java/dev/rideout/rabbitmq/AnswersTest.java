@@ -17,6 +17,7 @@ import com.rabbitmq.client.GetResponse;
 import dev.rideout.outbox.Delivery;
 import dev.rideout.outbox.Destination;
 import dev.rideout.outbox.Outcome;
+import dev.rideout.outbox.engine.PartialOutageException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -85,12 +86,12 @@ class AnswersTest {
     }
 
     @Test
-    void aFullQueueIsUnroutableUntilItHasRoom() throws Exception {
+    void aFullQueueIsAPartialOutageUntilItHasRoom() throws Exception {
         String queue = Broker.newQueue(Map.of("x-max-length", 3, "x-overflow", "reject-publish"));
         List<Delivery> messages = messages(queue, 6, 10);
         List<Outcome> outcomes = send(destination, messages);
         assertThat(outcomes.subList(0, 3)).containsOnly(DELIVERED);
-        assertThat(outcomes.subList(3, 6)).hasOnlyElementsOfType(Outcome.Unroutable.class);
+        assertThat(outcomes.subList(3, 6)).map(Sending::outage).hasOnlyElementsOfType(PartialOutageException.class);
         assertThat(Broker.drainIds(queue)).isEqualTo(ids(messages.subList(0, 3)));
 
         assertThat(send(destination, messages.subList(3, 6))).containsOnly(DELIVERED);

@@ -157,7 +157,7 @@ class ConsumerOutageTest {
         }
         assertThat(seen).containsExactly("a1#1", "a1#2");
         assertThat(pausedAttempts).containsOnly(1, 2).containsOnlyOnce(1);
-        assertThat(Consuming.requeued(backedOff, 2)).containsExactlyInAnyOrder("a1", "a2");
+        assertThat(Consuming.requeued(backedOff + ".waiting", 2)).containsOnly("a1", "a2");
         assertThat(Consuming.requeued(paused, 1)).containsExactly("a1");
         assertThat(ready(backedOff + ".dead") + ready(paused + ".dead")).isZero();
     }

@@ -95,7 +95,8 @@ class ConsumerTest {
                             seen.add(delivery.id());
                         })) {
             await(() -> seen.size() == 20 && ready(queue) == 150 - 20 - 64);
-            try (var standby = consumer(queue).start(delivery -> seen.add(delivery.id()))) {
+            try (var standby =
+                    consumer(queue).takeoverDelay(Duration.ZERO).start(delivery -> seen.add(delivery.id()))) {
                 await(() -> !log.lines("shipping stands by").isEmpty());
                 assertThat(standby.isActive()).isFalse();
                 assertThat(seen).hasSize(20);

@@ -3,6 +3,8 @@ package dev.rideout.rabbitmq;
 import com.rabbitmq.client.AMQP;
 import dev.rideout.Backoff;
 import dev.rideout.Policy;
+import dev.rideout.testkit.FaultProxy;
+import dev.rideout.testkit.Protocol;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -28,6 +30,18 @@ final class Consuming {
                 .queue(queue)
                 .stopTimeout(Sending.PATIENCE)
                 .policy(attempts(3));
+    }
+
+    static FaultProxy proxy() throws Exception {
+        return FaultProxy.start("127.0.0.1", Broker.SERVER.port(), Protocol.OPAQUE);
+    }
+
+    static RetryingRabbitMqConsumer.Builder consumer(String queue, FaultProxy proxy, boolean ordered) {
+        var builder = RetryingRabbitMqConsumer.builder(Broker.SERVER.uri(proxy.port()), "proxied")
+                .queue(queue)
+                .stopTimeout(Duration.ZERO)
+                .policy(attempts(3));
+        return ordered ? builder : builder.unordered();
     }
 
     static String newQueue(String type) throws Exception {

@@ -20,7 +20,7 @@ import dev.rideout.outbox.Delivery;
 import dev.rideout.outbox.Handler;
 import dev.rideout.outbox.Outcome;
 import dev.rideout.outbox.PermanentFailureException;
-import dev.rideout.outbox.consume.Attempts;
+import dev.rideout.outbox.engine.Decision;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -133,7 +133,7 @@ class DeadLettersTest {
         Received message = new Received(new Envelope(1, false, "", "orders"), properties.build(), new byte[1]);
 
         var letter =
-                Copies.dead(message, "shipping", new Attempts.Park(1, new Outcome.Failed("e", "d", true)), FRAME_MAX);
+                Copies.dead(message, "shipping", new Decision.Park(1, new Outcome.Failed("e", "d", true)), FRAME_MAX);
 
         assertThat(letter.toFrame(0, 1).size()).isLessThan(FRAME_MAX);
         assertThat(letter.getMessageId()).isEqualTo(message.id).isNotEqualTo(misread);
@@ -149,7 +149,7 @@ class DeadLettersTest {
         var properties = new AMQP.BasicProperties.Builder().headers(Map.of("deep", nested));
         Received message = new Received(new Envelope(1, false, "", "orders"), properties.build(), new byte[1]);
 
-        assertThat(message.fingerprint()).hasSize(32);
+        assertThat(message.fingerprint(false)).hasSize(32);
         assertThat(message.delivery(1).headers()).containsEntry("deep", "[".repeat(33) + "..." + "]".repeat(33));
     }
 
@@ -277,6 +277,25 @@ class DeadLettersTest {
             evaluate(process + "ok = sys:resume(P).", letters);
         }
         assertThat(listing.get()).containsExactly("a1", "b1");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {2, 20})
+    void listingNeverUsesUpADeliveryLimitAndKeepsTheLettersAndTheirOrder(int limit) throws Exception {
+        String queue = Broker.newQueue();
+        Map<String, Object> limited = Map.of("x-queue-type", "quorum", "x-delivery-limit", limit);
+        Broker.call(channel -> channel.queueDeclare(queue + ".dead", true, false, false, limited));
+        publish(queue, "a1", "b1", "c1");
+        park(queue, 3);
+        DeadLetterQueue dead = RabbitMqDeadLetters.of(SERVER.uri(), queue);
+        List<DeadLetter> letters = dead.list(10);
+
+        for (int i = 0; i <= limit + 1; i++) {
+            assertThat(dead.list(2)).isEqualTo(letters.subList(0, 2));
+        }
+
+        assertThat(dead.list(10)).hasSize(3).isEqualTo(letters);
+        assertThat(dead.show("a1").get(0).detail()).contains("unreadable");
     }
 
     private static boolean isLocked(String queue) throws Exception {

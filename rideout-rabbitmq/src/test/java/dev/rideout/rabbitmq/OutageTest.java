@@ -27,7 +27,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
@@ -136,7 +135,8 @@ class OutageTest {
         try {
             var attempts = begin(destination, flood(queue));
             await(() -> destination.send(message(queue)).toCompletableFuture().isDone());
-            assertThat(attempts).noneMatch(CompletableFuture::isDone);
+            // The alarm may be known before the last of them is begun, and those fail at once.
+            assertThat(attempts.get(0)).isNotDone();
 
             destination.close();
 
