@@ -4,6 +4,7 @@ import static dev.rideout.outbox.Databases.commit;
 import static dev.rideout.outbox.Databases.run;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.rideout.outbox.store.Encoding;
 import java.sql.Connection;
@@ -18,6 +19,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A PostgreSQL database whose encoding lacks most characters. */
 class EncodingTest {
@@ -91,6 +93,24 @@ class EncodingTest {
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> Relay.builder(outbox).add(Worker.of(TEXT, delivery -> {})));
         assertThat(Databases.drain(outbox)).containsExactly(TEXT);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"SQL_ASCII", "WIN1252"})
+    void plainSqlCannotStoreTextThatNoRelayCouldRead(String encoding) throws Exception {
+        DataSource source = create(encoding);
+        Outbox outbox = Outbox.open(source);
+
+        for (String insert : List.of(
+                "INSERT INTO rideout.outbox (aggregatetype, aggregateid, payload) VALUES ('t', %s, 'row')",
+                "INSERT INTO rideout.outbox_job (type, unique_key, payload) VALUES ('t', %s, 'row')")) {
+            assertThatThrownBy(() -> run(source, insert.formatted("chr(129)")))
+                    .isInstanceOfSatisfying(
+                            SQLException.class, e -> assertThat(e.getSQLState()).startsWith("22"));
+            run(source, insert.formatted("'café'"));
+        }
+
+        assertThat(Databases.drain(outbox)).containsExactly("row", "row");
     }
 
     @Test

@@ -17,6 +17,12 @@ import org.jspecify.annotations.Nullable;
 public record Encoding(String name) {
     static final Encoding UNICODE = new Encoding("UTF8");
 
+    private static final String SERVER_ENCODING = "SELECT pg_catalog.current_setting('server_encoding')";
+
+    /** The text that plain SQL may put into each table. */
+    private static final Map<String, String> PRODUCED = Map.of(
+            "outbox", "aggregatetype, aggregateid, type, headers", "outbox_job", "type, slot, unique_key, headers");
+
     /** The parts of ISO 8859 that PostgreSQL numbers differently. */
     private static final Map<String, String> LATIN =
             Map.of("5", "9", "6", "10", "7", "13", "8", "14", "9", "15", "10", "16");
@@ -25,9 +31,26 @@ public record Encoding(String name) {
         if (sql.dialect() != Dialect.POSTGRESQL) {
             return UNICODE;
         }
-        String name = sql.text("SELECT pg_catalog.current_setting('server_encoding')");
+        String name = sql.text(SERVER_ENCODING);
         // SQL_ASCII converts nothing, so it gives back whatever the driver sent.
         return name.equals("SQL_ASCII") ? UNICODE : new Encoding(name);
+    }
+
+    /**
+     * Has a format's new tables refuse bytes that aren't text in UTF-8, which SQL_ASCII and the gaps in other encodings let
+     * in. The server would fail every query of a relay that met such a row.
+     */
+    static void refuseUnreadableText(Sql sql, Format format) throws SQLException {
+        if (sql.dialect() != Dialect.POSTGRESQL || sql.text(SERVER_ENCODING).equals(UNICODE.name)) {
+            return;
+        }
+        for (String table : format.tables(sql.dialect()).keySet()) {
+            if (PRODUCED.containsKey(table)) {
+                sql.execute("""
+                        ALTER TABLE {schema}.%1$s DROP CONSTRAINT IF EXISTS %1$s_text, ADD CONSTRAINT %1$s_text
+                        CHECK (convert_to(concat_ws(' ', %2$s), 'UTF8') IS NOT NULL) NOT VALID""".formatted(table, PRODUCED.get(table)));
+            }
+        }
     }
 
     /**
@@ -52,7 +75,8 @@ public record Encoding(String name) {
         }
         CharsetEncoder encoder = charset().orElse(StandardCharsets.US_ASCII).newEncoder();
         StringBuilder escaped = new StringBuilder();
-        for (char unit : text.toCharArray()) {
+        for (int at = 0; at < text.length(); at++) {
+            char unit = text.charAt(at);
             if (encoder.canEncode(unit)) {
                 escaped.append(unit);
             } else {

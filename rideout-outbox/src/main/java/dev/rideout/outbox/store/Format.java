@@ -50,6 +50,9 @@ public record Format(String part, List<Function<Dialect, List<String>>> versions
         for (String step : stepsFrom(version, sql.dialect())) {
             step(sql, step);
         }
+        if (version == 0) {
+            Encoding.refuseUnreadableText(sql, this);
+        }
     }
 
     /** The installed version, or 0. A later one than this code knows is refused. */
