@@ -6,7 +6,7 @@ import dev.rideout.Policy;
 import dev.rideout.outbox.job.Crew;
 import dev.rideout.outbox.job.Foreman;
 import dev.rideout.outbox.job.JobTable;
-import dev.rideout.outbox.relay.Courier;
+import dev.rideout.outbox.relay.DestinationRelay;
 import dev.rideout.outbox.relay.Part;
 import dev.rideout.outbox.relay.Route;
 import dev.rideout.outbox.relay.Router;
@@ -60,8 +60,8 @@ public final class Relay implements AutoCloseable {
     public Map<String, Long> delivered() {
         Map<String, Long> counts = new LinkedHashMap<>();
         for (Part part : parts) {
-            if (part instanceof Courier courier) {
-                counts.put(courier.name(), courier.delivered());
+            if (part instanceof DestinationRelay destination) {
+                counts.put(destination.name(), destination.delivered());
             }
         }
         return counts;
@@ -77,7 +77,7 @@ public final class Relay implements AutoCloseable {
         }
     }
 
-    /** The parts are asked in order, since a courier can only be done with what the router has routed. */
+    /** The parts are asked in order, since a destination can only be done with what the router has routed. */
     private boolean awaitEnd() throws InterruptedException {
         while (true) {
             List<Part.Progress> progress = parts.stream().map(Part::progress).toList();
@@ -191,19 +191,28 @@ public final class Relay implements AutoCloseable {
             if (!workers.isEmpty()) {
                 outbox.store.autocommit(JobTable.FORMAT::version);
             }
-            List<Part> parts = new ArrayList<>(subscriptions.isEmpty() ? List.of() : messageParts(once));
-            if (!workers.isEmpty()) {
-                List<Crew> crews = workers.values().stream()
-                        .map(worker -> new Crew(worker.type, worker::run, journaled(worker.policy), listeners))
-                        .toList();
-                parts.add(new Foreman(outbox.store, outbox.jobSignals, crews, pollInterval, lease, once));
+            List<Part> parts = new ArrayList<>();
+            Relay relay = new Relay(parts, stopTimeout);
+            try {
+                if (!subscriptions.isEmpty()) {
+                    addMessageParts(parts, once);
+                }
+                if (!workers.isEmpty()) {
+                    List<Crew> crews = workers.values().stream()
+                            .map(worker -> new Crew(worker.type, worker::run, journaled(worker.policy), listeners))
+                            .toList();
+                    parts.add(new Foreman(outbox.store, outbox.jobSignals, crews, pollInterval, lease, once));
+                }
+                slotWatch(once).ifPresent(parts::add);
+                parts.forEach(Part::start);
+                return relay;
+            } catch (SQLException | RuntimeException | Error e) {
+                new Relay(parts, Duration.ZERO).close();
+                throw e;
             }
-            slotWatch(once).ifPresent(parts::add);
-            parts.forEach(Part::start);
-            return new Relay(parts, stopTimeout);
         }
 
-        private List<Part> messageParts(boolean once) throws SQLException {
+        private void addMessageParts(List<Part> parts, boolean once) throws SQLException {
             Source used = once ? null : source;
             if (used != null) {
                 used.check(outbox.store.schema().name());
@@ -212,24 +221,30 @@ public final class Relay implements AutoCloseable {
             subscriptions.forEach((name, subscription) -> topics.put(name, subscription.topics));
             Registry.Snapshot registry = outbox.store.transaction(sql -> Registry.register(sql, topics));
 
-            List<Courier> couriers = new ArrayList<>();
+            List<DestinationRelay> destinations = new ArrayList<>();
             for (Subscription given : subscriptions.values()) {
                 Registry.Entry wanted =
                         new Registry.Entry(registry.named(given.name).id(), given.name, given.topics);
-                given.destination.start(given.name, given.policy);
                 Route route =
                         new Route(wanted, given.destination, journaled(given.policy), given.maxInFlight, given.carryOn);
-                couriers.add(new Courier(route, outbox.store, listeners, lease, once ? Duration.ZERO : LINGER));
+                DestinationRelay destination =
+                        new DestinationRelay(route, outbox.store, listeners, lease, once ? Duration.ZERO : LINGER);
+                destinations.add(destination);
+                parts.add(destination);
             }
             Gate.Builder events =
                     Gate.builder("outbox", journaled(Policy.defaults())).kind(CircuitHandle.Kind.RELAY);
             listeners.forEach(events::listener);
-            List<Part> parts = new ArrayList<>(couriers);
             parts.add(
                     0,
                     new Router(
-                            outbox.store, outbox.messageSignals, couriers, events.build(), pollInterval, used, once));
-            return parts;
+                            outbox.store,
+                            outbox.messageSignals,
+                            destinations,
+                            events.build(),
+                            pollInterval,
+                            used,
+                            once));
         }
 
         private Policy journaled(Policy policy) {

@@ -26,7 +26,10 @@ public final class Blame {
     private long lastSuccessBegan = LONG_AGO;
     private long lastSuccessEnded = LONG_AGO;
     private int failuresSince;
-    private boolean suspectsFail;
+
+    /** How many suspects have succeeded since one failed. */
+    private long suspectsCleared = Integer.MAX_VALUE;
+
     private long pausedUntil;
     private long suspectsPausedUntil;
     private long suspectsPausedAt;
@@ -47,7 +50,7 @@ public final class Blame {
     /** Takes in the outcome of an attempt, and judges it. */
     public Culprit judge(Start start, History history, Outcome outcome, long now) {
         if (start.suspect()) {
-            suspectsFail = !(outcome instanceof Outcome.Delivered);
+            suspectsCleared = outcome instanceof Outcome.Delivered ? suspectsCleared + 1 : 0;
         }
         if (outcome instanceof Outcome.Unavailable unavailable) {
             return judgeUnavailable(start, history, unavailable, now);
@@ -119,7 +122,9 @@ public final class Blame {
      * @param ramping whether the circuit admits only a few attempts at a time
      */
     public int placesForSuspects(int places, boolean ramping) {
-        return Math.max(1, !suspectsFail ? places - places / 4 : ramping ? 1 : places / 2);
+        int most = Math.max(1, suspectsCleared == 0 ? places / 2 : places - places / 4);
+        // The ramp's few places mustn't all go to messages that hang.
+        return ramping ? (int) Math.min(most, 1 + suspectsCleared / 2) : most;
     }
 
     /** Since when the destination has counted as down; {@link History#NEVER} if it doesn't. */

@@ -10,7 +10,7 @@ import java.time.Duration;
  * @param lastWait the wait after the last of them; zero if unknown
  * @param outages how often in a row it has been unavailable without that using an attempt
  * @param strikes how often it has been unavailable again although another message had just succeeded
- * @param failedAt when it was last unavailable; {@link #NEVER} if it hasn't been
+ * @param failedAt since when it has been unavailable with no success to compare that with; {@link #NEVER} if it hasn't been
  * @param stalledSince when the first of those {@code outages} was
  */
 public record History(int attempts, Duration lastWait, int outages, int strikes, long failedAt, long stalledSince) {

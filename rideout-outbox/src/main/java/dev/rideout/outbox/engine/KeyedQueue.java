@@ -295,6 +295,16 @@ public final class KeyedQueue<T extends Work> {
         return held.isHeld(topic);
     }
 
+    /** Whether untried messages give way to newer ones, because they were waiting when another was unavailable. */
+    public boolean hasDoubted() {
+        return ready.hasDoubted();
+    }
+
+    /** Doubts the untried messages that are ready now, as when doubted ones have been taken out and added again. */
+    public void doubtThoseWaiting() {
+        ready.doubtThoseWaiting();
+    }
+
     /** Lets every topic be tried afresh, when the messages that they were held for have been taken out. */
     public void forgetTopics() {
         held.clear();

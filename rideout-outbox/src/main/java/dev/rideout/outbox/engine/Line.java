@@ -52,6 +52,11 @@ public final class Line<T extends Work> {
         return bytes;
     }
 
+    /** What its head has met. */
+    public History history() {
+        return history;
+    }
+
     /** When its head may be tried next. */
     public long due() {
         return due;

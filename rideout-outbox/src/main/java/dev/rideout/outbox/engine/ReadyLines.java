@@ -50,7 +50,7 @@ final class ReadyLines<T extends Work> {
         return !retries.isEmpty() || hasDoubted();
     }
 
-    private boolean hasDoubted() {
+    boolean hasDoubted() {
         return !untried.isEmpty() && untried.getFirst().turn <= doubtedUpTo;
     }
 

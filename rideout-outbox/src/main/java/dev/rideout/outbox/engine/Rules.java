@@ -67,6 +67,9 @@ public final class Rules {
         }
         int outages = Math.min(history.outages() + 1, MOST_COUNTED);
         boolean comparable = culprit != Culprit.TOPIC && culprit != Culprit.PART;
+        // A success counts from the first failure that it could be compared with, however many follow while it is
+        // awaited.
+        long failedAt = culprit == Culprit.PERHAPS_MESSAGE ? now : Math.min(history.failedAt(), now);
         Duration wait = comparable && Blame.isKnownToFail(history) ? history.lastWait() : Duration.ZERO;
         return new Decision.Pause(
                 Collections.max(List.of(wait, pause(outages), asked)),
@@ -75,7 +78,7 @@ public final class Rules {
                         history.lastWait(),
                         outages,
                         culprit == Culprit.PERHAPS_MESSAGE ? 1 : history.strikes(),
-                        comparable ? now : History.NEVER,
+                        comparable ? failedAt : History.NEVER,
                         Math.min(history.stalledSince(), now)));
     }
 

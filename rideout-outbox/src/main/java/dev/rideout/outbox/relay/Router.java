@@ -10,11 +10,11 @@ import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Watches the outbox, has new messages moved to the queues, and tells the couriers how far the queues reach. */
+/** Watches the outbox, has new messages moved to the queues, and tells the destinations how far the queues reach. */
 public final class Router implements Part {
     private final Store store;
     private final Signals signals;
-    private final List<Courier> couriers;
+    private final List<DestinationRelay> destinations;
     private final Gate events;
     private final boolean once;
     private final Poll poll;
@@ -30,14 +30,14 @@ public final class Router implements Part {
     public Router(
             Store store,
             Signals signals,
-            List<Courier> couriers,
+            List<DestinationRelay> destinations,
             Gate events,
             Duration interval,
             @Nullable Source source,
             boolean once) {
         this.store = store.impatient();
         this.signals = signals;
-        this.couriers = couriers;
+        this.destinations = destinations;
         this.events = events;
         this.once = once;
         poll = new Poll(interval);
@@ -108,7 +108,7 @@ public final class Router implements Part {
     }
 
     private void announce(long lastPosition) {
-        couriers.forEach(courier -> courier.reaches(lastPosition));
+        destinations.forEach(destination -> destination.reaches(lastPosition));
         if (watch != null) {
             watch.saw(lastPosition);
         }

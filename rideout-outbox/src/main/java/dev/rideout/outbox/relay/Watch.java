@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Turns what a source says into the router's next look. A commit can be in the log before a query sees it, so a position
- * from the source is only ever waited for: a courier that was given it would scan past rows that it can't see yet.
+ * from the source is only ever waited for: a destination that was given it would scan past rows that it can't see yet.
  */
 final class Watch implements Source.Watcher {
     private final Source source;

@@ -1,32 +1,29 @@
 package dev.rideout.outbox.relay;
 
-import dev.rideout.Backoff;
-import dev.rideout.Policy;
 import dev.rideout.outbox.Outcome;
+import dev.rideout.outbox.engine.Decision;
+import dev.rideout.outbox.engine.History;
+import dev.rideout.outbox.engine.KeyedQueue;
+import dev.rideout.outbox.engine.Line;
 import dev.rideout.outbox.store.Queue;
 import dev.rideout.outbox.store.Row;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Collection;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.PriorityQueue;
 import java.util.Set;
-import java.util.function.Predicate;
-import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The part of a destination's queue that is in memory, and the choice of what to send next. Each key has a line, and
- * only the head of a line is ever in flight: that is the whole of the ordering.
+ * The part of a destination's table that is in memory. It keeps the engine's queue within bounds, and collects what the database
+ * doesn't know yet.
  *
- * <p>When the window stays full, its long lines are cut, so that a slow key can't keep others out. Such a line is
- * <em>behind</em>: it takes nothing more from the scan until it has caught up by reading its own key.
+ * <p>When the window stays full, its long lines are cut, so that a slow key can't keep others out. Such a key is
+ * <em>behind</em>: it takes nothing more from the scan until it has caught up by reading its own rows. Lines that won't run for
+ * a while are {@linkplain Evictions put out} altogether.
  *
  * <p>It has no thread, lock or clock. Times are in nanoseconds.
  */
@@ -47,37 +44,50 @@ final class Window {
         }
     }
 
+    /** A key that is behind has seen all its rows up to {@code reached}, and has this much room for more. */
+    record Hunger(String key, long reached, Queue.Room room) {}
+
+    /** The key under which one message tries a topic that is set aside, apart from the line of its own key. */
+    private record Trial(String topic) {}
+
     private static final long LONGEST_FULL = Duration.ofMillis(100).toNanos();
+    private static final long LONG_WAIT = Duration.ofSeconds(5).toNanos();
     private static final int FEW_KEYS = 32;
 
-    private final Policy policy;
+    private final KeyedQueue<Row> queue;
     private final Limits limits;
-    private final RandomGenerator random;
-    private final Map<String, Line> lines = new HashMap<>();
-    private final ArrayDeque<Line> ready = new ArrayDeque<>();
-    private final PriorityQueue<Line> waiting = new PriorityQueue<>(Comparator.comparingLong(line -> line.due));
-    /** Lines whose head is in flight or about to be parked, by its position. */
-    private final Map<Long, Line> busy = new HashMap<>();
-
-    private final Set<Line> hungry = new LinkedHashSet<>();
+    private final Setbacks setbacks;
+    private final StuckTopics topics = new StuckTopics();
 
     /** Every message here, up to the moment when the database knows its end, so that a new scan adds none twice. */
     private final Set<Long> known = new HashSet<>();
 
-    private HeldTopics held = new HeldTopics(this::pause);
-    private long lastRoom;
-    private boolean outage;
-    private boolean retriesInDoubt;
+    private final Map<String, Long> behind = new HashMap<>();
+    private final Set<String> hungry = new LinkedHashSet<>();
 
+    /** The lines whose heads are about to be parked, by position. */
+    private final Map<Long, Line<Row>> parking = new HashMap<>();
+
+    /** Messages under way that may no longer be in the table. */
+    private final Set<Long> inDoubt = new HashSet<>();
+
+    /** The topics that are set aside and have a message here. */
+    private final Set<String> tried = new HashSet<>();
+
+    private Evictions evictions = new Evictions();
     private Results results = new Results();
+    private int beingStored;
+    private long oldestResult;
+    private long lastRoom;
     private int lanes;
-    private long bytes;
-    private long delivered;
 
-    Window(Policy policy, Limits limits, RandomGenerator random) {
-        this.policy = policy;
+    /** The messages up to this position were doubted before the last reset, and still are. */
+    private long doubtedUpTo;
+
+    Window(KeyedQueue<Row> queue, Limits limits) {
+        this.queue = queue;
         this.limits = limits;
-        this.random = random;
+        this.setbacks = new Setbacks(4 * limits.messages());
     }
 
     // Filling.
@@ -86,157 +96,195 @@ final class Window {
     Queue.@Nullable Room makeRoom(int page, long now) {
         if (!hasRoom(page) && now - lastRoom >= LONGEST_FULL) {
             lastRoom = now;
-            if (!outage) {
-                evict();
-            }
+            boolean outage = queue.downSince() != History.NEVER;
+            evict(now);
             // In an outage no key is slower than another. But a few keys that fill the window can fake one.
-            lines.values().stream().filter(line -> !outage || isLarge(line)).forEach(this::cut);
+            queue.lines().stream().filter(line -> !outage || isLarge(line)).forEach(this::cut);
         }
         if (!hasRoom(page)) {
             return null;
         }
         lastRoom = now;
-        return new Queue.Room(page, limits.bytes() - bytes);
+        return new Queue.Room(page, limits.bytes() - queue.bytes());
     }
 
-    /** A line that is behind needs room too, also when the scan has reached the end and asks for none. */
+    /** A key that is behind needs room too, also when the scan has reached the end and asks for none. */
     void makeRoomToFeed(long now) {
-        if (!hungry.isEmpty() && hungry() == null) {
+        if (!hungry.isEmpty() && hunger() == null) {
             var unused = makeRoom(1, now);
         }
     }
 
-    /** Whether a new scan is due: a topic whose messages were put out is open again, or a head may be gone. */
-    boolean isStale() {
-        return held.isStale() || retriesInDoubt;
+    /** When a new scan from the start is due; {@link History#NEVER} if it isn't. */
+    long staleAt() {
+        return evictions.rescanAt();
     }
 
-    /** What is in flight may have been discarded from the table. A reset keeps it, so its retry calls for another. */
+    /** An operator has changed the table. What is under way may be gone, and a reset keeps it, so its retry calls for another. */
     void doubtHeads() {
-        busy.values().forEach(line -> line.inDoubt = true);
+        setbacks.forgetAll();
+        queue.lines().stream()
+                .filter(Line::isBusy)
+                .forEach(line -> inDoubt.add(line.head().position()));
     }
 
     /** Takes rows from the scan, in order. */
     void offer(List<Row> rows, long now) {
         for (Row row : rows) {
-            Line line = row.key() == null ? new Line(row) : lines.get(row.key());
-            if (held.blocks(row) || known.contains(row.position()) || (line != null && line.behind)) {
-                continue;
+            if (topics.isAside(row.topic())) {
+                // Only the topic's first message can be sure to overtake none of its own.
+                if (tried.add(row.topic()) && !known.contains(row.position())) {
+                    add(row, new Trial(row.topic()), now);
+                }
+            } else if (!evictions.blocks(row) && !behind.containsKey(row.key()) && !known.contains(row.position())) {
+                offerInTurn(row, now);
             }
-            if (line == null) {
-                line = new Line(row);
-                lines.put(row.key(), line);
-            }
-            append(line, row, now);
         }
     }
 
-    /** A line that is behind and running low, if there is room to feed it. */
+    private void offerInTurn(Row row, long now) {
+        long wait = Duration.ofMillis(row.waitMillis()).toNanos();
+        boolean crowded = 2 * known.size() > limits.messages() || 2 * queue.bytes() > limits.bytes();
+        if (wait > LONG_WAIT && crowded && (row.key() == null || queue.line(row.key()) == null)) {
+            evictions.untilDue(row, now + wait, now);
+        } else {
+            add(row, row.key(), now);
+            if (row.position() <= doubtedUpTo) {
+                queue.doubtThoseWaiting();
+            }
+        }
+    }
+
+    private void add(Row row, @Nullable Object key, long now) {
+        known.add(row.position());
+        Setbacks.Setback setback = setbacks.take(row, now);
+        queue.add(row, key, setback.history(), setback.waitLeft(), now);
+    }
+
+    /** A key that is behind and running low, if there is room to feed it. */
     @Nullable
-    Line hungry() {
-        boolean full = known.size() >= limits.messages() || bytes >= limits.bytes();
-        return hungry.isEmpty() || full ? null : hungry.iterator().next();
+    Hunger hunger() {
+        if (hungry.isEmpty() || known.size() >= limits.messages() || queue.bytes() >= limits.bytes()) {
+            return null;
+        }
+        String key = hungry.iterator().next();
+        Line<Row> line = queue.line(key);
+        return new Hunger(
+                key,
+                behind.getOrDefault(key, 0L),
+                new Queue.Room(
+                        limits.lineMessages() - (line == null ? 0 : line.size()),
+                        limits.lineBytes() - (line == null ? 0 : line.bytes())));
     }
 
-    Queue.Room room(Line line) {
-        return new Queue.Room(limits.lineMessages() - line.rows.size(), limits.lineBytes() - line.bytes);
+    /** Takes a page of one key's rows. The key has caught up once it reaches the scan's cursor. */
+    void feed(String key, Queue.Page page, long cursor, long now) {
+        hungry.remove(key);
+        if (behind.remove(key) == null) {
+            // Its line was dropped while the page was read.
+            return;
+        }
+        for (Row row : page.rows()) {
+            if (!known.contains(row.position()) && !topics.isAside(row.topic())) {
+                add(row, key, now);
+            }
+        }
+        if (page.reached() < cursor) {
+            behind.put(key, page.reached());
+            noteHunger(key);
+        }
     }
 
-    /** Takes a page of the line's own key. It has caught up once it reaches the scan's cursor. */
-    void feed(Line line, Queue.Page page, long cursor, long now) {
-        hungry.remove(line);
-        page.rows().stream().filter(row -> !known.contains(row.position())).forEach(row -> append(line, row, now));
-        line.reached = page.reached();
-        line.behind = page.reached() < cursor;
-        tidy(line);
-    }
-
-    /** Forgets all that isn't in flight, for a scan from the start on these lanes. */
-    void reset(int newLanes) {
+    /** Forgets all that isn't under way, for a scan from the start on these lanes. */
+    void reset(int newLanes, long now) {
         lanes = newLanes;
-        ready.forEach(line -> trim(line, 0));
-        waiting.forEach(line -> trim(line, 0));
-        List.of(ready, waiting, hungry).forEach(Collection::clear);
-        held = new HeldTopics(this::pause);
-        retriesInDoubt = false;
-        lines.clear();
-        for (Line line : busy.values()) {
-            trim(line, 1);
-            if (line.key != null) {
-                lines.put(line.key, line);
+        if (queue.size() > queue.running()) {
+            doubtedUpTo = !queue.hasDoubted()
+                    ? 0
+                    : queue.lines().stream()
+                            .mapToLong(line -> line.head().position())
+                            .max()
+                            .orElse(0);
+        }
+        queue.lines().forEach(setbacks::remember);
+        queue.removeIf(line -> true, this::forget);
+        queue.forgetTopics();
+        behind.clear();
+        hungry.clear();
+        tried.clear();
+        evictions = new Evictions();
+        // A message that is under way as a trial is in no line of its key, so its topic must wait for it.
+        topics.startOver(topic -> queue.line(new Trial(topic)) != null, now);
+        for (Line<Row> line : queue.lines()) {
+            if (line.key() instanceof Trial trial) {
+                tried.add(trial.topic());
             }
         }
     }
 
-    // Sending.
+    // Outcomes.
 
-    /** Nanoseconds until {@link #take} may have something: zero if now, and {@link Long#MAX_VALUE} if never. */
-    long untilReady(long now) {
-        while (!waiting.isEmpty() && waiting.peek().due <= now) {
-            ready.add(waiting.remove());
-        }
-        while (!ready.isEmpty()) {
-            long until = held.until(ready.getFirst().head().topic());
-            if (until <= now) {
-                return 0;
+    /** Returns whether it is news that the message's topic has nowhere to go. */
+    boolean ended(KeyedQueue.Ending<Row> ending, long now) {
+        Row row = ending.work();
+        Line<Row> line = ending.line();
+        boolean doubted = !inDoubt.isEmpty() && inDoubt.remove(row.position());
+        boolean news = noteTopic(row, ending.outcome(), now);
+        oldestResult = results.size() == 0 ? now : oldestResult;
+        if (ending.decision() instanceof Decision.Done) {
+            results.delivered().add(row);
+            noteHunger(line.key());
+        } else if (ending.decision() instanceof Decision.Park park) {
+            results.parks().add(new Queue.Park(row, park.attempts(), park.failure()));
+            parking.put(row.position(), line);
+        } else {
+            if (ending.decision() instanceof Decision.Retry retry) {
+                results.retries()
+                        .add(new Queue.Retry(
+                                row, retry.history().attempts(), retry.after().toMillis()));
             }
-            schedule(ready.remove(), until, now);
+            reconsider(line, doubted);
         }
-        return waiting.isEmpty() ? Long.MAX_VALUE : waiting.peek().due - now;
-    }
-
-    /** The line whose head is now in flight. */
-    @Nullable
-    Line take(long now) {
-        if (untilReady(now) > 0) {
-            return null;
-        }
-        Line line = ready.remove();
-        busy.put(line.head().position(), line);
-        held.trying(line.head().topic(), now);
-        return line;
-    }
-
-    void delivered(Line line, long now) {
-        delivered++;
-        lift(line);
-        results.delivered().add(line.head());
-        advance(line, now);
-    }
-
-    /** Returns the wait before the next attempt, or null if the message is to be parked. */
-    @Nullable
-    Duration failed(Line line, Outcome.Failed failure, long now) {
-        lift(line);
-        line.attempts++;
-        if (failure.permanent() || line.attempts >= policy.maxAttempts()) {
-            results.parks().add(new Queue.Park(line.head(), line.attempts, failure));
-            return null;
-        }
-        Duration wait = policy.retry().next(line.attempts, line.lastWait, random);
-        line.lastWait = wait;
-        results.retries().add(new Queue.Retry(line.head(), line.attempts, wait.toMillis()));
-        retry(line, now + wait.toNanos(), now);
-        return wait;
-    }
-
-    /** Returns false if others got through since this message last met an outage: then it is no sign of one. */
-    boolean unavailable(Line line, long now) {
-        boolean general = line.outages == 0 || line.deliveredAtOutage == delivered;
-        outage = general;
-        line.outages = Math.min(line.outages + 1, 1000);
-        line.deliveredAtOutage = delivered;
-        retry(line, now + pause(line.outages), now);
-        return general;
-    }
-
-    /** Returns whether that is news. */
-    boolean unroutable(Line line, long now) {
-        String topic = line.head().topic();
-        outage = false;
-        boolean news = held.hold(topic, now);
-        retry(line, held.until(topic), now);
         return news;
+    }
+
+    private boolean noteTopic(Row row, Outcome outcome, long now) {
+        if (outcome instanceof Outcome.Unroutable) {
+            return topics.refused(row, now);
+        }
+        if (!(outcome instanceof Outcome.Unavailable)) {
+            if (topics.reached(row.topic())) {
+                evictions.rescanNow();
+            }
+            evictions.topicIsOpen(row.topic());
+        }
+        return false;
+    }
+
+    /** A head that is to be tried again may no longer belong where it is. */
+    private void reconsider(Line<Row> line, boolean doubted) {
+        Row head = line.head();
+        boolean misplaced =
+                line.key() instanceof Trial ? topics.isOpenAgain(head.topic()) : topics.isAside(head.topic());
+        if (misplaced || (head.lane() & lanes) == 0) {
+            drop(line);
+            if (misplaced || line.key() instanceof Trial) {
+                evictions.untilRescan(head);
+            }
+        } else if (doubted) {
+            evictions.rescanNow();
+        }
+    }
+
+    /** The topics that have had nowhere to go for a while, and aren't set aside yet. */
+    List<StuckTopics.Stuck> stuckTopics(long now) {
+        return topics.stuck(now);
+    }
+
+    /** Lets the keys of this topic's messages go on without them, until it has somewhere to go. */
+    void setAside(String topic) {
+        topics.setAside(topic);
+        evictions.rescanNow();
     }
 
     // Recording.
@@ -245,35 +293,51 @@ final class Window {
         return results.size();
     }
 
+    /** When the oldest of the {@link #unrecorded} results came in. */
+    long oldestResult() {
+        return oldestResult;
+    }
+
+    /** A message counts as in flight until its result is stored: a crash sends no more than those again. */
+    int inFlight() {
+        return queue.running() + results.size() + beingStored;
+    }
+
     Results takeResults() {
         Results taken = results;
         results = new Results();
+        beingStored = taken.size();
         return taken;
     }
 
     /** The database has these results. A line goes on after its dead letter, or waits for it in the table. */
     void recorded(Results recorded, boolean goOn, long now) {
-        recorded.delivered().forEach(row -> known.remove(row.position()));
+        beingStored = 0;
+        recorded.delivered().forEach(this::forget);
         for (Queue.Park park : recorded.parks()) {
-            Line line = busy.remove(park.row().position());
+            Line<Row> line = parking.remove(park.row().position());
             if (line != null && goOn) {
-                advance(line, now);
+                queue.skipHead(line, now);
+                noteHunger(line.key());
             } else if (line != null) {
                 drop(line);
             }
-            known.remove(park.row().position());
+            if (line != null && line.key() instanceof Trial) {
+                evictions.rescanNow();
+            }
+            forget(park.row());
         }
     }
 
     boolean isEmpty() {
-        return known.isEmpty() && hungry.isEmpty() && !isStale();
+        return known.isEmpty() && hungry.isEmpty() && staleAt() == History.NEVER;
     }
 
     /** The lanes on which something is, or may go, in flight. */
     int lanesInUse() {
         int inUse = lanes;
-        for (Line line : busy.values()) {
-            inUse |= line.head().lane();
+        for (Line<Row> line : queue.lines()) {
+            inUse |= line.isBusy() ? line.head().lane() : 0;
         }
         for (Row row : results.delivered()) {
             inUse |= row.lane();
@@ -281,123 +345,70 @@ final class Window {
         return inUse;
     }
 
+    // Making room.
+
     private boolean hasRoom(int page) {
-        return known.size() + page <= limits.messages() && bytes <= limits.bytes() * 3 / 4;
+        return known.size() + page <= limits.messages() && queue.bytes() <= limits.bytes() * 3 / 4;
     }
 
-    private boolean isLarge(Line line) {
-        return line.rows.size() > limits.messages() / FEW_KEYS || line.bytes > limits.bytes() / FEW_KEYS;
+    private boolean isLarge(Line<Row> line) {
+        return line.size() > limits.messages() / FEW_KEYS || line.bytes() > limits.bytes() / FEW_KEYS;
     }
 
-    private void cut(Line line) {
-        while (line.rows.size() > limits.lineMessages() || line.bytes - lastBytes(line) >= limits.lineBytes()) {
-            line.reached = forgetLast(line).position() - 1;
-            line.behind = true;
+    private void cut(Line<Row> line) {
+        while (line.key() instanceof String key
+                && (line.size() > limits.lineMessages()
+                        || line.bytes() - line.last().bytes() >= limits.lineBytes())) {
+            Row last = queue.removeLast(line);
+            forget(last);
+            behind.put(key, last.position() - 1);
         }
     }
 
-    private static int lastBytes(Line line) {
-        return line.rows.isEmpty() ? 0 : line.rows.getLast().bytes();
+    /** Puts out the lines that are in a long backoff, and all but one of those that wait for each topic. */
+    private void evict(long now) {
+        Set<String> spared = new HashSet<>();
+        queue.removeIf(
+                line -> {
+                    Row head = line.head();
+                    if (line.isBusy() || line.key() instanceof Trial) {
+                        return false;
+                    } else if (queue.isHeld(head.topic()) && !spared.add(head.topic())) {
+                        evictions.untilTopicOpens(head);
+                    } else if (!queue.isHeld(head.topic()) && line.due() - now > LONG_WAIT) {
+                        evictions.untilDue(head, line.due(), now);
+                    } else {
+                        return false;
+                    }
+                    setbacks.remember(line);
+                    forgetKey(line.key());
+                    return true;
+                },
+                this::forget);
     }
 
-    private void evict() {
-        Predicate<Row> eviction = held.eviction();
-        for (Collection<Line> queued : List.of(ready, waiting)) {
-            List<Line> all = List.copyOf(queued);
-            queued.clear();
-            for (Line line : all) {
-                if (eviction.test(line.head())) {
-                    drop(line);
-                } else {
-                    queued.add(line);
-                }
+    private void noteHunger(@Nullable Object lineKey) {
+        if (!behind.isEmpty() && lineKey instanceof String key && behind.containsKey(key)) {
+            Line<Row> line = queue.line(key);
+            if (line == null || (line.size() <= limits.lineMessages() / 2 && line.bytes() <= limits.lineBytes() / 2)) {
+                hungry.add(key);
             }
         }
     }
 
-    private void lift(Line line) {
-        outage = false;
-        held.lift(line.head().topic());
+    private void drop(Line<Row> line) {
+        queue.remove(line, this::forget);
+        forgetKey(line.key());
     }
 
-    private void append(Line line, Row row, long now) {
-        known.add(row.position());
-        bytes += row.bytes();
-        line.bytes += row.bytes();
-        line.rows.add(row);
-        if (line.rows.size() == 1) {
-            begin(line, now);
+    private void forgetKey(@Nullable Object lineKey) {
+        if (lineKey instanceof String key) {
+            behind.remove(key);
+            hungry.remove(key);
         }
     }
 
-    private void advance(Line line, long now) {
-        Row done = line.rows.remove();
-        busy.remove(done.position());
-        bytes -= done.bytes();
-        line.bytes -= done.bytes();
-        if (!line.rows.isEmpty()) {
-            begin(line, now);
-        }
-        tidy(line);
-    }
-
-    private void begin(Line line, long now) {
-        line.attempts = line.head().attempts();
-        line.outages = 0;
-        line.inDoubt = false;
-        line.lastWait = Duration.ZERO;
-        schedule(line, now + Duration.ofMillis(line.head().waitMillis()).toNanos(), now);
-    }
-
-    private void retry(Line line, long due, long now) {
-        busy.remove(line.head().position());
-        if ((line.head().lane() & lanes) == 0) {
-            drop(line);
-        } else {
-            retriesInDoubt |= line.inDoubt;
-            schedule(line, due, now);
-        }
-    }
-
-    private void schedule(Line line, long due, long now) {
-        line.due = due;
-        (due <= now ? ready : waiting).add(line);
-    }
-
-    private void tidy(Line line) {
-        if (!line.behind && line.rows.isEmpty()) {
-            lines.remove(line.key);
-        } else if (line.behind
-                && line.rows.size() <= limits.lineMessages() / 2
-                && line.bytes <= limits.lineBytes() / 2) {
-            hungry.add(line);
-        }
-    }
-
-    private void drop(Line line) {
-        trim(line, 0);
-        hungry.remove(line);
-        tidy(line);
-    }
-
-    private void trim(Line line, int keep) {
-        line.behind = false;
-        while (line.rows.size() > keep) {
-            forgetLast(line);
-        }
-    }
-
-    private Row forgetLast(Line line) {
-        Row row = line.rows.removeLast();
+    private void forget(Row row) {
         known.remove(row.position());
-        bytes -= row.bytes();
-        line.bytes -= row.bytes();
-        return row;
-    }
-
-    private long pause(int round) {
-        Backoff schedule = policy.reconnect();
-        Duration wait = schedule.next(round, schedule.base(round), random);
-        return Math.max(wait.toNanos(), Policy.SHORTEST_PROBE_WAIT.toNanos());
     }
 }

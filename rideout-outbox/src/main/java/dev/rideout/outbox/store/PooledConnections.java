@@ -71,6 +71,9 @@ final class PooledConnections implements Connections {
         try {
             Class<?> type =
                     Class.forName(className, false, dataSource.getClass().getClassLoader());
+            if (!type.isInstance(dataSource) && !dataSource.isWrapperFor(type)) {
+                return 0;
+            }
             Object pool = type.isInstance(dataSource) ? dataSource : dataSource.unwrap(type);
             return type.getMethod(getter).invoke(pool) instanceof Integer size ? size : 0;
         } catch (ReflectiveOperationException | SQLException | RuntimeException e) {

@@ -1,5 +1,6 @@
 package dev.rideout.outbox.store;
 
+import dev.rideout.outbox.engine.Work;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,7 +22,8 @@ public record Row(
         @Nullable String type,
         long addedMillis,
         @Nullable String headers,
-        byte[] payload) {
+        byte[] payload)
+        implements Work {
 
     /** Its bit in a set of {@link Lanes}. */
     public int lane() {

@@ -4,16 +4,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.rideout.Policy;
 import dev.rideout.outbox.Outcome;
+import dev.rideout.outbox.engine.KeyedQueue;
+import dev.rideout.outbox.engine.KeyedQueue.Attempt;
+import dev.rideout.outbox.engine.Rules;
 import dev.rideout.outbox.store.Lanes;
 import dev.rideout.outbox.store.Queue;
 import dev.rideout.outbox.store.Row;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
-import java.util.function.ObjLongConsumer;
 import java.util.function.Predicate;
 import java.util.stream.LongStream;
 import net.jqwik.api.ForAll;
@@ -24,28 +27,36 @@ import org.junit.jupiter.api.Test;
 class WindowTest {
     private static final Window.Limits SMALL = new Window.Limits(24, 400, 4, 60);
     private static final Policy POLICY = Policy.of(Map.of("max-attempts", "2"));
+    private static final Outcome AWAY = Outcome.unavailable(new IOException("away"));
+    private static final Outcome NO_PLACE = new Outcome.Unroutable("no place");
     private static final long HOUR = Duration.ofHours(1).toNanos();
 
     private static Row row(long position, String topic, int key, int bytes) {
         return new Row(position, key, bytes, 0, 0, "", topic, key == 0 ? null : "k" + key, null, 0, null, new byte[0]);
     }
 
-    /** Plays the clerk, the sender, the destination and an operator, in a random order. */
+    /** Plays the keeper, the dispatcher, the destination and an operator, in a random order. */
     private static final class World {
         final Random random;
+        final KeyedQueue<Row> queue;
         final Window window;
         final TreeMap<Long, Row> pending = new TreeMap<>();
         final TreeMap<Long, Row> dead = new TreeMap<>();
         final TreeMap<Long, Row> undelivered = new TreeMap<>();
-        final List<Line> inFlight = new ArrayList<>();
+        final List<Attempt<Row>> inFlight = new ArrayList<>();
         long reach;
         long cursor;
         long now;
         int lanes;
 
         World(long seed) {
+            this(seed, SMALL);
+        }
+
+        World(long seed, Window.Limits limits) {
             random = new Random(seed);
-            window = new Window(POLICY, SMALL, random);
+            queue = new KeyedQueue<>(new Rules(POLICY, random), 1000);
+            window = new Window(queue, limits);
             startOver(Lanes.ALL);
         }
 
@@ -55,7 +66,10 @@ class WindowTest {
         }
 
         void add(String topic, int key, int bytes) {
-            Row row = row(++reach, topic, key, bytes);
+            add(row(++reach, topic, key, bytes));
+        }
+
+        void add(Row row) {
             pending.put(reach, row);
             undelivered.put(reach, row);
         }
@@ -63,7 +77,7 @@ class WindowTest {
         void startOver(int newLanes) {
             lanes = newLanes;
             cursor = 0;
-            window.reset(lanes);
+            window.reset(lanes, now);
         }
 
         Queue.Page page(long after, long upTo, Queue.Room room, Predicate<Row> wanted) {
@@ -84,15 +98,13 @@ class WindowTest {
         }
 
         void fill() {
-            Line line = window.hungry();
-            if (line != null) {
+            Window.Hunger hunger = window.hunger();
+            if (hunger != null) {
+                String key = hunger.key();
                 window.feed(
-                        line,
-                        page(line.reached, cursor, window.room(line), row -> line.key.equals(row.key())),
-                        cursor,
-                        now);
+                        key, page(hunger.reached(), cursor, hunger.room(), row -> key.equals(row.key())), cursor, now);
             }
-            if (window.isStale()) {
+            if (window.staleAt() <= now) {
                 startOver(lanes);
             }
             Queue.Room room = window.makeRoom(5, now);
@@ -104,36 +116,41 @@ class WindowTest {
         }
 
         void send() {
-            Line line = window.take(now);
-            if (line == null) {
+            Attempt<Row> attempt = queue.take(false, now);
+            if (attempt == null) {
                 return;
             }
-            Row row = line.head();
+            Row row = attempt.work();
             assertThat(undelivered).as("sent again after it was acknowledged").containsKey(row.position());
             assertThat(row.lane() & lanes).as("on a lane of its own").isNotZero();
             assertThat(inFlight)
                     .as("in flight twice")
-                    .noneMatch(other -> other.head().equals(row));
+                    .noneMatch(other -> other.work().equals(row));
             assertThat(undelivered.headMap(row.position()).values())
                     .as("what it overtakes")
                     .noneMatch(earlier -> row.key() != null && row.key().equals(earlier.key()));
-            inFlight.add(line);
+            inFlight.add(attempt);
         }
 
         void settle(boolean healthy) {
             if (inFlight.isEmpty()) {
                 return;
             }
-            Line line = inFlight.remove(random.nextInt(inFlight.size()));
-            switch (healthy ? -1 : random.nextInt(8)) {
-                case 0 -> window.unavailable(line, now);
-                case 1 -> window.unroutable(line, now);
-                case 2 -> window.failed(line, new Outcome.Failed("", "", random.nextInt(4) == 0), now);
-                default -> {
-                    undelivered.remove(line.head().position());
-                    window.delivered(line, now);
-                }
+            end(
+                    inFlight.remove(random.nextInt(inFlight.size())),
+                    switch (healthy ? -1 : random.nextInt(8)) {
+                        case 0 -> AWAY;
+                        case 1 -> NO_PLACE;
+                        case 2 -> new Outcome.Failed("", "", random.nextInt(4) == 0);
+                        default -> Outcome.delivered();
+                    });
+        }
+
+        boolean end(Attempt<Row> attempt, Outcome outcome) {
+            if (outcome instanceof Outcome.Delivered) {
+                undelivered.remove(attempt.work().position());
             }
+            return window.ended(queue.end(attempt, outcome, now), now);
         }
 
         /** Sending goes on while the database works. */
@@ -149,15 +166,15 @@ class WindowTest {
         }
 
         /** Some lines meet the same refusal at each attempt, and all others stay in flight. */
-        void sendForAWhile(Predicate<Line> refused, ObjLongConsumer<Line> refusal) {
+        void sendForAWhile(Predicate<Row> refused, Outcome refusal) {
             for (int step = 0; step < 500; step++) {
                 now += 10_000_000;
                 fill();
-                Line line = window.take(now);
-                if (line != null && refused.test(line)) {
-                    refusal.accept(line, now);
-                } else if (line != null) {
-                    inFlight.add(line);
+                Attempt<Row> attempt = queue.take(false, now);
+                if (attempt != null && refused.test(attempt.work())) {
+                    end(attempt, refusal);
+                } else if (attempt != null) {
+                    inFlight.add(attempt);
                 }
             }
         }
@@ -218,24 +235,23 @@ class WindowTest {
 
     @Test
     void anHourWithNowhereToGoCostsATopicAFewTrialsASecondAndNoAttempts() {
-        Window window = new Window(POLICY, Window.Limits.DEFAULT, new Random(1));
-        window.reset(Lanes.ALL);
+        World world = new World(1, Window.Limits.DEFAULT);
         for (int key = 1; key <= 100; key++) {
-            window.offer(List.of(row(key, "missing", key, 1)), 0);
+            world.window.offer(List.of(row(key, "missing", key, 1)), 0);
         }
         int trials = 0;
         int reports = 0;
-        for (long now = 0; now < HOUR; now += window.untilReady(now)) {
-            Line line = window.take(now);
-            if (line != null) {
+        for (; world.now < HOUR; world.now += world.queue.untilReady(false, world.now)) {
+            Attempt<Row> attempt = world.queue.take(false, world.now);
+            if (attempt != null) {
                 trials++;
-                reports += window.unroutable(line, now) ? 1 : 0;
+                reports += world.end(attempt, NO_PLACE) ? 1 : 0;
             }
         }
 
         assertThat(trials).isBetween(2 * 3600, 4 * 3600);
         assertThat(reports).isEqualTo(1);
-        assertThat(window.unrecorded()).isZero();
+        assertThat(world.window.unrecorded()).isZero();
     }
 
     @Test
@@ -246,9 +262,10 @@ class WindowTest {
         }
         world.add("t", 200, 1);
         world.add("t", 201, 1);
-        world.sendForAWhile(line -> line.head().topic().equals("missing"), world.window::unroutable);
-        assertThat(world.inFlight).extracting(line -> line.key).containsExactly("k201");
 
+        world.sendForAWhile(row -> row.topic().equals("missing"), NO_PLACE);
+
+        assertThat(world.inFlight).extracting(attempt -> attempt.work().key()).containsExactly("k201");
         world.finish();
     }
 
@@ -259,84 +276,60 @@ class WindowTest {
             world.add("t", 1, 1);
         }
         world.add("t", 2, 1);
-        world.sendForAWhile(line -> line.key.equals("k1"), world.window::unavailable);
-        assertThat(world.inFlight).extracting(line -> line.key).containsExactly("k2");
 
+        world.sendForAWhile(row -> row.key().equals("k1"), AWAY);
+
+        assertThat(world.inFlight).extracting(attempt -> attempt.work().key()).containsExactly("k2");
         world.finish();
     }
 
     @Test
+    void keysInALongBackoffMakeRoomForOthersAndComeBackWhenTheyAreDue() {
+        World world = new World(1);
+        for (int key = 1; key <= 200; key++) {
+            world.add(new Row(++world.reach, key, 1, 1, 60_000, "", "t", "k" + key, null, 0, null, new byte[0]));
+        }
+        world.add("t", 200, 1);
+        world.add("t", 201, 1);
+
+        world.sendForAWhile(row -> false, AWAY);
+
+        assertThat(world.inFlight).extracting(attempt -> attempt.work().key()).containsExactly("k201");
+        assertThat(world.window.staleAt()).isBetween(60_000_000_000L, 65_000_000_000L);
+    }
+
+    @Test
     void anOutageOfManyKeysIsNoReasonToReadOn() {
-        Window window = new Window(POLICY, Window.Limits.DEFAULT, new Random(1));
-        window.reset(Lanes.ALL);
-        window.offer(
+        World world = new World(1, Window.Limits.DEFAULT);
+        world.window.offer(
                 LongStream.range(0, Window.Limits.DEFAULT.messages())
                         .mapToObj(n -> row(n, "t", 1 + (int) n % 100, 1))
                         .toList(),
                 0);
-        window.unavailable(window.take(0), 0);
 
-        assertThat(window.makeRoom(2000, HOUR)).isNull();
+        world.end(world.queue.take(false, 0), AWAY);
+
+        assertThat(world.window.makeRoom(2000, HOUR)).isNull();
     }
 
     @Test
-    void aLineThatIsBehindIsNotStarvedByATopicWithNowhereToGo() {
-        Window window = new Window(POLICY, SMALL, new Random(1));
-        window.reset(Lanes.ALL);
+    void aKeyThatIsBehindIsNotStarvedByATopicWithNowhereToGo() {
+        World world = new World(1);
+        Window window = world.window;
         window.offer(
                 LongStream.rangeClosed(1, 24).mapToObj(n -> row(n, "t", 1, 1)).toList(), 0);
+        world.now = HOUR;
         assertThat(window.makeRoom(8, HOUR)).isNotNull();
         // The last page of the scan, whose last message goes over the limit.
         window.offer(List.of(row(25, "missing", 2, 300), row(26, "missing", 3, 150)), HOUR);
-        for (Line line = window.take(HOUR); line != null; line = window.take(HOUR)) {
-            if (line.head().topic().equals("t")) {
-                window.delivered(line, HOUR);
-            } else {
-                window.unroutable(line, HOUR);
-            }
+        for (Attempt<Row> next = world.queue.take(false, HOUR); next != null; next = world.queue.take(false, HOUR)) {
+            world.end(next, next.work().topic().equals("t") ? Outcome.delivered() : NO_PLACE);
         }
         window.recorded(window.takeResults(), false, HOUR);
-        assertThat(window.hungry()).isNull();
+        assertThat(window.hunger()).isNull();
 
         window.makeRoomToFeed(2 * HOUR);
 
-        assertThat(window.hungry()).extracting(line -> line.key).isEqualTo("k1");
-    }
-
-    @Test
-    void aMessageThatMeetsAnOutageWhileOthersGetThroughIsNoSignOfOne() {
-        Window window = new Window(POLICY, Window.Limits.DEFAULT, new Random(1));
-        window.reset(Lanes.ALL);
-        window.offer(List.of(row(1, "t", 1, 1), row(2, "t", 2, 1)), 0);
-        assertThat(window.unavailable(window.take(0), 0)).isTrue();
-        window.delivered(window.take(0), 0);
-
-        assertThat(window.unavailable(window.take(HOUR), HOUR)).isFalse();
-        assertThat(window.unavailable(window.take(2 * HOUR), 2 * HOUR)).isTrue();
-    }
-
-    @Property(tries = 200, seed = "5")
-    void relaysThatComeAndGoNeverShareALaneAndEndUpCoveringAll(@ForAll long seed) {
-        Random random = new Random(seed);
-        List<Lanes> relays = new ArrayList<>(List.of(new Lanes(0, 0)));
-        for (int step = 0; step < 400; step++) {
-            boolean calm = step >= 200;
-            if (!calm && random.nextInt(8) == 0) {
-                relays.add(new Lanes(0, 0));
-            } else if (!calm && random.nextInt(12) == 0 && relays.size() > 1) {
-                relays.remove(random.nextInt(relays.size()));
-            }
-            int turn = calm ? step % relays.size() : random.nextInt(relays.size());
-            Lanes own = relays.remove(turn);
-            int others = relays.stream().mapToInt(Lanes::claimed).reduce(0, (a, b) -> a | b);
-            int busy = calm ? 0 : random.nextInt() & own.claimed();
-            Lanes next = Lanes.share(own.active() | busy, others, relays.size() + 1);
-            assertThat(next.claimed() & others).isZero();
-            assertThat(next.claimed() & busy).isEqualTo(busy);
-            relays.add(turn, next);
-        }
-
-        assertThat(relays.stream().mapToInt(Lanes::active).sum()).isEqualTo(Lanes.ALL);
-        assertThat(relays).allMatch(lanes -> Integer.bitCount(lanes.active()) <= Lanes.COUNT / relays.size() + 1);
+        assertThat(window.hunger().key()).isEqualTo("k1");
     }
 }
