@@ -29,6 +29,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 @EnumSource(Vendor.class)
 class DataSourceTest {
     private static final Message MESSAGE = Message.to("t").payload("message");
+    private static final ThreadLocal<DataSource> TENANT = new ThreadLocal<>();
 
     @Parameter
     Vendor vendor;
@@ -46,6 +47,7 @@ class DataSourceTest {
 
     @AfterEach
     void close() {
+        TENANT.remove();
         databases.close();
     }
 
@@ -128,10 +130,9 @@ class DataSourceTest {
     void anotherTenantsMessageOrJobIsRefusedUnlessTheRelaySeesIt() throws Exception {
         DataSource south = databases.pool(databases.used());
         Outbox.open(south);
-        ThreadLocal<DataSource> tenant = new ThreadLocal<>();
         DataSource routing =
-                source(() -> Objects.requireNonNullElse(tenant.get(), pool).getConnection());
-        tenant.set(south);
+                source(() -> Objects.requireNonNullElse(TENANT.get(), pool).getConnection());
+        TENANT.set(south);
         Outbox outbox = Outbox.open(routing);
 
         if (vendor == Vendor.MARIADB) {
