@@ -5,7 +5,6 @@ import dev.rideout.CircuitState;
 import dev.rideout.Listener;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Optional;
 
 /**
  * What a Rideout connection offers beyond JDBC. The circuit and the listeners belong to its database, which all
@@ -34,11 +33,9 @@ public interface RideoutConnection {
 
     /**
      * A way to open more connections with this one's login and present settings, outside any pool. It can still be used
-     * after this connection is closed.
-     *
-     * @return empty if SQL has changed a setting whose value only the server knows
+     * after this connection is closed. A setting whose value only the server knows is left out.
      */
-    Optional<Opener> opener();
+    Opener opener();
 
     /** Opens connections that are in autocommit, and that the caller must close. */
     interface Opener {

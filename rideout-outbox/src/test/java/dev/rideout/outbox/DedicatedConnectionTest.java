@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.rideout.outbox.store.ConnectionSource;
 import dev.rideout.outbox.store.Store;
+import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.FaultProxy;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -39,6 +40,25 @@ class DedicatedConnectionTest extends OutboxFixture {
         Store observer = outbox.store;
         eventually(() -> text(observer, "SELECT COUNT(*) FROM pg_stat_activity WHERE pid = " + second)
                 .equals("0"));
+    }
+
+    @Test
+    void aSettingThatCannotBeCopiedSendsWorkToThePoolOnlyIfItIsMissed() throws SQLException {
+        String role = schema + "_reader";
+        try (Connection admin = server.connect(DatabaseServer.DATABASE, server.admin())) {
+            execute(admin, "CREATE ROLE " + role + " IN ROLE pg_read_all_data");
+            execute(admin, "CREATE ROLE " + schema + " LOGIN NOINHERIT PASSWORD 'secret' IN ROLE " + role);
+        }
+        HikariDataSource pool = plain(server.url().replace("jdbc:", "jdbc:rideout:"));
+        pool.setUsername(schema);
+        pool.setPassword("secret");
+        pool.setConnectionInitSql("SELECT set_config('role', session_user || '_reader', false)");
+        Store store = dedicated(pool);
+        String count = "SELECT COUNT(*) FROM {schema}.outbox_job";
+
+        assertThat(text(store, "SELECT current_user")).isEqualTo(schema);
+        assertThatThrownBy(() -> text(store, count)).hasMessageContaining("permission denied");
+        assertThat(text(store, count)).isEqualTo("0");
     }
 
     @Test

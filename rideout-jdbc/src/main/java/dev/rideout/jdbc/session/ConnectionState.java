@@ -12,7 +12,6 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -57,14 +56,11 @@ final class ConnectionState {
         place = new Place(catalog, null, null);
     }
 
-    /** The settings alone, for another connection to start with. It is empty if some of them aren't known. */
-    Optional<ConnectionState> settings() {
-        if (opaque != null) {
-            return Optional.empty();
-        }
+    /** The settings that are known, and nothing else, for another connection to start with. */
+    ConnectionState settings() {
         ConnectionState copy = new ConnectionState(null);
         copy.adopt(this);
-        return Optional.of(copy);
+        return copy;
     }
 
     void adopt(ConnectionState other) {

@@ -18,7 +18,6 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Optional;
 import java.util.Properties;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
@@ -121,10 +120,11 @@ public final class Session {
     }
 
     /** The opener holds on to neither this session nor its connection. */
-    Optional<RideoutConnection.Opener> opener() {
+    RideoutConnection.Opener opener() {
         Endpoint database = endpoint;
         Identity identity = reconnection.identity();
-        return state.settings().map(settings -> () -> connectWith(settings, database, identity));
+        ConnectionState settings = state.settings();
+        return () -> connectWith(settings, database, identity);
     }
 
     private static Connection connectWith(ConnectionState settings, Endpoint endpoint, Identity identity)

@@ -18,6 +18,7 @@ final class DedicatedConnection implements Connections {
     private static final Logger LOG = LoggerFactory.getLogger("dev.rideout.outbox");
     private static final long NANOS_BETWEEN_REFUSALS = Duration.ofSeconds(30).toNanos();
     private static final int SECONDS_TO_VALIDATE = 1;
+    private static final String ACCESS_RULE_VIOLATION = "42";
 
     private final PooledConnections pool;
     private final ReentrantLock lock = new ReentrantLock(true);
@@ -65,7 +66,12 @@ final class DedicatedConnection implements Connections {
         try {
             return work.on(own);
         } catch (SQLException e) {
-            if (!isValid(own)) {
+            if (!heldIsBorrowed && String.valueOf(e.getSQLState()).startsWith(ACCESS_RULE_VIOLATION)) {
+                // The pool may give its connections a role in a way that the driver couldn't copy.
+                drop();
+                opener = null;
+                mayOpenFrom = System.nanoTime() + NANOS_BETWEEN_REFUSALS;
+            } else if (!isValid(own)) {
                 drop();
             }
             throw e;
@@ -96,7 +102,7 @@ final class DedicatedConnection implements Connections {
 
     private static RideoutConnection.@Nullable Opener openerOf(Connection pooled) throws SQLException {
         return pooled.isWrapperFor(RideoutConnection.class)
-                ? pooled.unwrap(RideoutConnection.class).opener().orElse(null)
+                ? pooled.unwrap(RideoutConnection.class).opener()
                 : null;
     }
 
