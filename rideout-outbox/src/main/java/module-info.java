@@ -7,6 +7,7 @@ module dev.rideout.outbox {
     requires transitive dev.rideout;
     requires transitive java.net.http;
     requires transitive java.sql;
+    requires com.cronutils;
     requires com.fasterxml.jackson.core;
     requires dev.rideout.jdbc;
     requires org.slf4j;

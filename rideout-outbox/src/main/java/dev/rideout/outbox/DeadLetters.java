@@ -72,7 +72,7 @@ public final class DeadLetters {
     /**
      * Makes a dead letter of the message {@linkplain #withId with this id}, at each chosen destination where it is still
      * to be delivered. Its key's later messages wait until it is retried or discarded. An attempt that is under way may
-     * still deliver it.
+     * still deliver it. A job is parked only while it waits for a run.
      *
      * @return at how many destinations it was parked
      * @throws IllegalStateException if no id was chosen
@@ -90,6 +90,6 @@ public final class DeadLetters {
         if (table.id() == null) {
             throw new IllegalStateException("Choose the message to park with withId. Nothing was changed.");
         }
-        return table.park(holdsKey);
+        return table.park(holdsKey) + jobs.park();
     }
 }

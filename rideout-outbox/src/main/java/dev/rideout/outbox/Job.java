@@ -1,7 +1,9 @@
 package dev.rideout.outbox;
 
+import dev.rideout.outbox.job.RecurringJobs;
 import dev.rideout.outbox.store.Text;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Map;
 
 /**
@@ -14,54 +16,76 @@ import java.util.Map;
  */
 public final class Job {
     private static final Duration LONGEST_DELAY = Duration.ofDays(3650);
+    private static final Instant LATEST = Instant.parse("9999-12-31T23:59:59Z");
 
     /** Its topic is the type, and its key the unique key. */
     final Message content;
 
     final Duration delay;
+    final Instant at;
 
-    private Job(Message content, Duration delay) {
+    private Job(Message content, Duration delay, Instant at) {
         this.content = content;
         this.delay = delay;
+        this.at = at;
     }
 
     /** An empty job that is due at once, of a type of up to 255 characters. */
     public static Job of(String type) {
-        return new Job(Message.to(checkedType(type)), Duration.ZERO);
+        return new Job(Message.to(checkedType(type)), Duration.ZERO, Instant.EPOCH);
     }
 
     /** The payload, which is copied. */
     public Job payload(byte[] bytes) {
-        return new Job(content.payload(bytes), delay);
+        return new Job(content.payload(bytes), delay, at);
     }
 
     /** The payload, as UTF-8. */
     public Job payload(String text) {
-        return new Job(content.payload(text), delay);
+        return new Job(content.payload(text), delay, at);
     }
 
     /** Sets a header, such as {@code traceparent}. Its name must be valid in HTTP too. */
     public Job header(String name, String value) {
-        return new Job(content.header(name, value), delay);
+        return new Job(content.header(name, value), delay, at);
     }
 
     /** Sets several headers, such as those that a tracing library has injected. */
     public Job headers(Map<String, String> more) {
-        return new Job(content.headers(more), delay);
+        return new Job(content.headers(more), delay, at);
     }
 
-    /** How long after it was added the job is due, on the database's clock. */
+    /** How long after it was added the job is due, on the database's clock. It replaces an instant. */
     public Job delay(Duration delay) {
-        if (delay.isNegative() || delay.compareTo(LONGEST_DELAY) > 0) {
-            throw new IllegalArgumentException(
-                    "A job's delay must be from 0 to " + LONGEST_DELAY.toDays() + " days, not " + delay);
+        return new Job(content, checkedDelay(delay), Instant.EPOCH);
+    }
+
+    /** When the job is due, on the database's clock. One in the past is due at once. It replaces a delay. */
+    public Job at(Instant instant) {
+        if (instant.isAfter(LATEST)) {
+            throw new IllegalArgumentException("A job must be due before the year 10000, not at " + instant);
         }
-        return new Job(content, delay);
+        return new Job(content, Duration.ZERO, instant.isBefore(Instant.EPOCH) ? Instant.EPOCH : instant);
     }
 
     /** Drops this job if one of the same type and key is still waiting for its first run. */
     public Job uniqueKey(String key) {
-        return new Job(content.key(comparable("unique key", key)), delay);
+        if (key.equals(RecurringJobs.SLOT)) {
+            throw new IllegalArgumentException("The unique key " + key + " is kept for recurring jobs.");
+        }
+        return new Job(content.key(checkedKey(key)), delay, at);
+    }
+
+    static Duration checkedDelay(Duration delay) {
+        if (delay.isNegative() || delay.compareTo(LONGEST_DELAY) > 0) {
+            throw new IllegalArgumentException(
+                    "A job's delay must be from 0 to " + LONGEST_DELAY.toDays() + " days, not " + delay);
+        }
+        return delay;
+    }
+
+    static String checkedKey(String key) {
+        return comparable("unique key", key);
     }
 
     static String checkedType(String type) {

@@ -1,6 +1,8 @@
 package dev.rideout.outbox;
 
+import dev.rideout.outbox.job.Cancellation;
 import dev.rideout.outbox.job.JobTable;
+import dev.rideout.outbox.job.RunningJobs;
 import dev.rideout.outbox.relay.Signals;
 import dev.rideout.outbox.store.Census;
 import dev.rideout.outbox.store.ConnectionSource;
@@ -19,6 +21,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.UUID;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -41,6 +44,7 @@ public final class Outbox {
     final Store store;
     final Signals messageSignals = new Signals();
     final Signals jobSignals = new Signals();
+    final RunningJobs runningJobs = new RunningJobs();
     private final OwnDatabase database;
     private final int maxSize;
 
@@ -102,13 +106,56 @@ public final class Outbox {
      * @throws IllegalArgumentException if the job is too large, or has a name that the database's encoding can't hold
      */
     public boolean add(Connection connection, Job job) throws SQLException {
+        return schedule(connection, job).isPresent();
+    }
+
+    /** As {@link #add(Connection, Job)}, and returns the id to {@link #cancel} it by, or nothing if it was dropped. */
+    public Optional<String> schedule(Connection connection, Job job) throws SQLException {
         Sql sql = joining(connection, "job");
         Message content = job.content;
+        String id = UUID.randomUUID().toString();
+        String headers = checkedHeaders(content, "job");
         boolean added = JobTable.add(
-                sql, content.topic, content.key, checkedHeaders(content, "job"), content.payload, job.delay);
+                sql, new JobTable.NewJob(id, content.topic, content.key, headers, content.payload, job.delay, job.at));
         // Also after a drop, since a relay may have passed over the locked job.
         jobSignals.added(connection);
-        return added;
+        return added ? Optional.of(id) : Optional.empty();
+    }
+
+    /**
+     * Deletes a job that is waiting for a run, its first or a later one, in the connection's open transaction.
+     *
+     * @return false if there is no such job, or it is running or a dead letter
+     * @throws IllegalStateException if the connection is in autocommit
+     */
+    public boolean cancel(Connection connection, String type, String id) throws SQLException {
+        return Cancellation.byId(joining(connection, "cancellation"), Job.checkedType(type), id);
+    }
+
+    /** As {@link #cancel}, for every waiting job that was added with this unique key. */
+    public boolean cancelByKey(Connection connection, String type, String uniqueKey) throws SQLException {
+        return Cancellation.byKey(
+                joining(connection, "cancellation"), Job.checkedType(type), Job.checkedKey(uniqueKey));
+    }
+
+    /**
+     * Completes a running job in its handler's own transaction, so that what this writes takes effect exactly once. Above
+     * READ COMMITTED, make it the transaction's first statement.
+     *
+     * <pre>{@code
+     * Worker.of("charge", job -> db.transaction(connection -> {
+     *     outbox.complete(connection, job);
+     *     return charge(connection, job.text());
+     * }));
+     * }</pre>
+     *
+     * @param job the very object that a relay on this outbox gave to the handler
+     * @throws SQLException with SQLState 55000 if this run has lost its claim. The transaction is then rolled back
+     * @throws IllegalStateException if the connection is in autocommit
+     * @throws IllegalArgumentException if the job isn't running in such a relay
+     */
+    public void complete(Connection connection, Delivery job) throws SQLException {
+        runningJobs.complete(joining(connection, "job's completion"), job);
     }
 
     /** The schema that the tables are in. */

@@ -1,11 +1,12 @@
 package dev.rideout.outbox;
 
 import dev.rideout.CircuitHandle;
+import dev.rideout.Clock;
 import dev.rideout.Listener;
 import dev.rideout.Policy;
-import dev.rideout.outbox.job.Crew;
-import dev.rideout.outbox.job.Foreman;
+import dev.rideout.outbox.job.JobRunner;
 import dev.rideout.outbox.job.JobTable;
+import dev.rideout.outbox.job.JobType;
 import dev.rideout.outbox.relay.DestinationRelay;
 import dev.rideout.outbox.relay.Part;
 import dev.rideout.outbox.relay.Route;
@@ -98,6 +99,7 @@ public final class Relay implements AutoCloseable {
         private @Nullable Path journal;
         private Duration pollInterval = Duration.ofMillis(250);
         private Duration lease = Duration.ofSeconds(2);
+        private Duration jobLease = JobRunner.DEFAULT_LEASE;
         private Duration stopTimeout = Duration.ofSeconds(5);
 
         private Builder(Outbox outbox) {
@@ -114,8 +116,8 @@ public final class Relay implements AutoCloseable {
 
         /** Adds the worker for one type of job. A relay takes up to 500. */
         public Builder add(Worker worker) {
-            if (workers.size() == Foreman.MOST_TYPES) {
-                throw new IllegalArgumentException("A relay takes at most " + Foreman.MOST_TYPES + " workers.");
+            if (workers.size() == JobRunner.MOST_TYPES) {
+                throw new IllegalArgumentException("A relay takes at most " + JobRunner.MOST_TYPES + " workers.");
             }
             // One query claims the jobs of every type, and this type would make it fail.
             outbox.store.schema().encoding().require("job type", worker.type);
@@ -152,9 +154,10 @@ public final class Relay implements AutoCloseable {
             return this;
         }
 
-        /** How long after a relay has died or frozen the others take over its share: 2 s by default. */
+        /** How long after a relay has died or frozen the others take over: by default 2 s for messages, 30 s for jobs. */
         public Builder lease(Duration duration) {
             lease = within("lease", duration, Duration.ofMillis(200));
+            jobLease = lease;
             return this;
         }
 
@@ -198,10 +201,7 @@ public final class Relay implements AutoCloseable {
                     addMessageParts(parts, once);
                 }
                 if (!workers.isEmpty()) {
-                    List<Crew> crews = workers.values().stream()
-                            .map(worker -> new Crew(worker.type, worker::run, journaled(worker.policy), listeners))
-                            .toList();
-                    parts.add(new Foreman(outbox.store, outbox.jobSignals, crews, pollInterval, lease, once));
+                    parts.add(jobRunner(once));
                 }
                 slotWatch(once).ifPresent(parts::add);
                 parts.forEach(Part::start);
@@ -210,6 +210,14 @@ public final class Relay implements AutoCloseable {
                 new Relay(parts, Duration.ZERO).close();
                 throw e;
             }
+        }
+
+        private Part jobRunner(boolean once) {
+            List<JobType> types = workers.values().stream()
+                    .map(worker -> worker.asType(journaled(worker.policy)))
+                    .toList();
+            JobRunner.Settings settings = new JobRunner.Settings(pollInterval, jobLease, once, listeners);
+            return new JobRunner(outbox.store, outbox.jobSignals, outbox.runningJobs, types, settings, Clock.system());
         }
 
         private void addMessageParts(List<Part> parts, boolean once) throws SQLException {

@@ -20,8 +20,13 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -102,6 +107,19 @@ class JobTest extends OutboxFixture {
         assertThat(jobs("t")).isEqualTo(new Status.Jobs("t", 1, 0, 1, Duration.ZERO));
         assertThat(jobs("orphan'; --").waiting()).isEqualTo(1);
         assertThat(jobs("orphan'; --").oldest()).isPositive();
+    }
+
+    @Test
+    void jobsAsTheFirstReleaseLeftThemGoOnWithTheirAttempts() throws Exception {
+        execute(direct(), """
+                INSERT INTO rideout.outbox_job (type, payload, state, claim, attempts, outages, suspicion, due_ms) VALUES
+                ('t', 'failed', 0, 0, 1, 0, 0, 1), ('t', 'refused', 0, 0, 2, 7, 0, 1),
+                ('t', 'running', 1, 9, 3, 0, 0, 1), ('t', 'suspect', 2, 0, 4, 0, 2, 1)""");
+
+        assertThat(workers(outbox, Worker.of("t", arrivals)).runOnce()).isTrue();
+
+        assertThat(arrivals.deliveries().stream().map(job -> job.text() + " " + job.attempt()))
+                .containsExactlyInAnyOrder("failed 2", "refused 3", "running 4", "suspect 5");
     }
 
     @Test
@@ -429,13 +447,10 @@ class JobTest extends OutboxFixture {
         };
         closeLater(workers(outbox, Worker.of("t", patient)).lease(SHORT_LEASE).start());
         arrivals.awaitSize(1);
-        Connection connection = direct();
-        String expiry = "SELECT due_ms FROM " + schema + ".outbox_job";
-        long first = number(connection, expiry);
 
-        eventually(() -> number(connection, expiry) > first + SHORT_LEASE.toMillis());
+        awaitRenewal();
         assertThat(arrivals.size()).isEqualTo(1);
-        execute(connection, "UPDATE rideout.outbox_job SET claim = 1, due_ms = due_ms + 3600000");
+        execute(direct(), "UPDATE rideout.outbox_job SET claim = 1, due_ms = due_ms + 3600000");
 
         eventually(interrupted::get);
         assertThat(jobs("t").running()).isEqualTo(1);
@@ -445,12 +460,15 @@ class JobTest extends OutboxFixture {
     void aFrozenRelayIsReplacedAndItsLateResultIsIgnored() throws Exception {
         AtomicBoolean frozen = new AtomicBoolean();
         CountDownLatch thaw = new CountDownLatch(1);
+        // A data source of an unknown kind on a plain driver gives up no connection for good, so every call passes
+        // here.
+        DataSource pool = plain(server.url());
         DataSource freezing = (DataSource) Proxy.newProxyInstance(
                 getClass().getClassLoader(), new Class<?>[] {DataSource.class}, (proxy, method, arguments) -> {
                     if (frozen.get()) {
                         thaw.await();
                     }
-                    return method.invoke(db.dataSource(), arguments);
+                    return method.getName().equals("unwrap") ? null : method.invoke(pool, arguments);
                 });
         enqueue(Job.of("t"));
         Handler failing = job -> {
@@ -493,6 +511,259 @@ class JobTest extends OutboxFixture {
     }
 
     @Test
+    void handlersThatHoldEveryPooledConnectionKeepTheirClaims() throws Exception {
+        for (int n = 0; n < 5; n++) {
+            enqueue(Job.of("t"));
+        }
+        Handler greedy = job -> {
+            try (Connection held = db.dataSource().getConnection()) {
+                hold(job);
+            }
+        };
+        closeLater(workers(outbox, Worker.of("t", greedy)).lease(SHORT_LEASE).start());
+        arrivals.awaitSize(4);
+
+        awaitRenewal();
+        release.countDown();
+
+        awaitNoJobs();
+        assertThat(arrivals.deliveries()).extracting(Delivery::attempt).containsExactly(1, 1, 1, 1, 1);
+    }
+
+    @Test
+    void aClaimLastsThirtySecondsByDefault() throws Exception {
+        enqueue(Job.of("t"));
+        closeLater(relay(outbox).add(Worker.of("t", this::hold)).start());
+        arrivals.awaitSize(1);
+
+        assertThat(number(direct(), "SELECT due_ms - added_ms FROM " + schema + ".outbox_job"))
+                .isGreaterThanOrEqualTo(30_000);
+        release.countDown();
+    }
+
+    @Test
+    void aRunThatHasLostItsClaimCannotCommitEvenIfItSwallowsTheRefusal() throws Exception {
+        execute(direct(), "CREATE TABLE rideout.effect (n INT)");
+        List<String> refusals = new CopyOnWriteArrayList<>();
+        enqueue(Job.of("t"));
+        work(Worker.of("t", job -> {
+            hold(job);
+            db.transaction(connection -> {
+                execute(connection, "INSERT INTO rideout.effect VALUES (1)");
+                try {
+                    outbox.complete(connection, job);
+                } catch (SQLException e) {
+                    refusals.add(e.getSQLState());
+                }
+                return null;
+            });
+        }));
+        arrivals.awaitSize(1);
+        execute(direct(), "UPDATE rideout.outbox_job SET claim = 1, due_ms = 0");
+        arrivals.awaitSize(2);
+        release.countDown();
+
+        awaitNoJobs();
+        eventually(() -> !refusals.isEmpty());
+        assertThat(refusals).containsExactly("55000");
+        assertThat(count("effect")).isEqualTo(1);
+    }
+
+    @Test
+    void aCompletionThatIsRolledBackLeavesTheJobForAnotherAttempt() throws Exception {
+        execute(direct(), "CREATE TABLE rideout.effect (n INT)");
+        enqueue(Job.of("charge"));
+        // docs:begin job-complete
+        Handler charges = job -> db.transaction(connection -> {
+            outbox.complete(connection, job);
+            return charge(connection, job);
+        });
+        // docs:end
+        work(Worker.of("charge", charges).policy(TWO_QUICK_ATTEMPTS));
+
+        awaitNoJobs();
+        assertThat(number(direct(), "SELECT SUM(n) FROM " + schema + ".effect")).isEqualTo(2);
+    }
+
+    @Test
+    void anOpenCompletionHoldsUpNeitherRenewalsNorProducersAndItsCommitEndsTheJob() throws Exception {
+        CountDownLatch commit = new CountDownLatch(1);
+        AtomicBoolean undisturbed = new AtomicBoolean();
+        Handler charge = job -> {
+            db.transaction(connection -> {
+                outbox.complete(connection, job);
+                arrivals.handle(job);
+                eventually(() -> commit.getCount() == 0);
+                return null;
+            });
+            release.await();
+            undisturbed.set(true);
+            throw new IllegalStateException("after the commit");
+        };
+        enqueue(Job.of("charge").uniqueKey("k"));
+        closeLater(workers(outbox, Worker.of("charge", charge), Worker.of("t", this::hold))
+                .lease(SHORT_LEASE)
+                .start());
+        arrivals.awaitSize(1);
+        enqueue(Job.of("t"));
+        arrivals.awaitSize(2);
+
+        awaitRenewal();
+        commit.countDown();
+        eventually(() -> count("outbox_job") == 1);
+        awaitRenewal();
+        release.countDown();
+
+        awaitNoJobs();
+        eventually(undisturbed::get);
+        assertThat(arrivals.size()).isEqualTo(2);
+        assertThatThrownBy(() -> outbox.complete(begin(), arrivals.deliveries().get(1)))
+                .hasMessageContaining("running");
+    }
+
+    @Test
+    void aJobIsDueAtItsInstantAndCanBeCancelledUntilItRuns() throws Exception {
+        Instant tomorrow = Instant.now().plus(Duration.ofDays(1)).truncatedTo(ChronoUnit.MILLIS);
+        // docs:begin job-cancel
+        Job expiry = Job.of("expire").payload("offer-3").at(tomorrow);
+        String id = db.transaction(connection -> outbox.schedule(connection, expiry))
+                .orElseThrow();
+        boolean cancelled = db.transaction(connection -> outbox.cancel(connection, "expire", id));
+        // docs:end
+        assertThat(cancelled).isTrue();
+        String keyed = db.transaction(connection -> outbox.schedule(connection, KEYED.at(tomorrow)))
+                .orElseThrow();
+        assertThat(number(direct(), "SELECT due_ms FROM " + schema + ".outbox_job"))
+                .isEqualTo(tomorrow.toEpochMilli());
+
+        Connection connection = begin();
+        assertThat(outbox.schedule(connection, KEYED)).isEmpty();
+        assertThat(outbox.cancel(connection, "t", id)).isFalse();
+        assertThat(outbox.cancel(connection, "t", "nonsense")).isFalse();
+        assertThat(outbox.cancel(connection, "t", keyed)).isTrue();
+        connection.rollback();
+        assertThat(outbox.cancelByKey(connection, "other", "k")).isFalse();
+        assertThat(outbox.cancelByKey(connection, "t", "k")).isTrue();
+        String past = outbox.schedule(connection, KEYED.at(Instant.MIN)).orElseThrow();
+        connection.commit();
+
+        work(Worker.of("t", this::hold));
+        arrivals.awaitSize(1);
+        assertThat(arrivals.deliveries()).extracting(Delivery::id).containsExactly(past);
+        assertThat(outbox.cancel(connection, "t", past)).isFalse();
+        connection.commit();
+        release.countDown();
+        awaitNoJobs();
+    }
+
+    @Test
+    void anOperatorParksAWaitingJobAndThatFreesItsKey() throws Exception {
+        String id =
+                db.transaction(connection -> outbox.schedule(connection, KEYED)).orElseThrow();
+
+        assertThat(outbox.deadLetters().ofTopic("other").withId(id).park()).isZero();
+        assertThat(outbox.deadLetters().withId(id).park()).isEqualTo(1);
+
+        assertThat(outbox.deadLetters().list(10)).extracting(DeadLetter::id).containsExactly(id);
+        assertThat(enqueue(KEYED)).isTrue();
+    }
+
+    @Test
+    void aSnoozeUsesNoAttemptAndItsJobIsStillCancelledByKey() throws Exception {
+        enqueue(KEYED);
+        work(Worker.of("t", job -> {
+                    arrivals.handle(job);
+                    throw new IllegalStateException(
+                            new SnoozeException(arrivals.size() < 3 ? Duration.ZERO : Duration.ofHours(1)));
+                })
+                .policy(TWO_QUICK_ATTEMPTS));
+        arrivals.awaitSize(3);
+        eventually(() -> jobs("t").waiting() == 1);
+
+        assertThat(arrivals.deliveries()).extracting(Delivery::attempt).containsExactly(1, 1, 1);
+        assertThat(eventsOf(Event.Retrying.class)).isEmpty();
+        assertThat(db.<Boolean>transaction(connection -> outbox.cancelByKey(connection, "t", "k")))
+                .isTrue();
+        assertThat(count("outbox_job")).isZero();
+    }
+
+    @Test
+    void twoRelaysRunEachTickOnceThroughAParkedTickAndACompletedOne() throws Exception {
+        Handler ticking = job -> {
+            arrivals.handle(job);
+            if (arrivals.size() == 1) {
+                throw new PermanentFailureException("not today");
+            }
+            db.transaction(connection -> {
+                outbox.complete(connection, job);
+                return null;
+            });
+        };
+        Worker worker = Worker.of("t", ticking).cron("* * * * * *", ZoneOffset.UTC);
+        work(worker);
+        work(worker);
+
+        eventually(() -> arrivals.size() >= 3);
+        assertThat(arrivals.deliveries().stream().map(Delivery::added))
+                .doesNotHaveDuplicates()
+                .allMatch(tick -> tick.getNano() == 0);
+        assertThat(outbox.deadLetters().list(10))
+                .extracting(DeadLetter::id)
+                .containsExactly(arrivals.deliveries().get(0).id());
+        assertThat(count("outbox_job")).isEqualTo(2);
+    }
+
+    @Test
+    void missedTicksRunOnceAndAScheduleCanBeChangedOrRemoved() throws Exception {
+        Handler reports = arrivals;
+        // docs:begin job-cron
+        Worker yearly = Worker.of("report", reports).cron("30 2 1 1 *", ZoneId.of("Europe/Paris"));
+        // docs:end
+        Connection connection = direct();
+        String due = "SELECT due_ms FROM " + schema + ".outbox_job";
+        workers(outbox, yearly).runOnce();
+        long newYear = number(connection, due);
+        execute(connection, "UPDATE rideout.outbox_job SET due_ms = 1000, added_ms = 1000");
+
+        workers(outbox, yearly).runOnce();
+        assertThat(arrivals.deliveries()).extracting(Delivery::added).containsExactly(Instant.ofEpochSecond(1));
+        assertThat(number(connection, due)).isEqualTo(newYear);
+
+        workers(outbox, yearly.cron("0 12 4 7 *", ZoneOffset.UTC)).runOnce();
+        assertThat(Instant.ofEpochMilli(number(connection, due)).toString()).endsWith("-07-04T12:00:00Z");
+
+        execute(connection, "UPDATE rideout.outbox_job SET due_ms = 1000");
+        workers(outbox, Worker.of("report", reports)).runOnce();
+        assertThat(count("outbox_job")).isZero();
+    }
+
+    @Test
+    void jobsThatAreRefusedWhileOthersSucceedAreParkedAndHealthyOnesOvertakeThem() throws Exception {
+        int bad = 40;
+        db.transaction(connection -> {
+            for (int n = 0; n < bad; n++) {
+                outbox.add(connection, Job.of("t").payload("bad"));
+            }
+            return outbox.add(
+                    connection, Job.of("t").payload("good").at(Instant.now().plusMillis(2)));
+        });
+        work(Worker.of("t", job -> {
+                    arrivals.handle(job);
+                    if (job.text().equals("bad")) {
+                        throw new ConnectException();
+                    }
+                })
+                .policy(TWO_QUICK_ATTEMPTS));
+        eventually(() -> arrivals.texts().contains("good"));
+        assertThat(arrivals.texts().indexOf("good")).isLessThan(bad);
+
+        eventually(() -> enqueue(Job.of("t")) && eventsOf(Event.Parked.class).size() == bad);
+        assertThat(outbox.deadLetters().list(100))
+                .extracting(DeadLetter::attempts)
+                .containsOnly(2);
+    }
+
+    @Test
     void aLocalCommitSignalsTheRelays() throws Exception {
         Poll poll = new Poll(Duration.ofMillis(1));
         outbox.jobSignals.subscribe(poll);
@@ -503,6 +774,22 @@ class JobTest extends OutboxFixture {
         });
 
         assertThat(poll.await()).as("called for by the commit").isTrue();
+    }
+
+    /** Waits until the latest claim has been renewed beyond its first end. */
+    private void awaitRenewal() throws SQLException {
+        Connection connection = direct();
+        String expiry = "SELECT MAX(due_ms) FROM " + schema + ".outbox_job";
+        long first = number(connection, expiry);
+        eventually(() -> number(connection, expiry) > first + SHORT_LEASE.toMillis());
+    }
+
+    private boolean charge(Connection connection, Delivery job) throws SQLException {
+        execute(connection, "INSERT INTO rideout.effect VALUES (" + job.attempt() + ")");
+        if (job.attempt() == 1) {
+            throw new IllegalStateException("declined");
+        }
+        return true;
     }
 
     private int runHaltingWorker() throws Exception {

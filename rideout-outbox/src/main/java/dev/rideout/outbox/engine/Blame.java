@@ -92,7 +92,7 @@ public final class Blame {
     }
 
     /** Whether being unavailable has cost this message an attempt before. Its failure then says nothing of the destination. */
-    static boolean isKnownToFail(History history) {
+    public static boolean isKnownToFail(History history) {
         return history.strikes() > 1;
     }
 

@@ -17,12 +17,13 @@ public record DeadJobs(DeadTable filter) {
     private static final String SUMMARY = "id, type, unique_key, attempts, added_ms, due_ms, error";
 
     public List<DeadLetter> list(int limit) throws SQLException {
-        return filter.store().read(sql -> select(sql, SUMMARY, Claims.NEVER, limit, DeadJobs::summary));
+        return filter.store().read(sql -> select(sql, SUMMARY, JobClaims.NEVER, limit, DeadJobs::summary));
     }
 
     public List<DeadLetter.Whole> show(int limit) throws SQLException {
         return filter.store()
-                .read(sql -> select(sql, SUMMARY + ", detail, headers, payload", Claims.NEVER, limit, DeadJobs::whole));
+                .read(sql ->
+                        select(sql, SUMMARY + ", detail, headers, payload", JobClaims.NEVER, limit, DeadJobs::whole));
     }
 
     /** Takes them out in batches. One that is parked again meanwhile stays. */
@@ -42,9 +43,37 @@ public record DeadJobs(DeadTable filter) {
         }
     }
 
+    /** Makes a dead letter of the waiting job with the filter's id. A recurring job is left, since it is its schedule. */
+    public long park() throws SQLException {
+        if (!filter.includesJobs()) {
+            return 0;
+        }
+        String waiting = " AND state + 0 IN (" + JobTable.WAITING + ", " + JobTable.RETRY + ") AND slot <> ?";
+        // No index serves this search, so it is made without locks.
+        long[] found = filter
+                .store()
+                .autocommit(sql -> sql.list(
+                        "SELECT seq FROM {schema}.outbox_job WHERE id = {uuid_parameter} AND type = COALESCE(?, type)",
+                        row -> row.getLong(1),
+                        filter.id(),
+                        filter.topic()))
+                .stream()
+                .mapToLong(Long::longValue)
+                .toArray();
+        return found.length == 0
+                ? 0
+                : filter.store()
+                        .transaction(sql -> sql.update(
+                                "UPDATE " + JobTable.bySeq(sql) + " SET state = " + JobTable.DEAD
+                                        + ", due_ms = {now}, slot = CAST({new_uuid} AS CHAR(36)),"
+                                        + " error = 'Parked by an operator', detail = '' WHERE seq {in}" + waiting,
+                                found,
+                                RecurringJobs.SLOT));
+    }
+
     private static int remove(Sql sql, long[] batch, boolean retry) throws SQLException {
         String change = retry
-                ? "UPDATE " + JobTable.bySeq(sql) + " SET state = " + JobTable.WAITING
+                ? "UPDATE " + JobTable.bySeq(sql) + " SET state = " + JobTable.RETRY
                         + ", due_ms = {now}, attempts = 0, outages = 0, suspicion = 0, error = NULL, detail = NULL"
                 : JobTable.deleteBySeq(sql);
         // The sum keeps the planner from walking all dead jobs by their state.

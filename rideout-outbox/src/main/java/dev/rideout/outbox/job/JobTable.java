@@ -6,18 +6,17 @@ import dev.rideout.outbox.store.Format;
 import dev.rideout.outbox.store.Sql;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Objects;
-import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The table of jobs. A released version's steps never change: a change is a new version.
  *
- * <p>A job's {@code slot} is its unique key until it is first claimed, and otherwise a random value. It is in the
- * primary key since InnoDB checks any other unique index with gap locks, which would let one producer's open
- * transaction hold up the relays and other producers.
+ * <p>A job's {@code slot} is its unique key until it is first claimed, and otherwise a random value or {@link
+ * #slotOf its id}. It is in the primary key since InnoDB checks any other unique index with gap locks, which would let
+ * one producer's open transaction hold up the relays and other producers.
  *
  * <p>{@code due_ms} is when a waiting job may run, when a running job's claim ends, and when a dead one was parked.
  */
@@ -29,26 +28,52 @@ public final class JobTable {
 
     static final int WAITING = 0;
     static final int RUNNING = 1;
-    /** Waiting, and under suspicion of ending processes. A relay runs one such job at a time. */
-    static final int SUSPECT = 2;
+    /** Waiting after an earlier run. The index keeps these apart, so that a new job is found at once beside any number. */
+    static final int RETRY = 2;
 
     static final int DEAD = 3;
 
+    /** The table, for a search by type and slot. */
+    static final String BY_SLOT = "{schema}.outbox_job {by_primary}";
+
     private static final int MOST_TYPES = 10_000;
     private static final int MOST_RACES = 100;
+    private static final int NANOS_TO_ROUND_UP = 999_999;
     private static final String INSERT = """
             INSERT INTO {schema}.outbox_job (id, type, slot, unique_key, headers, payload, due_ms)
-            VALUES ({uuid_parameter}, ?, ?, ?, ?, ?, {now} + ?)""";
+            VALUES ({uuid_parameter}, ?, ?, ?, ?, ?, GREATEST({now} + ?, ?))""";
 
     private JobTable() {}
 
+    /**
+     * A job to be added. It is due after its delay, or at its instant if that is later.
+     *
+     * @param headers as they are stored
+     */
+    @SuppressWarnings("ArrayRecordComponent")
+    public record NewJob(
+            String id,
+            String type,
+            @Nullable String key,
+            @Nullable String headers,
+            byte[] payload,
+            Duration delay,
+            Instant at) {}
+
     /** Returns false if the key is taken. Its holder is then locked, and so can't start, until the transaction ends. */
-    public static boolean add(
-            Sql sql, String type, @Nullable String key, @Nullable String headers, byte[] payload, Duration delay)
-            throws SQLException {
-        String id = UUID.randomUUID().toString();
-        String slot = Objects.requireNonNullElseGet(key, () -> UUID.randomUUID().toString());
-        @Nullable Object[] row = {id, type, slot, key, headers, payload, delay.toMillis()};
+    public static boolean add(Sql sql, NewJob job) throws SQLException {
+        String key = job.key();
+        @Nullable
+        Object[] row = {
+            job.id(),
+            job.type(),
+            key == null ? slotOf(job.id()) : key,
+            key,
+            job.headers(),
+            job.payload(),
+            job.delay().toMillis(),
+            job.at().plusNanos(NANOS_TO_ROUND_UP).toEpochMilli()
+        };
         if (key == null) {
             return sql.update(INSERT, row) == 1;
         }
@@ -58,7 +83,7 @@ public final class JobTable {
                 sql.update(INSERT + " ON CONFLICT (type, slot) DO UPDATE SET dropped = 0 WHERE FALSE", row) == 1;
             // Only a row that changes counts as 2, whichever way the driver counts.
             case MYSQL -> sql.update(INSERT + " ON DUPLICATE KEY UPDATE dropped = 1 - dropped", row) == 1;
-            case H2 -> lockOrInsert(sql, type, key, row);
+            case H2 -> lockOrInsert(sql, job.type(), key, row);
         };
     }
 
@@ -84,6 +109,11 @@ public final class JobTable {
                 .toList();
     }
 
+    /** The slot of a job without a key. The prefix keeps it apart from a job whose key is this one's id. */
+    static String slotOf(String id) {
+        return "rideout-" + id;
+    }
+
     static long now(Sql sql) throws SQLException {
         return sql.number("SELECT {now}").orElseThrow();
     }
@@ -102,6 +132,11 @@ public final class JobTable {
         return "{schema}.outbox_job" + (sql.dialect() == Dialect.MYSQL ? " FORCE INDEX (outbox_job_seq)" : "");
     }
 
+    /** It takes the type and the slot, and more conditions may follow. */
+    static String deleteBySlot(Sql sql) {
+        return deleteFrom(sql) + BY_SLOT + " WHERE type = ? AND slot = ?";
+    }
+
     /** The index's order within a state. MariaDB sorts all rows if the order names a type that the search has fixed. */
     static String inOrder(Sql sql, boolean oneType) {
         return oneType && sql.dialect() == Dialect.MYSQL
@@ -110,7 +145,12 @@ public final class JobTable {
     }
 
     static String deleteBySeq(Sql sql) {
-        return (sql.dialect() == Dialect.MYSQL ? "DELETE {schema}.outbox_job FROM " : "DELETE FROM ") + bySeq(sql);
+        return deleteFrom(sql) + bySeq(sql);
+    }
+
+    /** MySQL takes an index hint only in the form for several tables. */
+    private static String deleteFrom(Sql sql) {
+        return sql.dialect() == Dialect.MYSQL ? "DELETE {schema}.outbox_job FROM " : "DELETE FROM ";
     }
 
     /** On H2 a refused statement leaves the transaction usable. */

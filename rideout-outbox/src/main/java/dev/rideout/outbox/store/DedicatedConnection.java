@@ -81,7 +81,9 @@ final class DedicatedConnection implements Connections {
     private @Nullable Connection acquire() throws SQLException {
         held = openOutsidePool();
         if (held == null && System.nanoTime() - mayOpenFrom >= 0) {
-            opener = pool.use(DedicatedConnection::openerOf);
+            try (Connection pooled = pool.borrow()) {
+                opener = openerOf(pooled);
+            }
             held = openOutsidePool();
             if (held == null) {
                 mayOpenFrom = System.nanoTime() + NANOS_BETWEEN_REFUSALS;
