@@ -7,7 +7,8 @@ import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
 
 /**
- * Runs the jobs of one type, at least once each.
+ * Runs the jobs of one type, at least once each. If the method is {@code @Transactional} on the outbox's data source, its
+ * transaction also completes the job, so that what it writes takes effect exactly once.
  *
  * <pre>
  * &#64;JobHandler("remind")
@@ -24,4 +25,13 @@ import java.lang.annotation.Target;
 public @interface JobHandler {
     /** The type of job, which also names its settings under {@code rideout.jobs}. */
     String value();
+
+    /**
+     * Makes the job recur, once for each tick among all instances: five cron fields, or six with the second first. The
+     * value {@code -} turns that off. See {@link dev.rideout.outbox.Worker#cron}.
+     */
+    String cron() default "";
+
+    /** The time zone of {@link #cron}. It is not the JVM's by default, since all instances must agree on it. */
+    String zone() default "UTC";
 }

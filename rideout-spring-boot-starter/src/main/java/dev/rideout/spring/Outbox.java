@@ -2,6 +2,7 @@ package dev.rideout.spring;
 
 import dev.rideout.outbox.Job;
 import dev.rideout.outbox.Message;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,4 +32,16 @@ public interface Outbox {
 
     /** Adds a job, whose payload is written as a message's is. */
     void enqueue(String type, Object payload);
+
+    /** Adds a job as it is, and returns its id, or nothing if one with its unique key is waiting. */
+    Optional<String> schedule(Job job);
+
+    /** As {@link #schedule(Job)}, with a payload that is written as a message's is. */
+    Optional<String> schedule(Job job, Object payload);
+
+    /** Deletes a job that is waiting for a run. Returns false if there is none, or it is running or a dead letter. */
+    boolean cancel(String type, String id);
+
+    /** As {@link #cancel}, for every waiting job that was added with this unique key. */
+    boolean cancelByKey(String type, String uniqueKey);
 }

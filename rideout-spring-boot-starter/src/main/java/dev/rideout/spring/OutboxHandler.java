@@ -28,6 +28,9 @@ public @interface OutboxHandler {
     /** Its topics, or none for all. */
     String[] topics() default {};
 
-    /** The types of message that the method gets, or none for all. Others count as handled. */
+    /**
+     * The types of message that the method gets, or {@code *} for all. Others count as handled. By default a method that
+     * takes a class of yours gets the messages whose type names that class, and those that have no type.
+     */
     String[] types() default {};
 }

@@ -25,6 +25,9 @@ public @interface RabbitMqHandler {
     /** The queue, which you declare and bind. It also names its settings under {@code rideout.consumers}. */
     String queue();
 
-    /** The types of message that the method gets, or none for all. Others count as handled. */
+    /**
+     * The types of message that the method gets, or {@code *} for all. Others count as handled. By default a method that
+     * takes a class of yours gets the messages whose type names that class, and those that have no type.
+     */
     String[] types() default {};
 }

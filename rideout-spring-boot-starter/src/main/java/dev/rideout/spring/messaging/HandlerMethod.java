@@ -12,6 +12,7 @@ import java.lang.reflect.Proxy;
 import java.lang.reflect.Type;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.springframework.core.GenericTypeResolver;
@@ -21,6 +22,8 @@ import org.springframework.util.ReflectionUtils;
 /** A bean's method as a handler. It is called on the bean's proxy, so its transaction has ended when it returns. */
 final class HandlerMethod implements Handler {
     private final Object bean;
+    private final Class<?> type;
+    private final Method declared;
     private final Method method;
     private final List<Function<Delivery, Object>> arguments = new ArrayList<>();
 
@@ -28,6 +31,8 @@ final class HandlerMethod implements Handler {
     HandlerMethod(Object bean, Class<?> type, Method declared, Payloads payloads) {
         checkCallable(bean, type, declared);
         this.bean = bean;
+        this.type = type;
+        this.declared = declared;
         method = Proxy.isProxyClass(bean.getClass())
                 ? Methods.inInterface(declared, type, bean.getClass()).orElseThrow()
                 : declared;
@@ -45,6 +50,27 @@ final class HandlerMethod implements Handler {
             }
             arguments.add(reader(GenericTypeResolver.resolveType(parameter, type), payloads));
         }
+    }
+
+    Object bean() {
+        return bean;
+    }
+
+    /** The class behind the bean's proxy. */
+    Class<?> type() {
+        return type;
+    }
+
+    Method declared() {
+        return declared;
+    }
+
+    /** The type of the parameter that takes the payload, if there is one. */
+    Optional<Type> payload() {
+        return Stream.of(declared.getGenericParameterTypes())
+                .filter(parameter -> !parameter.equals(Delivery.class))
+                .map(parameter -> GenericTypeResolver.resolveType(parameter, type))
+                .findFirst();
     }
 
     /** Each attempt gets a payload of its own, so that what one does to it reaches neither the next nor a dead letter. */

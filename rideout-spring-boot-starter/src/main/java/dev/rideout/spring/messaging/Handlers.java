@@ -1,5 +1,6 @@
 package dev.rideout.spring.messaging;
 
+import dev.rideout.outbox.Delivery;
 import dev.rideout.outbox.Handler;
 import dev.rideout.spring.JobHandler;
 import dev.rideout.spring.KafkaHandler;
@@ -11,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
 import org.springframework.aop.scope.ScopedProxyUtils;
@@ -21,6 +23,10 @@ import org.springframework.util.ClassUtils;
 
 /** Finds the annotated methods of the application's beans. */
 final class Handlers {
+    private static final String ALL_TYPES = "*";
+    /** As for Spring's own {@code @Scheduled}. */
+    private static final String NO_SCHEDULE = "-";
+
     /** One method, with its annotation's placeholders resolved. */
     record Found(String name, List<String> topics, Handler handler, String place) {
         /** Blames the method for an {@link IllegalArgumentException}. */
@@ -29,7 +35,12 @@ final class Handlers {
         }
     }
 
+    /** A {@link JobHandler}, with its placeholders resolved. The expression is empty if its job doesn't recur. */
+    record Job(Found found, HandlerMethod method, String cron, String zone) {}
+
     private record Attributes(String name, List<String> topics, List<String> types) {}
+
+    private record Annotated<A>(A annotation, HandlerMethod method, Found found) {}
 
     private final ConfigurableListableBeanFactory beans;
     private final Environment environment;
@@ -41,8 +52,25 @@ final class Handlers {
         this.payloads = payloads;
     }
 
-    List<Found> jobs() {
-        return find(JobHandler.class, it -> new Attributes(it.value(), List.of(), List.of()));
+    List<Job> jobs() {
+        return annotated(JobHandler.class, it -> new Attributes(it.value(), List.of(), List.of(ALL_TYPES))).stream()
+                .map(job -> job.found().checked(() -> job(job)))
+                .toList();
+    }
+
+    private Job job(Annotated<JobHandler> job) {
+        String given =
+                environment.resolveRequiredPlaceholders(job.annotation().cron()).strip();
+        String cron = given.equals(NO_SCHEDULE) ? "" : given;
+        if (!cron.isEmpty()
+                && job.method().payload().filter(type -> !Payloads.passes(type)).isPresent()) {
+            throw new IllegalArgumentException("A recurring job has no payload. Take only the Delivery, or nothing.");
+        }
+        return new Job(
+                job.found(),
+                job.method(),
+                cron,
+                environment.resolveRequiredPlaceholders(job.annotation().zone()));
     }
 
     List<Found> outbox() {
@@ -57,9 +85,13 @@ final class Handlers {
         return find(RabbitMqHandler.class, it -> new Attributes(it.queue(), List.of(), List.of(it.types())));
     }
 
-    // By the beans' definitions and not their instances, so that a lazy bean's handlers run too.
     private <A extends Annotation> List<Found> find(Class<A> kind, Function<A, Attributes> attributes) {
-        Map<String, Found> all = new TreeMap<>();
+        return annotated(kind, attributes).stream().map(Annotated::found).toList();
+    }
+
+    // By the beans' definitions and not their instances, so that a lazy bean's handlers run too.
+    private <A extends Annotation> List<Annotated<A>> annotated(Class<A> kind, Function<A, Attributes> attributes) {
+        Map<String, Annotated<A>> all = new TreeMap<>();
         for (String bean : beans.getBeanNamesForType(Object.class, true, false)) {
             Class<?> target =
                     ScopedProxyUtils.isScopedTarget(bean) ? null : AutoProxyUtils.determineTargetClass(beans, bean);
@@ -70,33 +102,39 @@ final class Handlers {
             Methods.select(type, method -> AnnotatedElementUtils.findMergedAnnotation(method, kind))
                     .forEach((method, annotation) -> {
                         String place = "@" + kind.getSimpleName() + " on " + type.getName() + "." + method.getName();
-                        Found found = blaming(
-                                place,
-                                () -> resolve(
-                                        attributes.apply(annotation),
-                                        new HandlerMethod(beans.getBean(bean), type, method, payloads),
-                                        place));
-                        Found other = all.put(found.name(), found);
+                        HandlerMethod handler =
+                                blaming(place, () -> new HandlerMethod(beans.getBean(bean), type, method, payloads));
+                        Found found = blaming(place, () -> resolve(attributes.apply(annotation), handler, place));
+                        Annotated<A> other = all.put(found.name(), new Annotated<>(annotation, handler, found));
                         if (other != null) {
                             throw new BadHandlerException(
                                     place,
-                                    "Only one method can handle " + found.name() + ", and " + other.place()
-                                            + " does. Give each its own name, or merge them.");
+                                    "Only one method can handle " + found.name() + ", and "
+                                            + other.found().place() + " does. Give each its own name, or merge them.");
                         }
                     });
         }
         return List.copyOf(all.values());
     }
 
-    private Found resolve(Attributes given, Handler method, String place) {
-        List<String> types = resolved(given.types());
+    private Found resolve(Attributes given, HandlerMethod method, String place) {
+        Predicate<Delivery> wanted = filter(resolved(given.types()), method, place);
         Handler handler = delivery -> {
-            if (types.isEmpty() || (delivery.type() != null && types.contains(delivery.type()))) {
+            if (wanted.test(delivery)) {
                 method.handle(delivery);
             }
         };
         return new Found(
                 environment.resolveRequiredPlaceholders(given.name()), resolved(given.topics()), handler, place);
+    }
+
+    private Predicate<Delivery> filter(List<String> types, HandlerMethod method, String place) {
+        if (types.isEmpty()) {
+            return method.payload()
+                    .map(type -> EventFilter.of(type, payloads, place))
+                    .orElse(delivery -> true);
+        }
+        return delivery -> types.contains(ALL_TYPES) || (delivery.type() != null && types.contains(delivery.type()));
     }
 
     private List<String> resolved(List<String> texts) {

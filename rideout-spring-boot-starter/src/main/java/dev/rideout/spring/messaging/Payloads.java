@@ -7,6 +7,8 @@ import dev.rideout.outbox.PermanentFailureException;
 import java.io.IOException;
 import java.lang.reflect.Type;
 import java.nio.charset.StandardCharsets;
+import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.context.ApplicationContext;
@@ -69,6 +71,15 @@ final class Payloads {
             }
             return value;
         };
+    }
+
+    /** The names of a JSON object's properties. Any other value has none. */
+    Set<?> propertyNames(byte[] payload) {
+        try {
+            return json().read(payload, Object.class) instanceof Map<?, ?> object ? object.keySet() : Set.of();
+        } catch (IOException | RuntimeException e) {
+            return Set.of();
+        }
     }
 
     private static PermanentFailureException unreadable(Type type, String why) {

@@ -3,6 +3,7 @@ package dev.rideout.spring.messaging;
 import dev.rideout.Listener;
 import dev.rideout.Policy;
 import dev.rideout.cdc.Cdc;
+import dev.rideout.outbox.Handler;
 import dev.rideout.outbox.Relay;
 import dev.rideout.outbox.Source;
 import dev.rideout.outbox.Subscription;
@@ -10,6 +11,8 @@ import dev.rideout.outbox.Worker;
 import dev.rideout.spring.setup.Sections;
 import java.nio.file.Path;
 import java.sql.SQLException;
+import java.time.DateTimeException;
+import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -85,19 +88,36 @@ final class RelayPlan {
     }
 
     private List<Worker> workers() {
-        List<Handlers.Found> found = handlers.jobs();
+        List<Handlers.Job> found = handlers.jobs();
         for (String type : new Sections(environment).names(JOBS)) {
             policy(type);
-            if (found.stream().noneMatch(job -> Sections.uniform(job.name()).equals(Sections.uniform(type)))) {
+            if (found.stream()
+                    .noneMatch(job -> Sections.uniform(job.found().name()).equals(Sections.uniform(type)))) {
                 LOG.warn("{}.{} has no effect: no @JobHandler has that type", JOBS, type);
             }
         }
         List<Worker> workers =
                 new ArrayList<>(context.getBeansOfType(Worker.class).values());
-        for (Handlers.Found job : found) {
-            workers.add(job.checked(() -> Worker.of(job.name(), job.handler())).policy(policy(job.name())));
+        for (Handlers.Job job : found) {
+            workers.add(worker(job).policy(policy(job.found().name())));
         }
         return workers;
+    }
+
+    private Worker worker(Handlers.Job job) {
+        Handler handler = JobCompletion.around(job.method(), tables);
+        return job.found().checked(() -> {
+            Worker worker = Worker.of(job.found().name(), handler);
+            return job.cron().isEmpty() ? worker : worker.cron(job.cron(), zone(job.zone()));
+        });
+    }
+
+    private static ZoneId zone(String name) {
+        try {
+            return ZoneId.of(name);
+        } catch (DateTimeException e) {
+            throw new IllegalArgumentException("\"" + name + "\" is no time zone. Give one such as Europe/Paris.", e);
+        }
     }
 
     private Policy policy(String jobType) {

@@ -3,6 +3,7 @@ package dev.rideout.spring.messaging;
 import dev.rideout.outbox.Job;
 import dev.rideout.outbox.Message;
 import dev.rideout.spring.Outbox;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ClassUtils;
 
@@ -38,6 +39,27 @@ final class SpringOutbox implements Outbox {
     public void enqueue(String type, Object payload) {
         transaction.join(
                 (connection, flush) -> outbox.add(connection, Job.of(type).payload(payloads.write(payload))));
+    }
+
+    @Override
+    public Optional<String> schedule(Job job) {
+        return transaction.join((connection, flush) -> outbox.schedule(connection, job));
+    }
+
+    @Override
+    public Optional<String> schedule(Job job, Object payload) {
+        return transaction.join(
+                (connection, flush) -> outbox.schedule(connection, job.payload(payloads.write(payload))));
+    }
+
+    @Override
+    public boolean cancel(String type, String id) {
+        return transaction.join((connection, flush) -> outbox.cancel(connection, type, id));
+    }
+
+    @Override
+    public boolean cancelByKey(String type, String uniqueKey) {
+        return transaction.join((connection, flush) -> outbox.cancelByKey(connection, type, uniqueKey));
     }
 
     private Message message(String topic, @Nullable String key, Object payload) {

@@ -114,6 +114,16 @@ class StartUpTest {
         void runToo() {}
     }
 
+    static class Scheduled {
+        @JobHandler(value = "a", cron = "${cron}", zone = "${zone:UTC}")
+        void run() {}
+    }
+
+    static class ScheduledWithPayload {
+        @JobHandler(value = "a", cron = "@daily")
+        void run(List<String> names) {}
+    }
+
     static class Good {
         @JobHandler("a")
         void run(List<String> names) {}
@@ -151,6 +161,14 @@ class StartUpTest {
         assertRefused(proxied(new Hidden(), false), "Hidden.hidden", "interfaces", "Declare it in one");
     }
 
+    @Test
+    void aScheduleThatCannotWorkIsNamed() {
+        ApplicationContextRunner scheduled = runner.withBean(Scheduled.class);
+        assertRefused(scheduled.withPropertyValues("cron=nightly"), "Scheduled.run", "is no schedule");
+        assertRefused(scheduled.withPropertyValues("cron=@daily", "zone=Mars"), "Scheduled.run", "is no time zone");
+        assertRefused(runner.withBean(ScheduledWithPayload.class), HANDLER, "has no payload");
+    }
+
     /** As Spring's own proxies are made: around a bean whose definition remembers its class. */
     private ApplicationContextRunner proxied(Object target, boolean byClass) {
         ProxyFactory factory = new ProxyFactory(target);
@@ -166,7 +184,7 @@ class StartUpTest {
         byte[] payload = "text".getBytes(StandardCharsets.UTF_8);
         Delivery delivery = new Delivery("1", "a", null, null, Map.of(), payload, Instant.EPOCH, 1);
         proxied(target, false).withPropertyValues("rideout.relay.enabled=false").run(context -> {
-            Handler handler = context.getBean(Handlers.class).jobs().get(0).handler();
+            Handler handler = context.getBean(Handlers.class).jobs().get(0).method();
             handler.handle(delivery);
             handler.handle(delivery.again());
         });
@@ -178,7 +196,7 @@ class StartUpTest {
         runner.withBean(Reminders.class)
                 .withPropertyValues("rideout.relay.enabled=false")
                 .run(context -> assertThat(context.getBean(Handlers.class).jobs())
-                        .extracting(Handlers.Found::name)
+                        .extracting(job -> job.found().name())
                         .containsExactly("remind"));
     }
 
