@@ -706,7 +706,7 @@ class JobTest extends OutboxFixture {
         eventually(() -> arrivals.size() >= 3);
         assertThat(arrivals.deliveries().stream().map(Delivery::added))
                 .doesNotHaveDuplicates()
-                .allMatch(tick -> tick.getNano() == 0);
+                .allMatch(tick -> tick.toEpochMilli() % 1000 == 0);
         assertThat(outbox.deadLetters().list(10))
                 .extracting(DeadLetter::id)
                 .containsExactly(arrivals.deliveries().get(0).id());

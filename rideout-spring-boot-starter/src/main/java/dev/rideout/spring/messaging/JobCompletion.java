@@ -46,6 +46,8 @@ final class JobCompletion implements Handler {
     /** Whether the handler has asked that some exceptions commit, which must then leave the job to be tried again. */
     private final boolean commitsFailures;
 
+    /** One for each handler, so that another handler that this one calls doesn't complete its job. */
+    @SuppressWarnings("ThreadLocalUsage")
     private final ThreadLocal<Delivery> current = new ThreadLocal<>();
 
     private JobCompletion(
