@@ -118,15 +118,17 @@ tests:
         exp_samples:
           - {labels: '{alertname="RideoutUnguarded", dependency="db"}', value: 1}
 
-  - name: a sweep that falls behind fires for an hour
+  - name: a sweep that falls behind, and work that stands still, fire for an hour
     interval: 1m
     input_series:
       - {series: 'rideout_alerts_total{dependency="db", instance="a", alert="sweep-behind"}', values: '0 1x90'}
+      - {series: 'rideout_alerts_total{dependency="mail", instance="a", alert="handler-stuck"}', values: '0 1x90'}
     promql_expr_test:
       - expr: *firing
         eval_time: 30m
         exp_samples:
           - {labels: '{alertname="RideoutSweepBehind", dependency="db"}', value: 1}
+          - {labels: '{alertname="RideoutDeliveryStuck", dependency="mail"}', value: 1}
       - expr: *firing
         eval_time: 90m
         exp_samples: []

@@ -64,6 +64,13 @@ groups:
           summary: "The commit guard's table in {{ $labels.dependency }} isn't being swept"
           description: Leave the login one connection beyond its pools. The process's log has the error.
 
+      - alert: RideoutDeliveryStuck
+        expr: increase(rideout_alerts_total{alert=~"handler-stuck|message-stuck|topic-set-aside"}[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Some work for {{ $labels.dependency }} stands still ({{ $labels.alert }})"
+          description: The process's log names the handlers, the message or the topic.
+
       - alert: RideoutCallsFailing
         expr: |
           sum without (cause, reason) (

@@ -45,7 +45,7 @@ final class Account {
             // A relay's own gate carries events and admits nothing.
             meters.gauge(Metric.STREAM_LOST, Tags.empty(), () -> cutOff ? 1 : 0);
             zero(Metric.UNROUTABLE);
-            zero(Metric.ALERTS, "alert", "stream-lost", "stream-restored");
+            zero(Metric.ALERTS, "alert", "stream-lost", "stream-restored", "slot-abandoned");
             return;
         }
         publishCircuits();
@@ -61,6 +61,7 @@ final class Account {
         }
         if (kind == Kind.DESTINATION || kind == Kind.JOBS || kind == Kind.CONSUMER) {
             zero(Metric.PARKED, Metric.UNROUTABLE);
+            zero(Metric.ALERTS, "alert", "handler-stuck", "message-stuck", "topic-set-aside");
         }
         if (kind == Kind.CONSUMER) {
             meters.gauge(Metric.BROKER_LOST, Tags.empty(), () -> cutOff ? 1 : 0);

@@ -69,7 +69,7 @@ record CallAdvice(Explanation explanation) implements Advice {
                         "A JDK request's own `timeout` takes the place of `attempt-timeout`.")
                 : List.of(
                         "A blocking attempt is never interrupted. The bounds hold for it only if the code gives `Dependency.timeLeft()`"
-                                + " to its client as the timeout. An async attempt is cancelled.",
+                                + " to its client as the timeout. An async attempt is cancelled only by `attempt-timeout` or a `deadline` that you set.",
                         "A wait for a prober counts as a wait in line.");
     }
 

@@ -70,6 +70,8 @@ record ServerAdmin(OutageTest test) {
                     "ALTER SYSTEM SET default_transaction_read_only = " + wanted,
                     "SELECT pg_reload_conf()");
             eventually(() -> text(witness, "SHOW default_transaction_read_only").equals(wanted));
+            // The server tells its backends one after another, and takes no new connection until it has told them all.
+            test.direct().close();
         }
     }
 

@@ -27,7 +27,7 @@ public final class Blame {
     private long lastSuccessEnded = LONG_AGO;
     private int failuresSince;
 
-    /** How many suspects have succeeded since one failed. */
+    /** How many suspects have succeeded since one failed, or since any attempt was unavailable. */
     private long suspectsCleared = Integer.MAX_VALUE;
 
     private long pausedUntil;
@@ -49,7 +49,7 @@ public final class Blame {
 
     /** Takes in the outcome of an attempt, and judges it. */
     public Culprit judge(Start start, History history, Outcome outcome, long now) {
-        if (start.suspect()) {
+        if (start.suspect() || outcome instanceof Outcome.Unavailable) {
             suspectsCleared = outcome instanceof Outcome.Delivered ? suspectsCleared + 1 : 0;
         }
         if (outcome instanceof Outcome.Unavailable unavailable) {

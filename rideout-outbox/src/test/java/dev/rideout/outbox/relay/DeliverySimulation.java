@@ -95,6 +95,10 @@ final class DeliverySimulation implements SimulatedTable.Audit {
     private final boolean probeTells;
     private int relaysStarted;
     private long troubleUntil;
+
+    /** A relay that sees only poison on its lanes gives way, and a lane that changes hands stands still for a moment. */
+    private long lastHandover;
+
     private long downUntil;
     private int outages;
     private long unroutableUntil;
@@ -292,7 +296,7 @@ final class DeliverySimulation implements SimulatedTable.Audit {
         traffic(PROMPT, true);
         long late = healthy.stream().filter(message -> !message.arrived).count();
         check(
-                late == 0 || now() < troubleUntil + SETTLING.toNanos(),
+                late == 0 || now() < Math.max(troubleUntil, lastHandover) + SETTLING.toNanos(),
                 late + " healthy messages are held up by " + kind);
         // The storm that follows needs no heap of timeouts.
         poison.stream().skip(2).forEach(message -> {
@@ -425,6 +429,11 @@ final class DeliverySimulation implements SimulatedTable.Audit {
         check(
                 message.kind != Kind.HEALTHY || attempts <= message.outagesMet.size() - 2,
                 describe(message) + " used " + attempts + " attempts in " + message.outagesMet.size() + " outages");
+    }
+
+    @Override
+    public void released() {
+        lastHandover = now();
     }
 
     @Override

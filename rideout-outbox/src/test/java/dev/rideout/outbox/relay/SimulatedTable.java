@@ -23,6 +23,8 @@ final class SimulatedTable {
         void failed(Row row, int attempts, boolean parked);
 
         void claimLost(int relay);
+
+        void released();
     }
 
     private record Stored(Row row, int attempts, long due) {}
@@ -167,6 +169,7 @@ final class SimulatedTable {
     }
 
     void release(int relay) {
+        audit.released();
         claims.remove(relay);
     }
 }
