@@ -1,6 +1,7 @@
 package dev.rideout.rabbitmq;
 
 import com.rabbitmq.client.AMQP;
+import dev.rideout.outbox.engine.Culprit;
 import dev.rideout.outbox.engine.Decision;
 import dev.rideout.outbox.engine.Dispatcher;
 import dev.rideout.outbox.engine.KeyedQueue;
@@ -63,6 +64,12 @@ final class WaitingQueue implements Storage {
 
     /** Those whose attempts have changed. */
     private final Set<Held> changed = new LinkedHashSet<>();
+
+    /**
+     * Those that were in the prefetch when one of them was unavailable, though others had just succeeded. The engine
+     * lets newer messages go ahead of them, so those must be able to come.
+     */
+    private final Set<Held> doubted = new HashSet<>();
 
     /** Suspects that are running. Their copies say that they crashed, which stands only if they do. */
     private final Set<Held> onTrial = new HashSet<>();
@@ -129,6 +136,8 @@ final class WaitingQueue implements Storage {
     public void failed(KeyedQueue.Ending<Held> ending, long now) {
         if (ending.decision() instanceof Decision.Retry retry && retry.after().compareTo(SHORTEST_STORED) >= 0) {
             changed.add(ending.work());
+        } else if (ending.culprit() == Culprit.UNKNOWN && inMainQueue.contains(ending.work())) {
+            doubted.addAll(inMainQueue);
         }
         write();
     }
@@ -136,6 +145,7 @@ final class WaitingQueue implements Storage {
     @Override
     public void finished(Held held) {
         inMainQueue.remove(held);
+        doubted.remove(held);
         urgent.remove(held);
         changed.remove(held);
         onTrial.remove(held);
@@ -149,7 +159,7 @@ final class WaitingQueue implements Storage {
 
     @Override
     public List<Held> disconnect() {
-        List.of(inMainQueue, urgent, changed, onTrial).forEach(Set::clear);
+        List.of(inMainQueue, doubted, urgent, changed, onTrial).forEach(Set::clear);
         places.clear();
         weight = 0;
         lacksRoom = false;
@@ -197,11 +207,12 @@ final class WaitingQueue implements Storage {
     private boolean isHeldUp(Held held) {
         Line<Held> line = held.key == null ? null : queue.line(held.key);
         Held head = line == null ? held : line.head();
-        return head.progress.history().hasFailed() || places.containsKey(head);
+        return head.progress.history().hasFailed() || places.containsKey(head) || doubted.contains(head);
     }
 
     private void store(Held held, long place) {
         inMainQueue.remove(held);
+        doubted.remove(held);
         if (places.put(held, place) == null) {
             weight += weightOf(held);
         }

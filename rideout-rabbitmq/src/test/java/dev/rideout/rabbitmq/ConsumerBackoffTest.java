@@ -80,6 +80,21 @@ class ConsumerBackoffTest {
     }
 
     @Test
+    void aRetryThatDoesNotTellItsLastWaitKeepsItsAttempts() throws Exception {
+        String queue = Broker.newQueue();
+        String tier = queue + ".retry.1s";
+        Broker.call(channel -> Queues.ensure(channel.getConnection(), tier));
+        Map<String, Object> notes =
+                Map.of("rideout-format", 1, "rideout-origin", "orders", "rideout-attempts", 2, "rideout-due", 1L);
+        publish(tier, new AMQP.BasicProperties.Builder().messageId("a1").headers(notes), new byte[1]);
+        try (var consumer = consumerOf(queue, false)
+                .start(delivery -> seen.add(delivery.topic() + " " + delivery.id() + "#" + delivery.attempt()))) {
+            await(() -> !seen.isEmpty());
+        }
+        assertThat(seen).containsExactly("orders a1#3");
+    }
+
+    @Test
     void aBacklogIsTakenOnlyUpToItsRoom() throws Exception {
         String queue = Broker.newQueue();
         int size = Broker.MAX_MESSAGE_SIZE;
