@@ -1,6 +1,6 @@
 package dev.rideout.rabbitmq;
 
-import java.util.IdentityHashMap;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +28,7 @@ final class Leftovers {
     private record Entry(String fingerprint, boolean identified, State state) {}
 
     private final Map<String, Entry> bySlot = new LinkedHashMap<>();
-    private final Map<Held, String> slotsOfBusy = new IdentityHashMap<>();
+    private final Map<Held, String> slotsOfBusy = new HashMap<>();
 
     /** For a message that still has the receipt of the lost connection. */
     void keep(Held held, State state) {

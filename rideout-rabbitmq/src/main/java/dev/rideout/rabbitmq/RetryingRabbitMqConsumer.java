@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -43,7 +44,7 @@ public final class RetryingRabbitMqConsumer implements AutoCloseable {
     private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
 
     private RetryingRabbitMqConsumer(Builder builder, Queues queues, Handler handler) {
-        stopTimeout = builder.stopTimeout;
+        stopTimeout = Duration.ofNanos(TimeUnit.NANOSECONDS.convert(builder.stopTimeout));
         ordered = builder.ordered;
         Gate.Builder circuit = Gate.builder(builder.name, builder.policy)
                 .kind(CircuitHandle.Kind.CONSUMER)
