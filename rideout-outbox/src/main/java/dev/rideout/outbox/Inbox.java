@@ -64,8 +64,8 @@ public final class Inbox {
      * this waits for that one's end. If the work throws, it is undone, and the message is still to be done.
      *
      * @param consumer who is doing it. Each consumer gets each message once
-     * @param messageId given {@code delivery.id()} itself in a Kafka handler, it also tells apart different records to
-     *     which their producer gave one id
+     * @param messageId given {@code delivery.id()} itself in a consumer's handler, it also tells apart different messages
+     *     to which their producer gave one id
      * @return whether the work ran
      * @throws IllegalStateException if the connection is in autocommit
      */

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.rideout.CircuitHandle;
 import dev.rideout.Dependency;
 import dev.rideout.Listener;
 import dev.rideout.Policy;
@@ -14,7 +15,7 @@ import dev.rideout.outbox.Job;
 import dev.rideout.outbox.Outbox;
 import dev.rideout.outbox.Relay;
 import dev.rideout.outbox.Subscription;
-import dev.rideout.outbox.consume.Attempts;
+import dev.rideout.spi.Gate;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -67,7 +68,10 @@ class MonitoringFilesTest {
                     .isThrownBy(() -> payments.callIdempotent(() -> {
                         throw new IOException();
                     }));
-            try (var consumer = new Attempts("billing", delivery -> {}, Policy.defaults(), List.of(listener));
+            try (var consumer = Gate.builder("billing", Policy.defaults())
+                            .kind(CircuitHandle.Kind.CONSUMER)
+                            .listener(listener)
+                            .build();
                     Relay relay = Relay.builder(outbox)
                             .add(Subscription.handler("mail", delivery -> {}))
                             .listener(listener)
