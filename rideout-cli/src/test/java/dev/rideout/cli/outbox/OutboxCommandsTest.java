@@ -122,7 +122,7 @@ class OutboxCommandsTest {
         park();
         String waiting =
                 shop.add(Message.to("orders").key(ODD).payload("unwelcome")).get(0);
-        shop.once(file).exited(1);
+        shop.once(file).exited(0);
 
         assertThat(shop.run("dead", "park").refusal()).contains("Give the message's id");
         assertThat(shop.run("dead", "park", text).refusal()).contains("Nothing was changed");
