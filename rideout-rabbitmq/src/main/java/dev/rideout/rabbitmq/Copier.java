@@ -46,6 +46,14 @@ final class Copier implements AutoCloseable {
                         : CompletableFuture.failedFuture(failure(queue, outcome)));
     }
 
+    /** Returns if the broker reads from this publisher. No queue can have this name, so nothing is stored. */
+    void probe() throws IOException {
+        Publication nothing = new Publication("amq.rideout-probe", new AMQP.BasicProperties(), new byte[0]);
+        if (Link.await(links.current().publish(nothing)) instanceof Outcome.Unavailable unavailable) {
+            throw Outages.checked(unavailable.cause());
+        }
+    }
+
     private static IOException failure(String queue, Outcome outcome) {
         if (outcome instanceof Outcome.Unavailable unavailable) {
             return unavailable.cause() instanceof PartialOutageException

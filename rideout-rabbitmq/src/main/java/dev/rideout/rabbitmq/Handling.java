@@ -44,6 +44,7 @@ final class Handling implements Dispatcher.Owner<Held> {
     private final SuspectRuns suspects;
     private final ThreadPoolExecutor threads;
     private final AtomicBoolean metLaterFormat = new AtomicBoolean();
+    private volatile boolean nearLimit;
 
     // The dispatcher's lock guards the rest.
     private final Leftovers leftovers = new Leftovers();
@@ -88,6 +89,22 @@ final class Handling implements Dispatcher.Owner<Held> {
         });
     }
 
+    /** Whether to subscribe to the main queue. A message near its delivery limit is safer there, unless it can be moved. */
+    boolean mayRead() {
+        try {
+            if (nearLimit) {
+                copier.probe();
+                nearLimit = false;
+            }
+            return !storage.isOverfull();
+        } catch (IOException e) {
+            if (!dispatcher.isStopping()) {
+                copying.met(e);
+            }
+            return false;
+        }
+    }
+
     void accept(Receipt receipt, Received message) {
         Queues.Tier tier = receipt.tier();
         // Any producer can write our headers to the main queue, where they must not hold a message up.
@@ -100,6 +117,9 @@ final class Handling implements Dispatcher.Owner<Held> {
                         Received.LATER);
             }
             return;
+        }
+        if (message.deliveries() >= Received.NEAR_LIMIT) {
+            nearLimit = true;
         }
         Progress stored = tier == null ? Progress.NONE : Progress.of(message, tier);
         Held held = new Held(message, ordered ? message.key() : null, receipt, stored);

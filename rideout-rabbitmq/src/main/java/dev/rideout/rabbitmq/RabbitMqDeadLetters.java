@@ -37,10 +37,9 @@ public final class RabbitMqDeadLetters implements DeadLetterQueue {
     private static final int MOST_READ = 100_000;
     private static final int MOST_SHOWN = 10;
 
-    /** Half of RabbitMQ 4's default delivery limit. A short queue is renewed sooner, which suits any limit over 1. */
-    private static final int RENEW_AT = 10;
-
+    /** A short queue is renewed early, which suits any delivery limit over 1. */
     private static final int RENEW_SHORT_AT = 2;
+
     private static final int LONGEST_SHORT = 1000;
     private static final int RENEWED_AT_ONCE = 32;
 
@@ -253,7 +252,7 @@ public final class RabbitMqDeadLetters implements DeadLetterQueue {
         }
 
         private boolean needsRenewal(Received letter) {
-            return letter.deliveries() >= (total <= LONGEST_SHORT ? RENEW_SHORT_AT : RENEW_AT);
+            return letter.deliveries() >= (total <= LONGEST_SHORT ? RENEW_SHORT_AT : Received.NEAR_LIMIT);
         }
 
         /** Puts copies of this letter and of so many more at the back. */

@@ -154,7 +154,7 @@ final class Reader implements Runnable {
         boolean steady = false;
         do {
             link.check();
-            if (!link.equals(subscribed) && !handling.storage.isOverfull()) {
+            if (!link.equals(subscribed) && handling.mayRead()) {
                 session.consume(queues.main(), null, settings.prefetch(), handling::accept);
                 subscribed = link;
             }

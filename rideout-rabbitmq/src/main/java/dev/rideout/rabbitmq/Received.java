@@ -50,6 +50,9 @@ final class Received {
     /** From RabbitMQ 4.3 on, this one also counts those that don't count towards the delivery limit. */
     static final String ACQUIRED_COUNT = "x-acquired-count";
 
+    /** Half of RabbitMQ 4's default delivery limit. */
+    static final int NEAR_LIMIT = 10;
+
     /** Brokers and tracers write these on the way, so two sendings of one message differ in them. */
     private static final Pattern OF_THE_WAY = Pattern.compile("B?CC|timestamp_in_ms|traceparent|tracestate|baggage|b3"
             + "|(?i:x-b3-.*|x-datadog-.*)|x-death|x-(first|last)-death-.*|x-received-from|x-shovelled.*");

@@ -72,6 +72,39 @@ class RedeliveryTest {
         assertThat(ready(queue + ".dead")).isZero();
     }
 
+    @Test
+    void aMessageNearItsLimitIsLeftInItsQueueWhileAnAlarmLetsNoCopyBeMade() throws Exception {
+        int limit = Received.NEAR_LIMIT + 1;
+        String queue = Broker.newQueue(Map.of("x-queue-type", "quorum", "x-delivery-limit", limit));
+        publish(queue, "a1");
+        for (int i = 0; i < Received.NEAR_LIMIT; i++) {
+            await(() -> Broker.call(channel -> channel.basicGet(queue, false)) != null);
+        }
+        AtomicBoolean down = new AtomicBoolean(true);
+        SERVER.raiseMemoryAlarm();
+        try (FaultProxy proxy = Consuming.proxy();
+                var consumer = consumer(queue, proxy, true).start(delivery -> {
+                    seen.add(down.get() ? "failed" : "done");
+                    if (down.get()) {
+                        throw new ConnectException();
+                    }
+                })) {
+            await(() -> proxy.accepted() >= 2);
+            for (int cuts = 0; cuts < 3; cuts++) {
+                long before = proxy.accepted();
+                assertThat(proxy.resetAll()).isPositive();
+                // One connection reads, and the other tries to publish.
+                await(() -> proxy.accepted() >= before + 2);
+                assertThat(consumer.isActive()).isFalse();
+            }
+            down.set(false);
+            SERVER.clearMemoryAlarm();
+            await(() -> seen.contains("done"));
+        } finally {
+            SERVER.clearMemoryAlarm();
+        }
+    }
+
     /** Unlike AMQP's count, this one includes what is unacknowledged. */
     private static boolean isEmpty(String queue) {
         try {
