@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.rideout.jdbc.Database;
+import dev.rideout.jdbc.install.PostgresInstaller;
 import dev.rideout.testkit.Account;
 import dev.rideout.testkit.DatabaseServer;
 import dev.rideout.testkit.MariaDbServer;
@@ -12,7 +13,11 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
 
 /** The outbox and the inbox install themselves only where the commit guard would. */
@@ -84,6 +89,29 @@ class GuestTest {
                         "visited",
                         "SELECT string_agg(DISTINCT tableowner, ',') FROM pg_tables WHERE schemaname = 'rideout'"))
                 .isEqualTo("app");
+    }
+
+    @Test
+    void anInstanceOutwaitsAnotherThatIsSlowToInstall() throws Exception {
+        DatabaseServer server = Vendor.POSTGRESQL.server();
+        server.createDatabase("crowded");
+        String waiter = "SELECT max(virtualtransaction) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted";
+        try (Database database = open(server, "crowded", server.user());
+                Connection slow = server.connect("crowded", server.user())) {
+            FutureTask<Outbox> opening = new FutureTask<>(() -> Outbox.open(database.dataSource()));
+            Set<String> waits = new HashSet<>();
+
+            new PostgresInstaller(slow, "rideout", "(outbox|inbox)(_[a-z_]+)?").exclusively(() -> {
+                new Thread(opening).start();
+                OutboxFixture.eventually(() -> {
+                    Optional.ofNullable(run(server, "crowded", waiter)).ifPresent(waits::add);
+                    return waits.size() > 1 || opening.isDone();
+                });
+            });
+
+            assertThat(opening.get().status().destinations()).isEmpty();
+            assertThat(waits).hasSize(2);
+        }
     }
 
     @Test

@@ -29,7 +29,8 @@ public record PostgresInstaller(Connection connection, String schema, String tab
                             SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
                             SET LOCAL lock_timeout = '5s'; SET LOCAL synchronous_commit = local;
                             SET LOCAL client_min_messages = error; SET LOCAL search_path = pg_catalog, pg_temp""");
-                    Queries.execute(connection, "SELECT pg_advisory_xact_lock(?, ?)", LOCK, tables.hashCode());
+                    Queries.execute(
+                            connection, "SELECT pg_advisory_xact_lock(?, ?)", LOCK, (schema + tables).hashCode());
                     steps.run();
                     return true;
                 });

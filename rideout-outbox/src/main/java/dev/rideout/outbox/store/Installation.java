@@ -22,14 +22,16 @@ public record Installation(List<Format> formats) {
 
     /**
      * Starts again, on another connection, if a lost one has left the work undone or in doubt. Besides an outage, H2's
-     * internal errors in a race between two installers look like that.
+     * internal errors in a race between two installers look like that. It also starts again if it gave up waiting for another
+     * installer, as when many instances start at once.
      */
     static <T> T untilDone(Store store, Store.Work<T> repeatable) throws SQLException {
         for (int attempt = 1; ; attempt++) {
             try {
                 return store.autocommit(repeatable);
             } catch (SQLException e) {
-                if (attempt == ATTEMPTS || !Set.of("08007", "40001").contains(String.valueOf(e.getSQLState()))) {
+                if (attempt == ATTEMPTS
+                        || !Set.of("08007", "40001", "55P03").contains(String.valueOf(e.getSQLState()))) {
                     throw e;
                 }
             }
