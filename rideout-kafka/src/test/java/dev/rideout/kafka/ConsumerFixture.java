@@ -9,6 +9,8 @@ import dev.rideout.Policy;
 import dev.rideout.outbox.DeadLetterQueue;
 import dev.rideout.outbox.Delivery;
 import dev.rideout.outbox.Handler;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -83,6 +85,25 @@ abstract class ConsumerFixture extends DestinationFixture {
             seen.add(delivery);
             handler.handle(delivery);
         }));
+    }
+
+    /** Runs an instance in a JVM of its own. Its arguments begin with the servers, the login and the group. */
+    final Process launch(Class<?> main, Path output, String... arguments) throws IOException {
+        List<String> command = new ArrayList<>(List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-XX:TieredStopAtLevel=1",
+                "-XX:+UseSerialGC",
+                "-cp",
+                System.getProperty("java.class.path"),
+                main.getName(),
+                Broker.SERVER.bootstrapServers(),
+                Broker.login("admin", "admin-secret"),
+                group));
+        command.addAll(List.of(arguments));
+        return new ProcessBuilder(command)
+                .redirectErrorStream(true)
+                .redirectOutput(output.toFile())
+                .start();
     }
 
     final RetryingKafkaConsumer closedAfterwards(RetryingKafkaConsumer consumer) {

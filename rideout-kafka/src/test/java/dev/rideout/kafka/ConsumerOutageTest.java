@@ -66,20 +66,7 @@ class ConsumerOutageTest extends ConsumerFixture {
         String topic = topic(1);
         put(topic, 0, "done", "under way", "behind");
         Path output = folder.resolve("output");
-        Process instance = new ProcessBuilder(
-                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                        "-XX:TieredStopAtLevel=1",
-                        "-XX:+UseSerialGC",
-                        "-cp",
-                        System.getProperty("java.class.path"),
-                        Instance.class.getName(),
-                        Broker.SERVER.bootstrapServers(),
-                        Broker.login("admin", "admin-secret"),
-                        group,
-                        topic)
-                .redirectErrorStream(true)
-                .redirectOutput(output.toFile())
-                .start();
+        Process instance = launch(Instance.class, output, topic);
         try {
             await().until(() -> Files.readString(output).contains("stuck"));
             awaitCommit(topic, 0, 1);

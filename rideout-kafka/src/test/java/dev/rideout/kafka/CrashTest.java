@@ -23,22 +23,7 @@ class CrashTest extends ConsumerFixture {
         put(topic, 1, "beside");
 
         for (String way : new String[] {"halt", "exit", "halt"}) {
-            Process instance = new ProcessBuilder(
-                            Path.of(System.getProperty("java.home"), "bin", "java")
-                                    .toString(),
-                            "-XX:TieredStopAtLevel=1",
-                            "-XX:+UseSerialGC",
-                            "-cp",
-                            System.getProperty("java.class.path"),
-                            Instance.class.getName(),
-                            Broker.SERVER.bootstrapServers(),
-                            Broker.login("admin", "admin-secret"),
-                            group,
-                            topic,
-                            way)
-                    .redirectErrorStream(true)
-                    .redirectOutput(folder.resolve("output").toFile())
-                    .start();
+            Process instance = launch(Instance.class, folder.resolve("output"), topic, way);
             try {
                 assertThat(instance.waitFor(2, TimeUnit.MINUTES)).isTrue();
                 assertThat(instance.exitValue()).isEqualTo(CRASHED);
