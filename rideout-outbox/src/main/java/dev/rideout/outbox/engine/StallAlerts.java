@@ -35,8 +35,17 @@ public final class StallAlerts {
                             + (culprit == Culprit.PART
                                     ? "A part of its destination is away."
                                     : "Nothing else has succeeded meanwhile, so this looks like an outage.")
-                            + " It keeps waiting, and uses no attempt. If the message itself is the cause, park it with: "
-                            + "rideout dead park"));
+                            + " It keeps waiting, and uses no attempt. If the message itself is the cause, "
+                            + remedy()));
         }
+    }
+
+    private String remedy() {
+        return switch (gate.kind()) {
+            case JOBS -> "cancel it with Outbox.cancel.";
+            case CONSUMER ->
+                "have the handler throw PermanentFailureException for it, or on Kafka run: rideout dead park";
+            default -> "park it with: rideout dead park";
+        };
     }
 }
