@@ -311,26 +311,41 @@ final class QueueKeeper {
      *
      * @return whether it is time to leave one to them
      */
-    private boolean reviewStuckTopics(boolean alone) {
+    private boolean reviewStuckTopics(boolean alone) throws SQLException {
         boolean leave = false;
         for (StuckTopics.Stuck stuck : dispatcher.get(() -> window.stuckTopics(dispatcher.now()))) {
             boolean taken = route.wanted().wants(stuck.topic());
             if (!taken && !alone && stuck.position() > leftToOthers) {
                 leave |= stuck.time().compareTo(settings.lease().multipliedBy(LEASES_TO_GIVE_WAY)) >= 0;
-            } else if (stuck.time().compareTo(SET_ASIDE_AFTER) >= 0) {
-                dispatcher.change(() -> window.setAside(stuck.topic()));
-                events.emit(
-                        new Event.Alert(
-                                events.name(),
-                                events.now(),
-                                Event.Alert.Kind.TOPIC_SET_ASIDE,
-                                "The topic " + stuck.topic() + " is set aside, since "
-                                        + (taken ? "the destination has no place for it" : "no relay takes it")
-                                        + ". Its messages are kept, and other messages of their keys go on without them. They are "
-                                        + "delivered as soon as they have somewhere to go. To drop the topic: rideout outbox topics"));
+            } else if (!stuck.aside() && stuck.time().compareTo(SET_ASIDE_AFTER) >= 0) {
+                if (taken || isStillWaiting(stuck.first())) {
+                    setAside(stuck.topic(), taken);
+                } else {
+                    // Another relay delivers the topic, so its keys keep their order and that relay gets more turns.
+                    leftToOthers = 0;
+                    dispatcher.change(() -> window.topicWasReached(stuck.topic()));
+                }
             }
         }
         return leave;
+    }
+
+    private boolean isStillWaiting(long position) throws SQLException {
+        return store.scan(Lanes.ALL, position - 1, position, new Queue.Room(1, 1), epoch)
+                .filter(found -> !found.rows().isEmpty())
+                .isPresent();
+    }
+
+    private void setAside(String topic, boolean taken) {
+        dispatcher.change(() -> window.setAside(topic));
+        events.emit(new Event.Alert(
+                events.name(),
+                events.now(),
+                Event.Alert.Kind.TOPIC_SET_ASIDE,
+                "The topic " + topic + " is set aside, since "
+                        + (taken ? "the destination has no place for it" : "no relay takes it")
+                        + ". Its messages are kept, and other messages of their keys go on without them. They are "
+                        + "delivered as soon as they have somewhere to go. To drop the topic: rideout outbox topics"));
     }
 
     /** The caller holds the lock. */

@@ -15,8 +15,11 @@ final class StuckTopics {
     /** A topic that hasn't been tried for this long has no message on this relay's lanes any more. */
     private static final long FORGOTTEN_AFTER = Duration.ofSeconds(30).toNanos();
 
-    /** @param position of the message that was refused last */
-    record Stuck(String topic, Duration time, long position) {}
+    /**
+     * @param first the position of the message that was refused first
+     * @param position of the message that was refused last
+     */
+    record Stuck(String topic, Duration time, long first, long position, boolean aside) {}
 
     private enum Stage {
         WAITING,
@@ -25,9 +28,9 @@ final class StuckTopics {
         OPEN_AGAIN
     }
 
-    private record State(Stage stage, long since, long lastRefusal, long position) {
+    private record State(Stage stage, long since, long lastRefusal, long first, long position) {
         State at(Stage next) {
-            return new State(next, since, lastRefusal, position);
+            return new State(next, since, lastRefusal, first, position);
         }
     }
 
@@ -39,8 +42,8 @@ final class StuckTopics {
         topics.put(
                 row.topic(),
                 old == null
-                        ? new State(Stage.WAITING, now, now, row.position())
-                        : new State(old.stage(), old.since(), now, row.position()));
+                        ? new State(Stage.WAITING, now, now, row.position(), row.position())
+                        : new State(old.stage(), old.since(), now, old.first(), row.position()));
         return old == null;
     }
 
@@ -67,12 +70,14 @@ final class StuckTopics {
     /** Time in which a topic wasn't tried, as in an outage, counts only once it has been refused again. */
     List<Stuck> stuck(long now) {
         return topics.entrySet().stream()
-                .filter(topic -> topic.getValue().stage() == Stage.WAITING && !isForgotten(topic.getValue(), now))
+                .filter(topic -> topic.getValue().stage() != Stage.OPEN_AGAIN && !isForgotten(topic.getValue(), now))
                 .map(topic -> new Stuck(
                         topic.getKey(),
                         Duration.ofNanos(topic.getValue().lastRefusal()
                                 - topic.getValue().since()),
-                        topic.getValue().position()))
+                        topic.getValue().first(),
+                        topic.getValue().position(),
+                        topic.getValue().stage() == Stage.ASIDE))
                 .toList();
     }
 

@@ -253,9 +253,7 @@ final class Window {
             return topics.refused(row, now);
         }
         if (!(outcome instanceof Outcome.Unavailable)) {
-            if (topics.reached(row.topic())) {
-                evictions.rescanNow();
-            }
+            topicWasReached(row.topic());
             evictions.topicIsOpen(row.topic());
         }
         return false;
@@ -276,9 +274,16 @@ final class Window {
         }
     }
 
-    /** The topics that have had nowhere to go for a while, and aren't set aside yet. */
+    /** The topics that have had nowhere to go for a while. */
     List<StuckTopics.Stuck> stuckTopics(long now) {
         return topics.stuck(now);
+    }
+
+    /** A message has got through to this topic, from this relay or another. */
+    void topicWasReached(String topic) {
+        if (topics.reached(topic)) {
+            evictions.rescanNow();
+        }
     }
 
     /** Lets the keys of this topic's messages go on without them, until it has somewhere to go. */
