@@ -3,6 +3,7 @@ package dev.rideout.outbox.engine;
 import dev.rideout.CircuitState;
 import dev.rideout.Event;
 import dev.rideout.outbox.Outcome;
+import dev.rideout.spi.Causes;
 import dev.rideout.spi.Deadline;
 import dev.rideout.spi.Gate;
 import dev.rideout.spi.Permit;
@@ -12,10 +13,13 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Starts a {@link KeyedQueue}'s attempts as the circuit allows, and takes in what became of them. Its lock guards the queue and
@@ -28,6 +32,8 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 public final class Dispatcher<T extends Work> {
+    private static final Logger LOG = LoggerFactory.getLogger("dev.rideout.outbox");
+
     /** Taken under one lock, so that this thread and the destination's seldom meet at it. */
     private static final int BURST = 64;
 
@@ -116,12 +122,23 @@ public final class Dispatcher<T extends Work> {
     private void run(Wakeup wakeup) {
         while (!stopping) {
             try {
-                wakeup.await(step());
+                wakeup.await(stepOrWait());
             } catch (InterruptedException e) {
                 // A destination may have set the flag. Only a stop ends this thread, or nothing would be delivered.
             }
         }
         var unused = step();
+    }
+
+    /** A thread that died, as for a moment's lack of memory, would leave an owner that looks alive and delivers nothing. */
+    private long stepOrWait() throws InterruptedException {
+        try {
+            return step();
+        } catch (RuntimeException | Error e) {
+            LOG.warn("{} failed to start an attempt with {}. It keeps trying.", gate.name(), Causes.describe(e));
+            TimeUnit.NANOSECONDS.sleep(ASK_AGAIN.toNanos());
+            return 0;
+        }
     }
 
     /** In place of {@link #start}: this is told whenever a {@link #step} may be due early. */

@@ -19,6 +19,7 @@ import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -209,6 +210,40 @@ class EngineTest {
 
         assertThat(bad.parked).isTrue();
         assertThat(bad.waits).hasSize(19).anyMatch(wait -> wait.toMillis() > 10 * 50);
+    }
+
+    @Test
+    void theDispatchersThreadOutlivesAStepThatFails() throws InterruptedException {
+        CountDownLatch failed = new CountDownLatch(1);
+        CountDownLatch delivered = new CountDownLatch(1);
+        queue = new KeyedQueue<>(new Rules(Policy.defaults(), new Random(1)), 1);
+        dispatcher = new Dispatcher<>(queue, gate(Policy.defaults()), new Dispatcher.Owner<>() {
+            @Override
+            public boolean hasRoom(long now) {
+                if (failed.getCount() > 0) {
+                    failed.countDown();
+                    throw new OutOfMemoryError("for a moment");
+                }
+                return true;
+            }
+
+            @Override
+            public CompletionStage<Outcome> send(Message message, int attempt) {
+                return CompletableFuture.completedFuture(message.outcome);
+            }
+
+            @Override
+            public void ended(KeyedQueue.Ending<Message> ending, long now) {
+                delivered.countDown();
+            }
+        });
+        dispatcher.start();
+        failed.await();
+
+        add(Outcome.delivered(), QUICK);
+
+        assertThat(delivered.await(10, TimeUnit.SECONDS)).isTrue();
+        dispatcher.stop();
     }
 
     @Test
