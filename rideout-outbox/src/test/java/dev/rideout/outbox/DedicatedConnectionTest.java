@@ -82,6 +82,19 @@ class DedicatedConnectionTest extends OutboxFixture {
     }
 
     @Test
+    void aBorrowedConnectionThatHasTurnedReadOnlyGoesBackForThePoolToRetire() throws SQLException {
+        HikariDataSource pool = plain(server.url());
+        Store store = dedicated(pool);
+        Store.Work<Integer> write = sql -> sql.update("DELETE FROM {schema}.outbox_claim");
+        text(store, "SELECT set_config('default_transaction_read_only', 'on', false)");
+        pool.getHikariPoolMXBean().softEvictConnections();
+
+        assertThatThrownBy(() -> store.transaction(write)).hasMessageContaining("read-only");
+
+        assertThat(store.transaction(write)).isZero();
+    }
+
+    @Test
     void aPlainPoolOfOneKeepsItsConnection() throws SQLException {
         HikariDataSource pool = plain(server.url());
         pool.setMaximumPoolSize(1);

@@ -5,6 +5,7 @@ import dev.rideout.spi.Causes;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Set;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -19,6 +20,8 @@ final class DedicatedConnection implements Connections {
     private static final long NANOS_BETWEEN_REFUSALS = Duration.ofSeconds(30).toNanos();
     private static final int SECONDS_TO_VALIDATE = 1;
     private static final String ACCESS_RULE_VIOLATION = "42";
+    private static final String READ_ONLY_TRANSACTION = "25006";
+    private static final Set<Integer> MYSQL_READ_ONLY = Set.of(1290, 1836);
 
     private final PooledConnections pool;
     private final ReentrantLock lock = new ReentrantLock(true);
@@ -71,7 +74,7 @@ final class DedicatedConnection implements Connections {
                 drop();
                 opener = null;
                 mayOpenFrom = System.nanoTime() + NANOS_BETWEEN_REFUSALS;
-            } else if (!isValid(own)) {
+            } else if ((heldIsBorrowed && isReadOnly(e)) || !isValid(own)) {
                 drop();
             }
             throw e;
@@ -145,6 +148,11 @@ final class DedicatedConnection implements Connections {
         } catch (SQLException e) {
             LOG.debug("A dedicated connection could not be closed: {}", Causes.describe(e));
         }
+    }
+
+    /** After a switchover the connection still answers, and a pool can't retire one that is never given back. */
+    private static boolean isReadOnly(SQLException failure) {
+        return READ_ONLY_TRANSACTION.equals(failure.getSQLState()) || MYSQL_READ_ONLY.contains(failure.getErrorCode());
     }
 
     private static boolean isValid(Connection connection) {
