@@ -6,6 +6,7 @@ import dev.rideout.jdbc.dialect.Storage;
 import dev.rideout.jdbc.endpoint.Dialer.Patience;
 import dev.rideout.jdbc.wire.Wire;
 import java.sql.SQLException;
+import java.sql.SQLTransientConnectionException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -121,7 +122,11 @@ final class Connector {
             for (boolean first = true; ; first = false) {
                 Wire wire = new Wire(null);
                 try {
-                    return take(dial(target, wire, patience));
+                    Logins.Attempt<Link> attempt = unused -> dial(target, wire, patience);
+                    return take(
+                            best == null
+                                    ? attempt.with(target.login())
+                                    : endpoint.logins().logInToOtherHost(target.host(), target.login(), attempt));
                 } catch (Dialer.Unreachable e) {
                     if (!first || endpoint.isAway() || !Dialer.wasCut(e, wire)) {
                         failed(target, wire, e, patiently);
@@ -129,6 +134,12 @@ final class Connector {
                     }
                 } catch (Dialer.Busy e) {
                     failure = e;
+                    return false;
+                } catch (SQLException e) {
+                    if (best == null) {
+                        throw e;
+                    }
+                    // A host after this one may still take writes.
                     return false;
                 }
             }
@@ -263,6 +274,12 @@ final class Connector {
             throw new Dialer.Unreachable(WriteCircuit.noWritableServer(endpoint.name()));
         }
         Link link = new Link(endpoint, dialed, target, endpoint.guards().find(dialed, target.login()), wantsPrimary);
+        if (link.isReadOnly() && endpoint.history().isBehind(link)) {
+            throw new Dialer.Unreachable(new SQLTransientConnectionException(
+                    "The last primary of " + endpoint.name() + " is read-only, and lacks commits that it had "
+                            + "acknowledged. It isn't used until it takes writes again.",
+                    "08001"));
+        }
         endpoint.history().admit(link);
         survey(dialed);
         return link;

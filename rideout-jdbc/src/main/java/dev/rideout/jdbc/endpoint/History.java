@@ -130,6 +130,25 @@ public final class History {
         }
     }
 
+    /**
+     * Whether a read-only server lacks something that was acknowledged. That begins no era, since another server may have
+     * it all. But some sessions can write there, and their markers would hide the loss.
+     */
+    boolean isBehind(Link link) throws SQLException {
+        Backend backend = link.backend();
+        return isDue(backend, losses.get()) && (missesCommit(link) || hasLostGuard(link));
+    }
+
+    private boolean hasLostGuard(Link link) {
+        boolean unidentified = link.identity().isEmpty() && !link.guard().wasEmptied();
+        lock.lock();
+        try {
+            return unidentified && !identity.isEmpty() && mayBeAnother(link.backend());
+        } finally {
+            lock.unlock();
+        }
+    }
+
     private boolean isDue(Backend backend, long lossesSeen) {
         lock.lock();
         try {

@@ -150,6 +150,26 @@ public final class Logins {
         }
     }
 
+    /**
+     * Tries a login that one host has just taken on another. No caller hears of a refusal there, so that host has a count
+     * of refusals of its own, and is asked again only as often as a caller would ask.
+     */
+    <T> T logInToOtherHost(int host, Login login, Attempt<T> attempt) throws SQLException {
+        UserLogins there = user(login.user() + '\0' + host);
+        there.supplied(login);
+        there.next(login, Purpose.CALLER);
+        try {
+            T result = attempt.with(login);
+            there.forgetRefusal();
+            return result;
+        } catch (SQLException e) {
+            if (servers.refusesLogin(e)) {
+                there.refused(login, e);
+            }
+            throw e;
+        }
+    }
+
     /** Takes in what the supplier has now, and returns a login of the user that the identity stands for. */
     private Login follow(Identity identity) {
         Login login;
@@ -190,8 +210,12 @@ public final class Logins {
         }
     }
 
-    private synchronized UserLogins user(Login login) {
-        UserLogins user = users.computeIfAbsent(login.user(), unused -> new UserLogins(clock));
+    private UserLogins user(Login login) {
+        return user(login.user());
+    }
+
+    private synchronized UserLogins user(String key) {
+        UserLogins user = users.computeIfAbsent(key, unused -> new UserLogins(clock));
         if (users.size() > MAX_USERS) {
             users.remove(users.keySet().iterator().next());
         }

@@ -249,7 +249,11 @@ final class Reconnection {
         Opening opening = attempt.join();
         if (opening instanceof Opening.Opened opened) {
             lastFailure = null;
-            return opened.link();
+            if (!opened.link().isDemoted()) {
+                return opened.link();
+            }
+            // An attempt that outlasted its call may have lain here through a failover.
+            opened.link().close();
         } else if (opening instanceof Opening.Refused refused) {
             // The server is there and won't have this login. Only a new connection can bring another.
             throw session.recovery.end(refused.failure());

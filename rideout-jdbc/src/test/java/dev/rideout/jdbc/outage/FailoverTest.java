@@ -1,9 +1,11 @@
 package dev.rideout.jdbc.outage;
 
+import static dev.rideout.jdbc.Fixtures.unusedProxy;
 import static dev.rideout.jdbc.outage.Sql.balance;
 import static dev.rideout.jdbc.outage.Sql.eventually;
 import static dev.rideout.jdbc.outage.Sql.execute;
 import static dev.rideout.jdbc.outage.Sql.failure;
+import static dev.rideout.jdbc.outage.Sql.insertSql;
 import static dev.rideout.jdbc.outage.Sql.number;
 import static dev.rideout.jdbc.outage.Sql.stateOf;
 import static dev.rideout.jdbc.outage.Sql.text;
@@ -15,8 +17,10 @@ import dev.rideout.Event;
 import dev.rideout.testkit.FaultProxy;
 import dev.rideout.testkit.HaProxy;
 import dev.rideout.testkit.PostgresServer;
+import dev.rideout.testkit.Protocol;
 import dev.rideout.testkit.Replication;
 import java.sql.Connection;
+import java.sql.Statement;
 import java.util.concurrent.Future;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -99,6 +103,74 @@ class FailoverTest extends ClusterTest {
 
         assertThat(number(connection, "SELECT pg_backend_pid()")).isEqualTo(backend);
         assertThat(ledger()).containsExactly(2L, 3L);
+    }
+
+    @Test
+    void aPrimaryThatRestartsReadOnlyWithoutACommitIsNotUsedAndItsLossIsReported() throws Exception {
+        Connection connection = connect("rideout.deadline=2s");
+        listenTo(connection);
+        write(connection, 1);
+        directly("DELETE FROM ledger", "DELETE FROM rideout.commit_guard");
+        primary.set("default_transaction_read_only", "on");
+        primary.stop();
+        primary.start();
+
+        // This write's marker would pass for the one that was lost.
+        assertThat(stateOf(() -> {
+                    execute(connection, "SET default_transaction_read_only = off");
+                    write(connection, 2);
+                }))
+                .isEqualTo(UNAVAILABLE);
+
+        new ServerAdmin(this).setReadOnly(false);
+        eventually(() -> !lossAlerts().isEmpty());
+        assertThat(stateOf(() -> write(connection, 3))).isEqualTo(UNKNOWN_OUTCOME);
+        assertThat(ledger()).isEmpty();
+    }
+
+    @Test
+    void aHostThatRefusesTheLoginIsNotAskedAtEveryProbeOfAReadOnlyWindow() throws Exception {
+        PostgresServer standby = standby(Replication.ASYNCHRONOUS);
+        standby.pauseReplay();
+        ServerAdmin administrator = new ServerAdmin(this);
+        account = administrator.newUser();
+        FaultProxy toStandby = closeLater(unusedProxy(standby.port(), Protocol.POSTGRESQL));
+        Connection connection = open(
+                urlWith(standby, "sslmode=disable").replace(":" + standby.port() + "/", ":" + toStandby.port() + "/"));
+        listenTo(connection);
+        administrator.setReadOnly(true);
+
+        Future<String> waiting = inBackground(() -> stateOf(() -> write(connection, 1)));
+        awaitFailedProbes(5);
+        // A slow machine may get as far as the second attempt, which is due after five seconds.
+        assertThat(toStandby.accepted()).isBetween(1, 2);
+
+        administrator.setReadOnly(false);
+        assertThat(waiting.get()).isEqualTo(NO_ERROR);
+        assertThat(ledger()).containsExactly(1L);
+    }
+
+    @Test
+    void aLoginThatOutlastedItsCallIsNotUsedOnceAnotherPrimaryIsKnown() throws Exception {
+        PostgresServer standby = standby(Replication.ASYNCHRONOUS);
+        String url = urlWith(standby, "rideout.stall-after=1s");
+        Connection connection = open(url);
+        Connection admin = admin();
+        Statement statement = closeLater(connection.createStatement());
+        statement.setQueryTimeout(1);
+        primary.set("pre_auth_delay", "2");
+        loseConnections();
+        assertThat(stateOf(() -> statement.execute(PORT))).isEqualTo(UNAVAILABLE);
+        String loggedIn = "SELECT count(*) FROM pg_stat_activity WHERE state = 'idle' AND usename = '" + account.name()
+                + "' AND state_change BETWEEN backend_start + interval '2 s' AND now() - interval '300 ms'";
+        eventually(() -> number(admin, loggedIn) > 0);
+        proxy.refuse();
+        promote(standby);
+        assertThat(number(open(url), PORT)).isEqualTo(standby.port());
+
+        statement.execute(insertSql(1));
+
+        assertThat(ledger()).containsExactly(1L);
     }
 
     @Test
