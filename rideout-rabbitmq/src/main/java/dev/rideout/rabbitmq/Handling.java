@@ -265,7 +265,7 @@ final class Handling implements Dispatcher.Owner<Held> {
             try {
                 Receipt receipt = held.receipt;
                 if (refused && receipt != null) {
-                    receipt.session().link().ask(connection -> Queues.ensure(connection, queues.dead()));
+                    receipt.session().link().ask(connection -> queues.ensure(connection, queues.dead()));
                 }
                 Received message = held.message;
                 copier.put(queues.dead(), Copies.dead(message, gate.name(), park, copier.frameMax()), message.body);

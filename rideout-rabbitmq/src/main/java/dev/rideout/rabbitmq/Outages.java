@@ -71,11 +71,12 @@ final class Outages {
         return cause instanceof IOException e ? e : new IOException(cause.toString(), cause);
     }
 
-    /** Whether the broker closed the channel with a reply that starts so. */
-    static boolean isReply(IOException failure, String start) {
+    /** The text with which the broker closed the channel. It is empty for any other failure. */
+    static String reply(IOException failure) {
         return failure.getCause() instanceof ShutdownSignalException signal
-                && signal.getReason() instanceof AMQP.Channel.Close close
-                && close.getReplyText().startsWith(start);
+                        && signal.getReason() instanceof AMQP.Channel.Close close
+                ? close.getReplyText()
+                : "";
     }
 
     static Throwable named(Throwable failure) {

@@ -2,6 +2,7 @@ package dev.rideout.rabbitmq;
 
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.Connection;
+import com.rabbitmq.client.DefaultConsumer;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
@@ -76,13 +77,47 @@ record Queues(String main) {
         return unless("NOT_FOUND - no queue", connection, channel -> channel.queueDeclarePassive(queue));
     }
 
-    /** Declares the queue if it is missing. One that an operator has declared keeps its type and arguments. */
-    static boolean ensure(Connection connection, String queue) throws IOException {
-        return exists(connection, queue)
-                || unless(
-                        "PRECONDITION_FAILED",
-                        connection,
-                        channel -> channel.queueDeclare(queue, true, false, false, Map.of("x-queue-type", "classic")));
+    /** Declares a missing queue with the main queue's type. One that is there keeps its type and arguments. */
+    boolean ensure(Connection connection, String queue) throws IOException {
+        if (exists(connection, queue)) {
+            return true;
+        }
+        Map<String, Object> arguments = argumentsLikeMain(connection);
+        return unless(
+                "PRECONDITION_FAILED",
+                connection,
+                channel -> channel.queueDeclare(queue, true, false, false, arguments));
+    }
+
+    /** RabbitMQ 3 has no delivery limit by default, and refuses the value that lifts it. */
+    private Map<String, Object> argumentsLikeMain(Connection connection) throws IOException {
+        if (!mayBeQuorum(connection)) {
+            return Map.of("x-queue-type", "classic");
+        }
+        return version(connection).startsWith("3.")
+                ? Map.of("x-queue-type", "quorum")
+                : Map.of("x-queue-type", "quorum", "x-delivery-limit", -1);
+    }
+
+    /**
+     * AMQP can't ask for a queue's type, but the broker names it when it refuses an argument that only streams take.
+     * Unlike a redeclaration, that needs only the right to read, and works whatever other arguments the queue has. A
+     * long name pushes the type out of the reply, and then the more durable one is assumed.
+     */
+    private boolean mayBeQuorum(Connection connection) throws IOException {
+        Channel channel = channel(connection);
+        try {
+            channel.basicQos(1);
+            channel.basicConsume(main, false, Map.of("x-stream-offset", "next"), new DefaultConsumer(channel));
+        } catch (IOException e) {
+            String reply = Outages.reply(e);
+            if (reply.startsWith("PRECONDITION_FAILED")) {
+                return !reply.endsWith(" rabbit_classic_queue");
+            }
+            throw e;
+        }
+        close(channel);
+        return false;
     }
 
     /** Tries for a queue's lock: an exclusive queue, which the broker deletes when its connection ends. */
@@ -115,7 +150,7 @@ record Queues(String main) {
         try {
             command.on(channel);
         } catch (IOException e) {
-            if (Outages.isReply(e, refusal)) {
+            if (Outages.reply(e).startsWith(refusal)) {
                 return false;
             }
             throw e;

@@ -141,7 +141,7 @@ final class Reader implements Runnable {
     private void read(Session session) throws IOException, InterruptedException {
         Link link = session.link();
         link.ask(connection -> session.channel().queueDeclarePassive(queues.main()));
-        link.ask(connection -> Queues.ensure(connection, queues.dead()));
+        link.ask(connection -> queues.ensure(connection, queues.dead()));
         Duration delay = settings.takeoverDelay();
         Takeover.Result taken = delay == null ? Takeover.Result.AFTER_LOSS : takeOver(session, delay);
         if (taken == null) {
@@ -172,7 +172,7 @@ final class Reader implements Runnable {
     private Takeover.@Nullable Result takeOver(Session session, Duration delay)
             throws IOException, InterruptedException {
         Link link = session.link();
-        link.ask(connection -> Queues.ensure(connection, queues.waiting().queue()));
+        link.ask(connection -> queues.ensure(connection, queues.waiting().queue()));
         Takeover takeover = new Takeover(queues, delay);
         long occupied = 0;
         do {

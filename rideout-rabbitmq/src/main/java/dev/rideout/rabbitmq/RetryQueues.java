@@ -47,9 +47,9 @@ final class RetryQueues implements Storage {
     @Override
     public void open(Session session, Session.Sink sink) throws IOException {
         session.link()
-                .ask(connection -> Queues.ensure(connection, queues.suspects().queue()));
+                .ask(connection -> queues.ensure(connection, queues.suspects().queue()));
         for (Queues.Tier tier : queues.tiers()) {
-            session.link().ask(connection -> Queues.ensure(connection, tier.queue()));
+            session.link().ask(connection -> queues.ensure(connection, tier.queue()));
         }
         // With nothing else running yet, no other message's crash can be laid at a suspect's door.
         poll(session, sink);

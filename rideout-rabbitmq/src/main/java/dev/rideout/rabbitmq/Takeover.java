@@ -53,10 +53,12 @@ final class Takeover {
         if (marked && !wasReader && System.nanoTime() - vacantSince.getAsLong() < delay.toNanos()) {
             return Result.NOT_YET;
         }
-        if (!Queues.lock(connection, queues.main()) || !isVacant(connection, channel) || isWaitingQueueRead(channel)) {
+        if (!Queues.lock(connection, queues.main())
+                || !isVacant(connection, channel, queues.main())
+                || !isVacant(connection, channel, queues.waiting().queue())) {
             return Result.OCCUPIED;
         }
-        Queues.ensure(connection, queues.mark());
+        queues.ensure(connection, queues.mark());
         return marked ? Result.AFTER_LOSS : Result.AFTER_CLEAN_STOP;
     }
 
@@ -69,14 +71,14 @@ final class Takeover {
      * messages that it will requeue later. A subscription passes through the queue's log, so the count after it is
      * true, and one without credit takes no message. Only RabbitMQ 3 is known to offer that.
      */
-    private boolean isVacant(Connection connection, Channel channel) throws IOException {
+    private static boolean isVacant(Connection connection, Channel channel, String queue) throws IOException {
         if (!Queues.version(connection).startsWith("3.")) {
-            return channel.consumerCount(queues.main()) == 0;
+            return channel.consumerCount(queue) == 0;
         }
         Map<String, Object> noCredit = Map.of("x-credit", Map.of("credit", 0L, "drain", false));
         Channel trial = Queues.channel(connection);
-        String tag = trial.basicConsume(queues.main(), false, noCredit, new DefaultConsumer(trial));
-        boolean alone = trial.consumerCount(queues.main()) == 1;
+        String tag = trial.basicConsume(queue, false, noCredit, new DefaultConsumer(trial));
+        boolean alone = trial.consumerCount(queue) == 1;
         trial.basicCancel(tag);
         Queues.close(trial);
         return alone;

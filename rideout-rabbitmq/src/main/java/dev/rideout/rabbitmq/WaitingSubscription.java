@@ -75,7 +75,7 @@ final class WaitingSubscription {
         Map<String, Found> latest = new LinkedHashMap<>();
         for (Found found : loading == null ? List.<Found>of() : loading) {
             boolean placed = found.place() != Long.MAX_VALUE;
-            String name = placed ? found.place() + " " + found.message().id : newToken();
+            String name = placed ? found.place() + " " + found.message().fingerprint(true) : newToken();
             Found earlier = latest.put(name, found);
             if (earlier != null) {
                 earlier.receipt().acknowledge();

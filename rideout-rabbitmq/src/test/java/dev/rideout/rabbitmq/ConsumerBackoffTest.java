@@ -83,7 +83,7 @@ class ConsumerBackoffTest {
     void aRetryThatDoesNotTellItsLastWaitKeepsItsAttempts() throws Exception {
         String queue = Broker.newQueue();
         String tier = queue + ".retry.1s";
-        Broker.call(channel -> Queues.ensure(channel.getConnection(), tier));
+        Broker.call(channel -> new Queues(queue).ensure(channel.getConnection(), tier));
         Map<String, Object> notes =
                 Map.of("rideout-format", 1, "rideout-origin", "orders", "rideout-attempts", 2, "rideout-due", 1L);
         publish(tier, new AMQP.BasicProperties.Builder().messageId("a1").headers(notes), new byte[1]);

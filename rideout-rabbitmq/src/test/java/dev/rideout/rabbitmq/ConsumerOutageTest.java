@@ -57,8 +57,6 @@ class ConsumerOutageTest {
         String quorum = Consuming.newQueue("quorum");
         String retried = Broker.newQueue();
         String late = Broker.newQueue();
-        // RabbitMQ 3.10 saves a new quorum queue's name a moment later, and a kill before that loses the queue.
-        SERVER.evaluate("#{names := #{directory_rev := Names}} = ra_system:fetch(quorum_queues), dets:sync(Names).");
         String[] ids = Consuming.stream(150);
         publish(classic, ids);
         publish(quorum, ids);
@@ -78,6 +76,9 @@ class ConsumerOutageTest {
                     }
                 })) {
             await(() -> fromClassic.size() == 50 && fromQuorum.size() == 50 && seen.contains("r1#2"));
+            // RabbitMQ 3.10 saves a new quorum queue's name a moment later, and a kill before that loses the queue.
+            SERVER.evaluate(
+                    "#{names := #{directory_rev := Names}} = ra_system:fetch(quorum_queues), dets:sync(Names).");
             SERVER.kill();
             try (var four = consumer(late).start(delivery -> seen.add(delivery.id()))) {
                 try {

@@ -206,7 +206,7 @@ class ConsumerTest {
     void aRetryOfALaterFormatStaysInItsQueueWhileOursPassIt() throws Exception {
         String queue = Broker.newQueue();
         String tier = queue + ".retry.1s";
-        Broker.call(channel -> Queues.ensure(channel.getConnection(), tier));
+        Broker.call(channel -> new Queues(queue).ensure(channel.getConnection(), tier));
         publish(
                 tier,
                 new AMQP.BasicProperties.Builder().messageId("later").headers(Map.of("rideout-format", 2)),

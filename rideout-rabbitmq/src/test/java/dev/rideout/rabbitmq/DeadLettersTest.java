@@ -302,7 +302,7 @@ class DeadLettersTest {
         try {
             return ready(Queues.lockOf(queue)) >= 0;
         } catch (IOException e) {
-            return Outages.isReply(e, "RESOURCE_LOCKED");
+            return Outages.reply(e).startsWith("RESOURCE_LOCKED");
         }
     }
 

@@ -146,7 +146,7 @@ class RedeliveryTest {
     void ofTwoCopiesThatACrashHasLeftTheLaterCountsAndItsPlaceDecidesTheOrder() throws Exception {
         String queue = Broker.newQueue();
         String waiting = queue + ".waiting";
-        Broker.call(channel -> Queues.ensure(channel.getConnection(), waiting));
+        Broker.call(channel -> new Queues(queue).ensure(channel.getConnection(), waiting));
         for (int[] copy : new int[][] {{1, 0}, {2, 0}, {1, 2}}) {
             Map<String, Object> notes = Map.of("key", "a", "rideout-place", copy[0], "rideout-attempts", copy[1]);
             publish(
@@ -160,6 +160,25 @@ class RedeliveryTest {
         }
         assertThat(seen).containsExactly("a1#3", "a2#1", "a3#1");
         assertThat(Consuming.left(waiting)).isEmpty();
+    }
+
+    @Test
+    void twoWaitingMessagesWithOneIdAndOnePlaceAreBothHandled() throws Exception {
+        String queue = Broker.newQueue();
+        String waiting = queue + ".waiting";
+        Broker.call(channel -> new Queues(queue).ensure(channel.getConnection(), waiting));
+        for (byte payload = 1; payload <= 2; payload++) {
+            Map<String, Object> notes = Map.of("key", "a", "rideout-place", 0);
+            publish(
+                    waiting,
+                    new AMQP.BasicProperties.Builder().messageId("same").headers(notes),
+                    new byte[] {payload});
+        }
+        publish(queue, "a3");
+        try (var consumer = consumer(queue).start(delivery -> seen.add(delivery.id()))) {
+            await(() -> seen.contains("a3"));
+        }
+        assertThat(seen).containsExactly("same", "same", "a3");
     }
 
     /** To the broker, a consumer whose network is gone for good has crashed. */
