@@ -127,6 +127,10 @@ final class Envelope {
         parts.add(body.key());
         parts.add(body.value());
         boolean fromOutbox = OUTBOX_ID.matcher(id()).matches();
+        // Debezium's router gives an outbox's tombstone an empty value, so only another producer's is told from that.
+        if (!fromOutbox && body.value() == null) {
+            parts.add(TOMBSTONE.getBytes(UTF_8));
+        }
         for (Header header : headers()) {
             if (!fromOutbox || (header.key().equals("type") && header.value() != null)) {
                 parts.add(header.key().getBytes(UTF_8));

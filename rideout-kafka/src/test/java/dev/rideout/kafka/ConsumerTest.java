@@ -328,12 +328,16 @@ class ConsumerTest extends ConsumerFixture {
             put(new ProducerRecord<>(topic, 0, bytes("k"), bytes("v"), headers));
         }
         put(new ProducerRecord<>(topic, 0, bytes("k"), bytes("other"), List.of(ours)));
+        for (Header id : List.of(theirs, ours)) {
+            put(new ProducerRecord<>(topic, 0, bytes("k"), new byte[0], List.of(id)));
+            put(new ProducerRecord<byte[], byte[]>(topic, 0, bytes("k"), null, List.of(id)));
+        }
         List<String> prints = new CopyOnWriteArrayList<>();
 
         start(builder(topic), delivery -> prints.add(HexFormat.of().formatHex(Fingerprints.of(delivery.id()))));
 
-        awaitCommit(topic, 0, 7);
-        assertThat(prints).map(prints::indexOf).containsExactly(0, 0, 2, 3, 3, 5, 6);
+        awaitCommit(topic, 0, 11);
+        assertThat(prints).map(prints::indexOf).containsExactly(0, 0, 2, 3, 3, 5, 6, 7, 8, 9, 9);
         assertThat(seenIds()).allMatch(id -> Fingerprints.of(id) == null);
     }
 
