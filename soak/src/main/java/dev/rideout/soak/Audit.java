@@ -87,11 +87,16 @@ final class Audit {
             return Outcome.NOT_COMMITTED;
         }
         Optional<String> id = CommitGuard.id(error);
-        Outcome outcome = id.isEmpty()
-                ? Outcome.UNKNOWN
-                : books.persistently(connection -> CommitGuard.outcome(connection, id.get()));
+        Outcome outcome = id.isEmpty() ? Outcome.UNKNOWN : Crew.persist(() -> settle(id.get()));
         tally.count(Tally.SETTLED + outcome);
         return outcome;
+    }
+
+    /** As the application's user, since a superuser never uses an ordinary role's guard. */
+    private Outcome settle(String id) throws SQLException {
+        try (Connection connection = books.server.connect(books.name, books.server.user())) {
+            return CommitGuard.outcome(connection, id);
+        }
     }
 
     private static Snapshot snapshot(Connection connection) throws SQLException {
