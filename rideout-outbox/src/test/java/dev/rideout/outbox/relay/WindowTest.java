@@ -270,6 +270,27 @@ class WindowTest {
     }
 
     @Test
+    void aPageThatWasBeingReadWhenATopicCameBackOvertakesNoneOfItsOldMessages() {
+        World world = new World(1);
+        world.add("back", 1, 1);
+        world.add("back", 1, 1);
+        world.fill();
+        world.end(world.queue.take(false, 0), NO_PLACE);
+        world.window.setAside("back");
+        world.now = Duration.ofSeconds(10).toNanos();
+        world.fill();
+        world.add("back", 1, 1);
+
+        Attempt<Row> trial = world.queue.take(false, world.now);
+        world.end(trial, Outcome.delivered());
+        world.window.offer(List.of(world.pending.get(3L)), world.now);
+
+        assertThat(trial.work().position()).isEqualTo(1);
+        assertThat(world.queue.take(false, world.now)).isNull();
+        world.finish();
+    }
+
+    @Test
     void aKeyThatFillsTheWindowAndAlwaysMeetsAnOutageMakesRoomForOthers() {
         World world = new World(1);
         for (int i = 0; i < 100; i++) {
