@@ -251,7 +251,7 @@ abstract class GuardConformance {
         Guard racing = Vendor.of(url()).dialect().guard(schema());
         Callable<String> install = () -> {
             try (Connection own = connect()) {
-                racing.install(own);
+                CommitGuard.install(own, schema());
                 return racing.find(own).id();
             }
         };
