@@ -265,11 +265,11 @@ final class QueueKeeper {
         dispatcher.change(() -> {
             int active = drainingUntil == 0 ? renewal.lanes().active() : 0;
             if (!renewal.unbroken() || renewal.epoch() != epoch || active != lanes) {
-                if (renewal.epoch() != epoch) {
-                    window.doubtHeads();
-                }
-                epoch = renewal.epoch();
                 startOver(active);
+            }
+            if (renewal.epoch() != epoch) {
+                epoch = renewal.epoch();
+                window.doubtWhatItKept();
             }
             lease.renewed(began);
         });

@@ -6,6 +6,7 @@ import dev.rideout.outbox.store.Row;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * Remembers the failures of messages that have left the window, until they are read again. The table has only their attempts,
@@ -14,7 +15,7 @@ import java.util.Map;
 final class Setbacks {
     record Setback(History history, Duration waitLeft) {}
 
-    private record Kept(History history, long due) {}
+    private record Kept(History history, long due, boolean doubted) {}
 
     private static final Setback NONE = new Setback(History.NONE, Duration.ZERO);
 
@@ -27,7 +28,7 @@ final class Setbacks {
 
     void remember(Line<Row> line) {
         if (line.history().hasFailed() && !line.isBusy()) {
-            kept.put(line.head().position(), new Kept(line.history(), line.due()));
+            kept.put(line.head().position(), new Kept(line.history(), line.due(), false));
             if (kept.size() > limit) {
                 kept.remove(kept.keySet().iterator().next());
             }
@@ -37,16 +38,22 @@ final class Setbacks {
     /** What is known of a row that has just been read. Another relay may have got further with it. */
     Setback take(Row row, long now) {
         Kept own = kept.isEmpty() ? null : kept.remove(row.position());
-        if (own != null && own.history().attempts() >= row.attempts()) {
+        if (own != null && !own.doubted() && own.history().attempts() >= row.attempts()) {
             return new Setback(own.history(), Duration.ofNanos(own.due() - now));
         }
-        return row.attempts() == 0
-                ? NONE
-                : new Setback(History.of(row.attempts(), Duration.ZERO), Duration.ofMillis(row.waitMillis()));
+        Duration wait = Duration.ofMillis(row.waitMillis());
+        if (own != null && own.history().attempts() == row.attempts()) {
+            return new Setback(own.history(), wait);
+        }
+        return row.attempts() == 0 ? NONE : new Setback(History.of(row.attempts(), Duration.ZERO), wait);
     }
 
-    /** An operator may have given a message all its attempts again. */
-    void forgetAll() {
-        kept.clear();
+    /**
+     * An operator may have given any message all its attempts again, so the table's attempts and waits count.
+     *
+     * @param unrecorded the positions whose last failure the table hasn't heard of
+     */
+    void doubtAllBut(Set<Long> unrecorded) {
+        kept.replaceAll((position, own) -> new Kept(own.history(), own.due(), !unrecorded.contains(position)));
     }
 }

@@ -15,6 +15,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -120,9 +121,13 @@ final class Window {
         return evictions.rescanAt();
     }
 
-    /** An operator has changed the table. What is under way may be gone, and a reset keeps it, so its retry calls for another. */
-    void doubtHeads() {
-        setbacks.forgetAll();
+    /**
+     * Follows a {@link #reset} if an operator has changed the table. What is under way may be gone, and a reset keeps it, so its
+     * retry calls for another.
+     */
+    void doubtWhatItKept() {
+        setbacks.doubtAllBut(
+                results.retries().stream().map(retry -> retry.row().position()).collect(Collectors.toSet()));
         queue.lines().stream()
                 .filter(Line::isBusy)
                 .forEach(line -> inDoubt.add(line.head().position()));

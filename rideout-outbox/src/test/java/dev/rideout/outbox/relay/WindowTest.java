@@ -226,8 +226,8 @@ class WindowTest {
             } else if (choice < 99) {
                 world.retryDeadLetters();
             } else {
-                world.window.doubtHeads();
                 world.startOver(world.random.nextInt(Lanes.ALL));
+                world.window.doubtWhatItKept();
             }
         }
         world.finish();
@@ -288,6 +288,23 @@ class WindowTest {
         assertThat(trial.work().position()).isEqualTo(1);
         assertThat(world.queue.take(false, world.now)).isNull();
         world.finish();
+    }
+
+    @Test
+    void aMessageThatAnOperatorParkedAndRetriedStartsAfreshAtOnce() {
+        World world = new World(1);
+        world.add("t", 1, 1);
+        world.fill();
+        world.end(world.queue.take(false, 0), new Outcome.Failed("", "", false));
+        world.window.recorded(world.window.takeResults(), false, 0);
+        assertThat(world.queue.take(false, 0)).isNull();
+
+        world.startOver(Lanes.ALL);
+        world.window.doubtWhatItKept();
+        world.fill();
+
+        assertThat(world.queue.line("k1").history().attempts()).isZero();
+        assertThat(world.queue.take(false, 0)).isNotNull();
     }
 
     @Test
