@@ -177,6 +177,7 @@ class MonitoringFilesTest {
     void aWrongMeterLabelOrValueIsFound() {
         assertThat(mistakes("rideout_retry_total", "")).containsExactly("rideout_retry_total");
         assertThat(mistakes("rideout_circuit_state{state=\"opened\"}", "")).containsExactly("state=\"opened\"");
+        assertThat(mistakes("rideout_circuit_state{state=~\"open|shut\"}", "")).hasSize(1);
         assertThat(mistakes("sum by (cause) (rideout_shed_total)", "{{topic}}")).containsExactly("cause", "topic");
     }
 
@@ -195,7 +196,9 @@ class MonitoringFilesTest {
                     .filter(matcher -> !FROM_PROMETHEUS.contains(matcher.group(1)))
                     .filter(matcher -> !known.containsKey(matcher.group(1))
                             || !(matcher.group(3).startsWith("$")
-                                    || known.get(matcher.group(1)).contains(matcher.group(3))))
+                                    || known.get(matcher.group(1))
+                                            .containsAll(
+                                                    List.of(matcher.group(3).split("\\|")))))
                     .forEach(matcher -> mistakes.add(matcher.group()));
         });
         Stream.concat(

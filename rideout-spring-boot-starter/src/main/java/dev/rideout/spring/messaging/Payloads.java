@@ -144,9 +144,12 @@ final class Payloads {
     private static final class Jackson2 implements Json {
         private final com.fasterxml.jackson.databind.ObjectMapper mapper;
 
+        // Like Boot's mapper and Jackson 3, it lets a producer add a property.
         Jackson2(ApplicationContext context) {
             mapper = context.getBeanProvider(com.fasterxml.jackson.databind.ObjectMapper.class)
-                    .getIfAvailable(() -> new com.fasterxml.jackson.databind.ObjectMapper().findAndRegisterModules());
+                    .getIfAvailable(() -> new com.fasterxml.jackson.databind.ObjectMapper()
+                            .disable(com.fasterxml.jackson.databind.DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+                            .findAndRegisterModules());
         }
 
         static boolean hasBean(ApplicationContext context) {
