@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 final class Sandbox {
     static final String UNPRIVILEGED_USER = "nobody";
 
-    private static final Duration PATIENCE = Duration.ofSeconds(120);
+    private static final Duration PATIENCE = Duration.ofMinutes(2);
     private static final int LOG_TAIL_BYTES = 2000;
 
     /** Work on the folder or the process. */
