@@ -76,7 +76,7 @@ final class Payloads {
     /** The names of a JSON object's properties. Any other value has none. */
     Set<?> propertyNames(byte[] payload) {
         try {
-            return json().read(payload, Object.class) instanceof Map<?, ?> object ? object.keySet() : Set.of();
+            return json().read(payload, Map.class) instanceof Map<?, ?> object ? object.keySet() : Set.of();
         } catch (IOException | RuntimeException e) {
             return Set.of();
         }
